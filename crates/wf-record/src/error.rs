@@ -1,0 +1,22 @@
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
+    #[error("{0:?} is not a release such as 2.1.358")]
+    Release(String),
+}
+
+/// Names the file that an error is about.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<Box<dyn std::error::Error + Send + Sync>>> At<T> for std::result::Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::File { path: path.to_owned(), cause: cause.into() })
+    }
+}

@@ -1,0 +1,162 @@
+//! One recorded launch: `<case>/<release>/step<N>/`.
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{At, Result};
+use crate::{Release, files, json};
+
+/// The state after one launch. Others may be reading it, so copy it before changing anything.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The config folder: what `CLAUDE_CONFIG_DIR` points at.
+    pub folder: PathBuf,
+    pub case: String,
+    /// The release that the case was recorded on. A step that names its own client has it in `observed`.
+    pub release: Release,
+    pub observed: Observed,
+}
+
+/// What the client did during a launch: `observed.json`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Observed {
+    /// Counts from 1.
+    pub step: usize,
+    pub client: Release,
+    pub session_id: String,
+    /// The run id that the launch asked to resume.
+    pub resumed: Option<String>,
+    /// Empty if the launch was refused.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub run_id: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub result: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub error: Value,
+    #[serde(default)]
+    pub logs: Vec<String>,
+    /// In the order made. Empty if the client left no record.
+    #[serde(default)]
+    pub calls: Vec<ObservedCall>,
+    /// The keys of the `started` rows that the launch added to the journal.
+    #[serde(default)]
+    pub started_keys: Vec<String>,
+    /// The prompts that reached the API, in order of arrival.
+    #[serde(default)]
+    pub live_prompts: Vec<String>,
+    /// What the API billed for the agents' replies that it finished.
+    #[serde(default)]
+    pub billed: Usage,
+    #[serde(default)]
+    pub client_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Completed,
+    /// The script threw.
+    Failed,
+    /// The run was stopped.
+    Killed,
+    /// The client died before it wrote the run's record.
+    NoRecord,
+    Refused,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ObservedCall {
+    pub label: Option<String>,
+    /// `None` if the call never started an agent.
+    pub key: Option<String>,
+    pub cached: bool,
+    /// The record's word for it, such as `done`, `error` or `start`.
+    pub state: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub cache_creation_input_tokens: u64,
+    pub cache_read_input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(&self) -> u64 {
+        self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens + self.output_tokens
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens += other.input_tokens;
+        self.cache_creation_input_tokens += other.cache_creation_input_tokens;
+        self.cache_read_input_tokens += other.cache_read_input_tokens;
+        self.output_tokens += other.output_tokens;
+    }
+}
+
+impl Status {
+    /// Whether the script ran to its end, by a return or a throw.
+    pub fn script_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
+}
+
+impl Step {
+    /// Reads step `number` of the recording in a `<case>/<release>` folder.
+    pub fn read(recording: &Path, number: usize) -> Result<Self> {
+        let folder = recording.join(format!("step{number}"));
+        let file = folder.join("observed.json");
+        Ok(Self {
+            observed: json::parse(&files::read(&file)?).at(&file)?,
+            case: files::name(recording.parent().unwrap_or(recording)),
+            release: files::name(recording).parse()?,
+            folder,
+        })
+    }
+
+    /// Reads every step of the recording in a `<case>/<release>` folder.
+    pub fn read_all(recording: &Path) -> Result<Vec<Self>> {
+        let numbers = (1..).take_while(|number| recording.join(format!("step{number}")).is_dir());
+        numbers.map(|number| Self::read(recording, number)).collect()
+    }
+
+    /// The state before this launch.
+    pub fn previous(&self) -> Result<Self> {
+        Self::read(self.folder.parent().unwrap_or(&self.folder), self.observed.step - 1)
+    }
+
+    /// The working directory, with the files as the launch found them. It is recorded as `/project`.
+    pub fn project(&self) -> PathBuf {
+        self.folder.join("project")
+    }
+
+    pub fn script(&self) -> PathBuf {
+        self.project().join("workflow.js")
+    }
+
+    /// The args that the launch was given, if any.
+    pub fn args_file(&self) -> Option<PathBuf> {
+        Some(self.folder.join("args.json")).filter(|file| file.exists())
+    }
+
+    /// The folder of the run's journal and transcripts.
+    pub fn run_folder(&self) -> PathBuf {
+        let Observed { session_id, run_id, .. } = &self.observed;
+        self.folder.join(format!("projects/-project/{session_id}/subagents/workflows/{run_id}"))
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}/{}/step{}", self.case, self.release, self.observed.step)
+    }
+}
