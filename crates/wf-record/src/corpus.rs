@@ -14,20 +14,23 @@ pub fn corpus_folder() -> PathBuf {
     repository.expect("this crate is in crates/").join("corpus")
 }
 
+fn archives() -> PathBuf {
+    corpus_folder().join("recordings")
+}
+
 /// The repository's recordings, each unpacked when it is first asked for.
 ///
 /// An archive is unpacked under its own hash and moved into place whole, so many processes can share one scratch
 /// folder, and a changed archive is never mistaken for the old one.
 #[derive(Debug, Clone)]
 pub struct Corpus {
-    archives: PathBuf,
     unpacked: PathBuf,
 }
 
 impl Corpus {
     /// Unpacks under `scratch`. In an integration test, pass `env!("CARGO_TARGET_TMPDIR")`.
     pub fn unpacked_in(scratch: impl AsRef<Path>) -> Self {
-        Self { archives: corpus_folder().join("recordings"), unpacked: scratch.as_ref().join("corpus") }
+        Self { unpacked: scratch.as_ref().join("corpus") }
     }
 
     /// The state after launch `number`, which counts from 1.
@@ -38,7 +41,7 @@ impl Corpus {
     /// Every step of every case, on every release.
     pub fn steps(&self) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
-        for case in files::children(&self.archives)? {
+        for case in files::children(&archives())? {
             steps.extend(self.steps_of(&files::name(&case))?);
         }
         Ok(steps)
@@ -47,7 +50,7 @@ impl Corpus {
     /// Every step of one case, on every release.
     pub fn steps_of(&self, case: &str) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
-        for archive in files::children(&self.archives.join(case))? {
+        for archive in files::children(&archives().join(case))? {
             if let Some(release) = files::name(&archive).strip_suffix(ARCHIVE_SUFFIX) {
                 steps.extend(Step::read_all(&self.unpack(case, release.parse()?)?)?);
             }
@@ -55,12 +58,29 @@ impl Corpus {
         Ok(steps)
     }
 
-    fn archive(&self, case: &str, release: Release) -> PathBuf {
-        self.archives.join(case).join(format!("{release}{ARCHIVE_SUFFIX}"))
+    /// The case files that have, or should have, recordings.
+    pub fn case_files() -> Result<Vec<PathBuf>> {
+        Ok(files::children(&corpus_folder().join("cases"))?.into_iter().filter(|path| path.is_file()).collect())
+    }
+
+    /// Adds the recording in a `<case>/<release>` folder to the repository, in place of any that it had.
+    pub fn add(recording: &Path) -> Result<()> {
+        let first = Step::read(recording, 1)?;
+        let mut tar = tar::Builder::new(Vec::new());
+        tar.mode(tar::HeaderMode::Deterministic);
+        for file in files::under(recording).into_iter().filter(|file| file != Path::new("case.toml")) {
+            tar.append_path_with_name(recording.join(&file), &file).at(&file)?;
+        }
+        let packed = tar.into_inner().and_then(|tar| zstd::encode_all(&*tar, 15)).at(recording)?;
+        files::write(&Self::archive(&first.case, first.release), packed)
+    }
+
+    fn archive(case: &str, release: Release) -> PathBuf {
+        archives().join(case).join(format!("{release}{ARCHIVE_SUFFIX}"))
     }
 
     fn unpack(&self, case: &str, release: Release) -> Result<PathBuf> {
-        let archive = self.archive(case, release);
+        let archive = Self::archive(case, release);
         let packed = files::read(&archive)?;
         let parent = self.unpacked.join(&digest(&packed)[..12]).join(case);
         let recording = parent.join(release.to_string());
@@ -81,6 +101,15 @@ impl Corpus {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_case_file_reads_and_has_a_recording() {
+        for file in Corpus::case_files().unwrap() {
+            let case = crate::Case::read(&file).unwrap();
+            case.files_at(case.launches.len()).unwrap();
+            assert!(archives().join(file.file_stem().unwrap()).is_dir(), "{} is not recorded", file.display());
+        }
+    }
 
     #[test]
     fn readers_that_race_get_the_same_whole_recording() {

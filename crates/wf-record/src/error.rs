@@ -1,3 +1,4 @@
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -8,6 +9,14 @@ pub enum Error {
     File { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
     #[error("{0:?} is not a release such as 2.1.358")]
     Release(String),
+    #[error("bad case: {0}")]
+    Case(String),
+    #[error("{command} failed: {cause}")]
+    Command { command: String, cause: String },
+    #[error("cannot give the client a network of its own: {0}. This needs Linux, as root or under `unshare -r`")]
+    Isolation(io::Error),
+    #[error("cannot start the mock API: {0}")]
+    Mock(io::Error),
 }
 
 /// Names the file that an error is about.

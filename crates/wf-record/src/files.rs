@@ -21,3 +21,21 @@ pub fn children(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
+
+/// Writes a file, and the folders above it.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, contents)).at(path)
+}
+
+/// The files at any depth under `folder`, relative to it. None if it is missing.
+pub fn under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned())).collect()
+}
+
+/// The whole rows of a JSON Lines file. None if it is missing.
+pub fn rows(path: &Path) -> Vec<serde_json::Value> {
+    let bytes = fs::read(path).unwrap_or_default();
+    bytes.split(|&byte| byte == b'\n').filter_map(|line| crate::json::parse(line).ok()).collect()
+}

@@ -1,6 +1,7 @@
 //! One recorded launch: `<case>/<release>/step<N>/`.
 
 use std::fmt;
+use std::iter::Sum;
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{At, Result};
-use crate::{Release, files, json};
+use crate::{Case, Release, corpus_folder, files, json};
 
 /// The state after one launch. Others may be reading it, so copy it before changing anything.
 #[derive(Debug, Clone)]
@@ -54,6 +55,9 @@ pub struct Observed {
     pub billed: Usage,
     #[serde(default)]
     pub client_ms: u64,
+    /// What the step's `before` command printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_output: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +107,37 @@ impl AddAssign for Usage {
     }
 }
 
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        let mut total = Self::default();
+        usages.for_each(|usage| total += usage);
+        total
+    }
+}
+
+impl Observed {
+    /// A launch that did nothing but get `answer` from the Workflow tool.
+    pub(crate) fn refused(step: usize, client: Release, session_id: &str, answer: Value) -> Self {
+        Self {
+            step,
+            client,
+            session_id: session_id.to_owned(),
+            resumed: None,
+            run_id: String::new(),
+            status: Status::Refused,
+            result: Value::Null,
+            error: answer,
+            logs: Vec::new(),
+            calls: Vec::new(),
+            started_keys: Vec::new(),
+            live_prompts: Vec::new(),
+            billed: Usage::default(),
+            client_ms: 0,
+            before_output: None,
+        }
+    }
+}
+
 impl Status {
     /// Whether the script ran to its end, by a return or a throw.
     pub fn script_ended(self) -> bool {
@@ -129,9 +164,36 @@ impl Step {
         numbers.map(|number| Self::read(recording, number)).collect()
     }
 
+    /// Reads every step under a folder of recordings.
+    pub fn all_under(recordings: &Path) -> Result<Vec<Self>> {
+        let mut steps = Vec::new();
+        for case in files::children(recordings)?.iter().filter(|case| case.is_dir()) {
+            for recording in files::children(case)? {
+                steps.extend(Self::read_all(&recording)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// The case as it was recorded or, for a packed recording, as the corpus has it now.
+    pub fn case(&self) -> Result<Case> {
+        let own = self.folder.with_file_name("case.toml");
+        Case::read(&if own.exists() { own } else { corpus_folder().join(format!("cases/{}.toml", self.case)) })
+    }
+
+    /// What the client did when this launch was made again from the same files, if it was.
+    pub fn repeats(&self) -> Result<Vec<Observed>> {
+        let file = self.repeats_file();
+        if file.exists() { json::parse(&files::read(&file)?).at(&file) } else { Ok(Vec::new()) }
+    }
+
+    pub(crate) fn repeats_file(&self) -> PathBuf {
+        self.folder.join("repeats.json")
+    }
+
     /// The state before this launch.
     pub fn previous(&self) -> Result<Self> {
-        Self::read(self.folder.parent().unwrap_or(&self.folder), self.observed.step - 1)
+        Self::read(self.folder.parent().unwrap_or(&self.folder), self.observed.step.saturating_sub(1))
     }
 
     /// The working directory, with the files as the launch found them. It is recorded as `/project`.

@@ -1,0 +1,169 @@
+//! A case file: a script, its launches, how the mock answers, and what wfx should say.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::error::{At, Error, Result};
+use crate::{Release, Section, files};
+
+/// Files of the project, by path.
+pub type Files = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Case {
+    pub about: String,
+    pub script: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Files,
+    #[serde(rename = "agent", skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
+    /// The sections that cannot be held against this case, each with the reason.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unchecked: BTreeMap<Section, String>,
+    /// If given, a replay has only to reproduce these fields of the result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub result_fields: Vec<String>,
+    #[serde(rename = "step")]
+    pub launches: Vec<Launch>,
+}
+
+/// One Workflow tool call. By default it resumes the launch before it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Launch {
+    /// JSON text.
+    pub args: Option<String>,
+    pub script: Option<String>,
+    /// Replacements in the script, which later launches keep.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edit: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Files,
+    pub resume: Option<bool>,
+    pub resume_id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub new_session: bool,
+    /// Send the script's text instead of its path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inline: bool,
+    pub client: Option<Release>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    /// The user's message.
+    pub say: Option<String>,
+    /// Stop the run once a prompt holds this text.
+    pub stop_at: Option<String>,
+    /// Kill the client at `stop_at` instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub crash: bool,
+    /// A shell command to run first. The last run id that it prints is resumed.
+    pub before: Option<String>,
+    /// Tried before the case's own.
+    #[serde(rename = "agent", skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Vec<Expectation>,
+}
+
+/// How the mock answers the prompts that hold `pattern`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
+    #[serde(rename = "match", skip_serializing_if = "is_default")]
+    pub pattern: String,
+    pub reply: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub delay_ms: u64,
+    /// How many tools the agent calls before it answers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_calls: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Map<String, Value>,
+    /// Answer differently at each launch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vary: bool,
+    pub fail: Option<Fault>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fault {
+    ApiError,
+    UsageLimit,
+    NoStructuredOutput,
+    Hang,
+}
+
+/// What wfx should say of a launch, where the recording alone does not tell.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expectation {
+    /// The first client that this holds for.
+    pub from: Option<Release>,
+    /// The first client that this no longer holds for.
+    pub until: Option<Release>,
+    pub first_miss: Option<Miss>,
+    pub reuse_ended: Option<Miss>,
+    /// Where this launch's run parts from the previous launch's.
+    pub diff: Option<Miss>,
+    /// Tokens of all kinds.
+    pub saved: Option<u64>,
+    pub paid_again: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Miss {
+    pub label: String,
+    pub cause: String,
+    pub byte_offset: Option<u64>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Case {
+    pub fn read(path: &Path) -> Result<Self> {
+        toml::from_slice(&files::read(path)?).at(path)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write(path, toml::to_string(self).at(path)?)
+    }
+
+    /// The project's files at launch `number`, which counts from 1. The script is `workflow.js`.
+    pub(crate) fn files_at(&self, number: usize) -> Result<Files> {
+        let mut script = self.script.clone().unwrap_or_default();
+        for launch in &self.launches[..number] {
+            script = launch.script.clone().unwrap_or(script);
+            for (old, new) in &launch.edit {
+                if !script.contains(old) {
+                    return Err(Error::Case(format!("edit: {old:?} is not in the script")));
+                }
+                script = script.replace(old, new);
+            }
+        }
+        let mut files = self.files.clone();
+        files.extend(self.launches[number - 1].files.clone());
+        files.insert("workflow.js".into(), script);
+        Ok(files)
+    }
+
+    /// What is expected of launch `number` when `client` makes it.
+    pub(crate) fn expectations(&self, number: usize, client: Release) -> impl Iterator<Item = &Expectation> {
+        let all = self.launches.get(number - 1).into_iter().flat_map(|launch| &launch.expect);
+        all.filter(move |each| each.from.is_none_or(|from| from <= client) && each.until.is_none_or(|end| client < end))
+    }
+}
+
+impl std::str::FromStr for Case {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|error| Error::Case(error.to_string()))
+    }
+}

@@ -1,0 +1,93 @@
+//! Keys, results and cache decisions: `replay`, `plan` and `salvage`.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Check, Trial, holds, same};
+use crate::{Observed, Status, json};
+
+#[derive(Deserialize)]
+struct Call {
+    label: Option<String>,
+    key: Option<String>,
+    cached: bool,
+}
+
+#[derive(Deserialize)]
+struct Replay {
+    verified: bool,
+    #[serde(default)]
+    result: Value,
+    calls: Vec<Call>,
+}
+
+#[derive(Deserialize)]
+struct Plan {
+    calls: Vec<Call>,
+    first_miss: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Salvage {
+    run_id: String,
+    calls: Vec<Call>,
+}
+
+pub fn replay(&Trial { wfx, case, step, seen }: &Trial) -> Check {
+    let answer: Replay = wfx.after("replay", step)?;
+    if !case.result_fields.is_empty() {
+        return case.result_fields.iter().try_for_each(|name| same(name, &answer.result[name], &seen.result[name]));
+    }
+    let is_missing = |key: &&String| !answer.calls.iter().any(|call| call.key.as_ref() == Some(key));
+    let keys = seen.calls.iter().filter_map(|call| call.key.as_ref()).chain(&seen.started_keys);
+    same("keys not reproduced", keys.filter(is_missing).map(|key| name_of(key, seen)).collect(), Vec::new())?;
+    same("verified", answer.verified, true)?;
+    if seen.status == Status::Completed {
+        same("calls", answer.calls.len(), seen.calls.len())?;
+        same("result", answer.result.to_string(), seen.result.to_string())?;
+    }
+    Ok(())
+}
+
+pub fn plan(&Trial { wfx, step, seen, .. }: &Trial) -> Check {
+    let answer: Plan = wfx.before("plan", step)?;
+    served_as_foreseen(&answer.calls, seen)?;
+    if seen.status.script_ended() {
+        same("has a miss", answer.first_miss.is_some(), seen.calls.iter().any(|call| !call.cached))?;
+    }
+    Ok(())
+}
+
+/// What `wfx salvage --json` printed, if the step began with that.
+pub fn promise(seen: &Observed) -> Option<Salvage> {
+    json::parse(seen.before_output.as_ref()?.as_bytes()).ok()
+}
+
+pub fn salvage(&Trial { seen, .. }: &Trial) -> Check {
+    let promise = promise(seen).ok_or("the step holds no salvage")?;
+    same("run resumed", &seen.run_id, &promise.run_id)?;
+    served_as_foreseen(&promise.calls, seen)
+}
+
+fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
+    let promised: Vec<_> = foreseen.iter().filter(|call| call.cached).collect();
+    let served: Vec<_> = seen.calls.iter().filter(|call| call.cached).collect();
+    let unforeseen = served.iter().filter(|call| !promised.iter().any(|each| each.key == call.key));
+    let unforeseen: Vec<_> = unforeseen.flat_map(|call| &call.label).collect();
+    // A launch that was cut short may not have got to a call, so only one that it ran live breaks the promise.
+    let is_broken = |call: &Call| match seen.status.script_ended() {
+        true => !served.iter().any(|each| each.key == call.key),
+        false => seen.started_keys.iter().any(|key| Some(key) == call.key.as_ref()),
+    };
+    let broken: Vec<_> =
+        promised.iter().filter(|call| is_broken(call)).map(|call| call.label.as_deref().unwrap_or("?")).collect();
+    holds(unforeseen.is_empty() && broken.is_empty(), || {
+        format!("served but not foreseen: {unforeseen:?}; foreseen but not served: {broken:?}")
+    })?;
+    if seen.status.script_ended() { same("cached calls", promised.len(), served.len()) } else { Ok(()) }
+}
+
+fn name_of<'a>(key: &'a str, seen: &'a Observed) -> &'a str {
+    let call = seen.calls.iter().find(|call| call.key.as_deref() == Some(key));
+    call.and_then(|call| call.label.as_deref()).or(key.get(..11)).unwrap_or(key)
+}

@@ -1,0 +1,163 @@
+//! A loopback stand-in for the Messages API, which plays both sides of a workflow run.
+//!
+//! To the main conversation it answers with one scripted Workflow tool call. To each of the workflow's agents it
+//! answers by the first [`Rule`] that matches the prompt.
+
+mod answers;
+mod wire;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use self::answers::unframed;
+use self::wire::{Block, Reply};
+use crate::Usage;
+use crate::case::{Fault, Rule};
+
+/// How long the agents that are not held get to finish before a run is stopped.
+const SETTLE: Duration = Duration::from_millis(500);
+
+/// What the mock plays during one launch.
+pub struct Play {
+    /// The Workflow tool's input, as JSON text.
+    pub tool_input: String,
+    pub rules: Vec<Rule>,
+    /// Seeds the answers of rules that vary.
+    pub number: usize,
+    /// The text to watch the prompts for.
+    pub stop_at: Option<String>,
+    /// Whether the main conversation stops the run once that text is seen.
+    pub stops: bool,
+}
+
+/// What has happened so far.
+#[derive(Debug, Default, Clone)]
+pub struct Progress {
+    main_replies: usize,
+    pub task_id: Option<String>,
+    pub task_ended: bool,
+    pub reached_stop: bool,
+    /// The client has exited.
+    pub over: bool,
+    pub prompts: Vec<String>,
+    pub billed: Usage,
+}
+
+pub struct MockApi {
+    pub address: SocketAddr,
+    play: Play,
+    progress: Mutex<Progress>,
+    changed: Condvar,
+}
+
+impl MockApi {
+    /// Serves until [`Self::finish`].
+    pub fn start(play: Play) -> io::Result<Arc<Self>> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let api = Arc::new(Self {
+            address: listener.local_addr()?,
+            play,
+            progress: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let server = Arc::clone(&api);
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !server.update(|now| now.over)) {
+                let server = Arc::clone(&server);
+                // An error here means that the client was stopped mid-request, which cases do on purpose.
+                thread::spawn(move || server.serve(stream).ok());
+            }
+        });
+        Ok(api)
+    }
+
+    pub fn finish(&self) -> Progress {
+        self.update(|now| now.over = true);
+        // Wakes the listener, so that it sees that the launch is over.
+        TcpStream::connect(self.address).ok();
+        self.update(|now| now.clone())
+    }
+
+    pub fn update<T>(&self, change: impl FnOnce(&mut Progress) -> T) -> T {
+        let value = change(&mut self.progress.lock().expect("no holder panics"));
+        self.changed.notify_all();
+        value
+    }
+
+    /// Waits for `condition`, the client's exit or `limit`, whichever is first. Says whether the client still runs.
+    pub fn wait(&self, limit: Duration, condition: impl Fn(&Progress) -> bool) -> bool {
+        let now = self.progress.lock().expect("no holder panics");
+        let waited = self.changed.wait_timeout_while(now, limit, |now| !now.over && !condition(now));
+        !waited.expect("no holder panics").0.over
+    }
+
+    fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
+        let Some(request) = wire::read_request(&mut stream)? else { return Ok(()) };
+        if tool(&request, "Workflow").is_some() {
+            let usage = Usage { input_tokens: 1, output_tokens: 1, ..Usage::default() };
+            Reply::begin(stream, &request, usage)?.end(&[self.main_conversation()])
+        } else {
+            self.agent(stream, &request)
+        }
+    }
+
+    fn main_conversation(&self) -> Block {
+        let earlier = self.update(|now| {
+            now.main_replies += 1;
+            now.main_replies - 1
+        });
+        if earlier == 0 {
+            return Block::ToolUse("Workflow", self.play.tool_input.clone());
+        }
+        if earlier == 1 && self.play.stops {
+            self.wait(Duration::from_secs(20), |now| now.reached_stop || now.task_ended);
+            self.wait(SETTLE, |now| now.task_ended);
+            if let Some(id) = self.update(|now| now.task_id.clone().filter(|_| !now.task_ended)) {
+                return Block::ToolUse("TaskStop", json!({ "task_id": id }).to_string());
+            }
+        }
+        Block::Text("ok".into())
+    }
+
+    fn agent(&self, stream: TcpStream, request: &Value) -> io::Result<()> {
+        let prompt = unframed(&request["messages"][0]);
+        let rule = self.play.rules.iter().find(|rule| prompt.contains(&rule.pattern)).cloned().unwrap_or_default();
+        let messages = request["messages"].as_array().into_iter().flatten();
+        let round_trip = messages.filter(|message| message["role"] == "assistant").count();
+        if round_trip == 0 {
+            self.update(|now| {
+                now.prompts.push(prompt.clone());
+                now.reached_stop |= self.play.stop_at.as_ref().is_some_and(|text| prompt.contains(text));
+            });
+        }
+        let mut pause = Duration::from_millis(if round_trip == 0 { rule.delay_ms } else { 0 });
+        match rule.fail {
+            Some(fault @ (Fault::ApiError | Fault::UsageLimit)) => {
+                thread::sleep(pause);
+                return wire::refuse(stream, fault);
+            }
+            Some(Fault::Hang) => pause = Duration::from_secs(60),
+            _ => {}
+        }
+
+        let seed = if rule.vary { format!("{}:{prompt}", self.play.number) } else { prompt.clone() };
+        let schema = tool(request, "StructuredOutput").map(|tool| &tool["input_schema"]);
+        let usage = answers::usage_of(&prompt, &rule)?;
+        let reply = Reply::begin(stream, request, usage)?;
+        // The pause comes after the first event, since newer clients hold an agent's siblings until then.
+        if self.wait(pause, |_| false) {
+            reply.end(&answers::blocks(&rule, round_trip, schema, &seed))?;
+            self.update(|now| now.billed += usage);
+        }
+        Ok(())
+    }
+}
+
+fn tool<'a>(request: &'a Value, name: &str) -> Option<&'a Value> {
+    request["tools"].as_array()?.iter().find(|tool| tool["name"] == name)
+}

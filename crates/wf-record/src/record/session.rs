@@ -1,0 +1,161 @@
+//! The launches of one case, one client process each.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::stage::Stage;
+use super::{Recorder, client, observe, output_of};
+use crate::case::Launch;
+use crate::error::{At, Error, Result};
+use crate::mock::{MockApi, Play};
+use crate::{Case, Observed, Release, Step, files};
+
+pub struct Session<'a> {
+    recorder: &'a Recorder,
+    case: &'a Case,
+    release: Release,
+    stage: Stage,
+    id: String,
+    /// The run that the next launch resumes.
+    run_id: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolInput<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script_path: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resume_from_run_id: Option<&'a str>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(recorder: &'a Recorder, case: &'a Case, release: Release) -> Result<Self> {
+        Ok(Self { recorder, case, release, stage: Stage::new()?, id: String::new(), run_id: String::new() })
+    }
+
+    /// Goes on from a recorded step.
+    pub fn restore(&mut self, step: &Step) -> Result<()> {
+        self.id.clone_from(&step.observed.session_id);
+        self.run_id.clone_from(&step.observed.run_id);
+        self.stage.restore(&step.folder)
+    }
+
+    pub fn launch(&mut self, number: usize) -> Result<Observed> {
+        let launch = &self.case.launches[number - 1];
+        self.write_project(number, &self.stage.project())?;
+        let before_output = launch.before.as_ref().map(|command| self.run_before(command)).transpose()?;
+        let resumed = launch.resume_id.clone().unwrap_or_else(|| self.run_id.clone());
+        let resumed = launch.resume.unwrap_or(number > 1).then_some(resumed);
+        let is_new = number == 1 || launch.new_session;
+        if is_new {
+            self.id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
+        }
+        let folder = self.stage.sessions().join(&self.id);
+        let earlier_rows = resumed.as_ref().map_or(0, |run_id| observe::journal(&folder, run_id).len());
+
+        let api = MockApi::start(Play {
+            tool_input: self.tool_input(number, resumed.as_deref())?,
+            rules: [&launch.rules[..], &self.case.rules].concat(),
+            number,
+            stop_at: launch.stop_at.clone(),
+            stops: launch.stop_at.is_some() && !launch.crash,
+        })
+        .map_err(Error::Mock)?;
+        let started = Instant::now();
+        let answer = client::run(self.command(launch, is_new, &api), &api, launch.crash, self.recorder.time_limit);
+        let progress = api.finish();
+
+        let mut observed = Observed::refused(number, launch.client.unwrap_or(self.release), &self.id, answer?);
+        (observed.resumed, observed.before_output) = (resumed, before_output);
+        observed.client_ms = started.elapsed().as_millis() as u64;
+        if let Some(run_id) = last_run_id_after("Run ID: ", &observed.error.to_string()) {
+            observed.run_id.clone_from(&run_id);
+            self.run_id = run_id;
+            observe::fill_in(&mut observed, &folder, earlier_rows, progress)?;
+        }
+        Ok(observed)
+    }
+
+    /// Keeps the state after a launch in `folder`.
+    pub fn save(&self, observed: &Observed, folder: &Path) -> Result<()> {
+        self.stage.snapshot(folder, self.recorder.keep_all)?;
+        self.write_project(observed.step, &folder.join("project"))?;
+        if let Some(args) = &self.case.launches[observed.step - 1].args {
+            files::write(&folder.join("args.json"), args)?;
+        }
+        let text = serde_json::to_string_pretty(observed).at(folder)?;
+        files::write(&folder.join("observed.json"), self.stage.anonymous(&text) + "\n")
+    }
+
+    fn write_project(&self, number: usize, project: &Path) -> Result<()> {
+        self.case.files_at(number)?.iter().try_for_each(|(name, text)| files::write(&project.join(name), text))
+    }
+
+    fn run_before(&mut self, command: &str) -> Result<String> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", command]).current_dir(self.stage.project()).envs(self.wfx_variable());
+        shell.env("CLAUDE_CONFIG_DIR", self.stage.config()).env("RUN_ID", &self.run_id).env("SESSION_ID", &self.id);
+        let printed = output_of(&mut shell)?;
+        if let Some(run_id) = last_run_id_after("", &printed) {
+            self.run_id = run_id;
+        }
+        Ok(printed)
+    }
+
+    fn tool_input(&self, number: usize, resumed: Option<&str>) -> Result<String> {
+        let launch = &self.case.launches[number - 1];
+        let files = self.case.files_at(number)?;
+        let bad_args = |error| Error::Case(format!("the args of step {number}: {error}"));
+        let input = ToolInput {
+            script: launch.inline.then(|| files["workflow.js"].as_str()),
+            script_path: (!launch.inline).then(|| self.stage.project().join("workflow.js")),
+            args: launch.args.as_deref().map(serde_json::from_str).transpose().map_err(bad_args)?,
+            resume_from_run_id: resumed,
+        };
+        serde_json::to_string(&input).at(&self.stage.project())
+    }
+
+    fn command(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Command {
+        let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
+        command
+            .args(["-p", launch.say.as_deref().unwrap_or("use a workflow")])
+            .args([if is_new { "--session-id" } else { "--resume" }, &self.id])
+            .args(["--allowedTools", "Workflow,TaskStop", "--permission-mode", "default"])
+            .args(["--output-format", "stream-json", "--verbose"])
+            .current_dir(self.stage.project())
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.stage.home())
+            .env("TMPDIR", self.stage.tmp())
+            .env("CLAUDE_CODE_TMPDIR", self.stage.tmp())
+            .env("CLAUDE_CODE_WORKFLOWS", "1")
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            .env("CLAUDE_CODE_MAX_RETRIES", "0")
+            .env("ANTHROPIC_BASE_URL", format!("http://{}", api.address))
+            .env("ANTHROPIC_API_KEY", "mock")
+            .envs(self.wfx_variable())
+            .envs(&launch.env);
+        command
+    }
+
+    fn wfx_variable(&self) -> Option<(&str, &PathBuf)> {
+        self.recorder.wfx.as_ref().map(|wfx| ("WFX", wfx))
+    }
+}
+
+/// The last run id in `text` that comes right after `lead`.
+fn last_run_id_after(lead: &str, text: &str) -> Option<String> {
+    text.rmatch_indices(&format!("{lead}wf_")).find_map(|(at, start)| {
+        let rest = text[at + start.len()..].split(|letter| !matches!(letter, 'a'..='z' | '0'..='9' | '-')).next()?;
+        (rest.len() >= 6).then(|| format!("wf_{rest}"))
+    })
+}
