@@ -1,0 +1,51 @@
+//! Where each lane's chain of keys stands, under either key scheme.
+
+use crate::key::Link;
+use crate::trace::{FanOut, LaneId};
+use crate::{AgentId, Key, Rules};
+
+pub(super) struct Chains {
+    has_lanes: bool,
+    /// By lane. A flat chain has only the first.
+    ends: Vec<Link>,
+    /// By fan-out: where its parent stood before the fork.
+    bases: Vec<Link>,
+}
+
+impl Chains {
+    pub fn new(rules: &Rules) -> Self {
+        Self { has_lanes: rules.lanes, ends: vec![Link::Start], bases: Vec::new() }
+    }
+
+    pub fn end_of(&mut self, lane: LaneId) -> &mut Link {
+        &mut self.ends[if self.has_lanes { lane.0 } else { 0 }]
+    }
+
+    pub fn fork(&mut self, fan_out: &FanOut) {
+        if self.has_lanes {
+            let base = self.ends[fan_out.parent.0];
+            self.bases.push(base);
+            self.ends[fan_out.parent.0] = base.fork(fan_out.kind);
+        }
+    }
+
+    /// The slots must be the newest lanes.
+    pub fn open_slots(&mut self, offset: usize, fan_out: &FanOut) {
+        if self.has_lanes {
+            self.ends.extend((0..fan_out.slots.len()).map(|slot| self.bases[offset].slot(fan_out.kind, slot)));
+        }
+    }
+
+    pub fn join(&mut self, fan_out: &FanOut) {
+        if self.has_lanes {
+            let slot_ends = fan_out.slots.iter().map(|slot| self.ends[slot.0]);
+            self.ends[fan_out.parent.0] = self.ends[fan_out.parent.0].join(fan_out.kind, slot_ends);
+        }
+    }
+
+    pub fn mark_replaced(&mut self, lane: LaneId, key: Key, agent: &AgentId) {
+        if self.has_lanes {
+            self.ends[lane.0] = Link::replaced(key, agent);
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! The client's side of one launch: it keys each call, queues live ones for a slot, and hands outcomes back.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::chains::Chains;
+use super::queue::{Queue, Ticket};
+use super::waits::Waits;
+use super::{Agent, Cache, ChildRef, Engine, Lookup, Schedule};
+use crate::key::FanOutKind;
+use crate::trace::{Basis, Ending, FanOut, Lane, LaneId, Site, Thrown};
+use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Script, Trace};
+
+/// What a script passed to `agent()`.
+pub(crate) struct Request {
+    pub lane: LaneId,
+    pub prompt: String,
+    /// From [`Host::add_options`].
+    pub options: usize,
+    pub label: Option<String>,
+    pub phase: Option<String>,
+    pub site: Option<Site>,
+}
+
+/// What a ticket will be given.
+enum Pending {
+    /// No call was made: it was refused or omitted.
+    Nothing(Result<Json, Thrown>),
+    Cached(CallIndex),
+    Live {
+        call: CallIndex,
+        replaces: bool,
+        outcome: Outcome,
+        is_guess: bool,
+    },
+}
+
+pub(crate) struct Host<'a> {
+    pub engine: Engine<'a>,
+    pub trace: Trace,
+    pub queue: Queue,
+    pub waits: Waits,
+    cache: &'a mut dyn Cache,
+    agent: &'a mut dyn Agent,
+    schedule: &'a mut dyn Schedule,
+    chains: Chains,
+    options: Vec<Options>,
+    pending: FxHashMap<Ticket, Pending>,
+    waiting_for_slot: VecDeque<Ticket>,
+    slots_in_use: usize,
+    tasks_run: usize,
+    spent: u64,
+    /// Live calls that have ended but are not in `spent` yet.
+    uncounted: Vec<CallIndex>,
+    ending: Option<Ending>,
+}
+
+impl<'a> Host<'a> {
+    pub fn new(
+        engine: Engine<'a>,
+        script: &Script,
+        cache: &'a mut dyn Cache,
+        agent: &'a mut dyn Agent,
+        schedule: &'a mut dyn Schedule,
+    ) -> Self {
+        Self {
+            engine,
+            trace: Trace { scripts: vec![script.clone()], ..Trace::empty(engine.rules, Ending::Stalled) },
+            queue: Queue::default(),
+            waits: Waits::new(),
+            cache,
+            agent,
+            schedule,
+            chains: Chains::new(&engine.rules),
+            options: Vec::new(),
+            pending: FxHashMap::default(),
+            waiting_for_slot: VecDeque::new(),
+            slots_in_use: 0,
+            tasks_run: 0,
+            spent: 0,
+            uncounted: Vec::new(),
+            ending: None,
+        }
+    }
+
+    pub fn into_trace(self, ending: Ending) -> Trace {
+        Trace { ending, ended_at: self.queue.now, reuse_ended: self.cache.reuse_ended(), ..self.trace }
+    }
+
+    pub fn add_options(&mut self, canonical: &str) -> usize {
+        self.options.push(Options::from_canonical(canonical));
+        self.options.len() - 1
+    }
+
+    /// Says whether the outcome can be collected at once; if not, the ticket comes up as a task.
+    pub fn call(&mut self, ticket: Ticket, request: Request) -> bool {
+        if let Some(refusal) = self.refusal_of_new_calls() {
+            self.pending.insert(ticket, Pending::Nothing(Err(refusal)));
+            return true;
+        }
+        let mut call = self.describe(request);
+        let (index, lookup) = (call.index, self.cache.look_up(&mut call));
+        let (pending, is_ready) = match lookup {
+            Lookup::Omit(value) => {
+                self.pending.insert(ticket, Pending::Nothing(Ok(value)));
+                return true;
+            }
+            Lookup::Hit(hit) => {
+                *self.chains.end_of(call.lane) = call.key.into();
+                if let Some(agent) = hit.agent.as_ref().filter(|_| hit.replaced) {
+                    self.chains.mark_replaced(call.lane, call.key, agent);
+                }
+                hit.turn.inspect(|turn| self.queue.cached_result(ticket, *turn));
+                (call.outcome, call.agent) = (Outcome::Result(hit.result), hit.agent);
+                (Pending::Cached(index), hit.turn.is_none())
+            }
+            Lookup::Miss { reason, replaces } => {
+                *self.chains.end_of(call.lane) = call.key.into();
+                call.miss = Some(reason);
+                self.waiting_for_slot.push_back(ticket);
+                (Pending::Live { call: index, replaces, outcome: Outcome::Unsettled, is_guess: false }, false)
+            }
+        };
+        self.trace.calls.push(call);
+        self.pending.insert(ticket, pending);
+        is_ready
+    }
+
+    fn describe(&mut self, request: Request) -> Call {
+        let Request { lane, prompt, options, label, phase, site } = request;
+        let (prev, options) = (*self.chains.end_of(lane), self.options[options].clone());
+        Call {
+            index: CallIndex::at(self.trace.calls.len()),
+            label: label.map_or_else(|| Call::default_label(&prompt), |label| Call::tidy_label(&label)),
+            phase: phase.map(Arc::from),
+            key: Key::new(prev, &prompt, &options),
+            prompt: prompt.into(),
+            options,
+            prev,
+            lane,
+            site,
+            waits_for: self.engine.track_waits.then(|| self.waits.current_set()),
+            miss: None,
+            outcome: Outcome::Unsettled,
+            agent: None,
+            basis: if self.trace.had_stand_ins { Basis::Projected } else { Basis::Script },
+            made_at: self.queue.now,
+            started_at: None,
+            ended_at: None,
+            task: self.tasks_run,
+        }
+    }
+
+    fn refusal_of_new_calls(&mut self) -> Option<Thrown> {
+        if self.trace.calls.len() >= self.engine.max_calls {
+            return Some(Thrown::error(format!("Workflow agent() call cap reached ({}).", self.engine.max_calls)));
+        }
+        let total = self.engine.budget?;
+        let spent = self.spent();
+        (spent >= total)
+            .then(|| Thrown::error(format!("Workflow token budget exceeded ({spent} / {total} output tokens).")))
+    }
+
+    /// What the script gets for a call.
+    pub fn collect(&mut self, ticket: Ticket) -> Result<Json, Thrown> {
+        let index = match self.pending.remove(&ticket).expect("each ticket is collected once") {
+            Pending::Nothing(answer) => return answer,
+            Pending::Cached(index) => index,
+            Pending::Live { call, replaces, outcome, is_guess } => {
+                self.end_live_call(call, replaces, outcome);
+                self.trace.had_stand_ins |= is_guess;
+                call
+            }
+        };
+        if self.engine.track_waits {
+            self.waits.call_ended(index);
+        }
+        let call = &mut self.trace.calls[index.offset()];
+        call.ended_at = Some(self.queue.now);
+        match &call.outcome {
+            Outcome::Result(result) => Ok(result.clone()),
+            Outcome::Threw(thrown) => Err(thrown.clone()),
+            Outcome::Null { .. } | Outcome::Unsettled => Ok(Json::null()),
+        }
+    }
+
+    fn end_live_call(&mut self, index: CallIndex, replaces: bool, outcome: Outcome) {
+        let call = &mut self.trace.calls[index.offset()];
+        call.outcome = outcome;
+        match &call.outcome {
+            Outcome::Result(_) if replaces => {
+                let unknown = || AgentId::from("");
+                self.chains.mark_replaced(call.lane, call.key, &call.agent.clone().unwrap_or_else(unknown));
+            }
+            Outcome::Null { error } => self.trace.logs.push(format!("[{}] failed: {error}", call.label)),
+            _ => {}
+        }
+        self.cache.call_ended(call);
+        self.uncounted.push(index);
+        self.slots_in_use -= 1;
+    }
+
+    /// The next task to run, or how the launch ends.
+    pub fn next_task(&mut self) -> Result<Ticket, Ending> {
+        self.fill_slots();
+        if let Some(ending) = self.ending.take() {
+            return Err(ending);
+        }
+        self.tasks_run += 1;
+        let position = self.schedule.pick(self.tasks_run, self.queue.len());
+        self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)
+    }
+
+    fn fill_slots(&mut self) {
+        while self.slots_in_use < self.engine.slots
+            && let Some(ticket) = self.waiting_for_slot.pop_front()
+            && let Some(Pending::Live { call, outcome, is_guess, .. }) = self.pending.get_mut(&ticket)
+        {
+            self.slots_in_use += 1;
+            let call = &mut self.trace.calls[call.offset()];
+            call.started_at = Some(self.queue.now);
+            let reply = self.agent.answer(call);
+            if reply.outcome != Outcome::Unsettled {
+                self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));
+            }
+            (call.agent, *outcome, *is_guess) = (reply.agent, reply.outcome, reply.is_guess);
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        self.ending = Some(ending);
+    }
+
+    /// Gives the fan-out's offset in the trace.
+    pub fn fork(&mut self, parent: LaneId, kind: FanOutKind, site: Option<Site>) -> usize {
+        let fan_out = FanOut { kind, parent, site, slots: Vec::new(), started_at: self.queue.now, ended_at: None };
+        self.chains.fork(&fan_out);
+        self.trace.fan_outs.push(fan_out);
+        self.trace.fan_outs.len() - 1
+    }
+
+    /// Gives the first of `count` consecutive lanes.
+    pub fn open_slots(&mut self, fan_out: usize, count: usize) -> LaneId {
+        let first = self.trace.lanes.len();
+        self.trace.lanes.extend((0..count).map(|slot| Lane::Slot { fan_out, slot }));
+        self.trace.fan_outs[fan_out].slots = (first..first + count).map(LaneId).collect();
+        self.chains.open_slots(fan_out, &self.trace.fan_outs[fan_out]);
+        LaneId(first)
+    }
+
+    pub fn join(&mut self, fan_out: usize) {
+        self.trace.fan_outs[fan_out].ended_at = Some(self.queue.now);
+        self.chains.join(&self.trace.fan_outs[fan_out]);
+    }
+
+    pub fn set_timer(&mut self, ticket: Ticket, delay: Millis) {
+        self.trace.used_timers = true;
+        self.queue.set_timer(ticket, delay);
+    }
+
+    pub fn read_budget(&mut self, site: Option<Site>) -> u64 {
+        self.trace.read_budget = self.trace.read_budget.or(site);
+        self.spent()
+    }
+
+    fn spent(&mut self) -> u64 {
+        for call in self.uncounted.drain(..) {
+            self.spent += self.agent.output_tokens(&self.trace[call]);
+        }
+        self.spent
+    }
+
+    /// Gives the child and its offset in the trace's scripts.
+    pub fn load_child(&mut self, reference: &ChildRef) -> Result<(usize, Script), String> {
+        let script = self.engine.workflows.load(reference)?;
+        let known = self.trace.scripts.iter().position(|known| *known == script);
+        let offset = known.unwrap_or(self.trace.scripts.len());
+        self.trace.scripts.extend(known.is_none().then(|| script.clone()));
+        Ok((offset, script))
+    }
+}

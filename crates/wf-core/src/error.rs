@@ -1,0 +1,36 @@
+//! What can go wrong while finding and reading runs.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{LaunchNumber, RunId};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{} is not valid JSON: {source}", path.display())]
+    Json { path: PathBuf, source: serde_json::Error },
+    #[error("no workflow runs under {}", .0.display())]
+    NoRuns(PathBuf),
+    #[error("no workflow runs for the project in {}", .0.display())]
+    NoRunsInProject(PathBuf),
+    #[error("no run matches {selector:?} under {}", config_dir.display())]
+    NoSuchRun { selector: String, config_dir: PathBuf },
+    #[error("{selector:?} matches {} runs", folders.len())]
+    AmbiguousRun { selector: String, folders: Vec<PathBuf> },
+    #[error("{} is not a run folder, journal or run record", .0.display())]
+    NotARun(PathBuf),
+    #[error("{run} has no launch {asked}: its last is {last}")]
+    NoSuchLaunch { run: RunId, asked: LaunchNumber, last: LaunchNumber },
+    #[error("the files of {run} do not hold the script of launch {launch}")]
+    ScriptUnknown { run: RunId, launch: LaunchNumber },
+}
+
+impl Error {
+    pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
+        move |source| Self::Read { path: path.to_owned(), source }
+    }
+}

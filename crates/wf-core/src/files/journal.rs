@@ -1,0 +1,153 @@
+//! `journal.jsonl`: the cache itself. It has no prompts, no times, and no mark between launches.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::Error as _;
+
+use super::{Damage, read_text};
+use crate::key::Hash;
+use crate::{AgentId, Json, Key, Result, Text};
+
+#[derive(Clone, Debug, Default)]
+pub struct Journal {
+    /// Without rows of unknown types.
+    pub rows: Vec<Row>,
+    pub damage: Vec<Damage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// From 1.
+    pub line: usize,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Launched {
+        input_hash: Option<Hash>,
+    },
+    Started {
+        key: Key,
+        agent: Option<AgentId>,
+        label: Option<String>,
+        phase: Option<String>,
+    },
+    Result {
+        key: Key,
+        agent: Option<AgentId>,
+        result: Json,
+        follows_failure: bool,
+    },
+    /// With no agent, the call failed before one was started.
+    Failed {
+        key: Key,
+        agent: Option<AgentId>,
+        marks_followers: bool,
+    },
+}
+
+impl Row {
+    pub fn key(&self) -> Option<Key> {
+        match self.event {
+            Event::Launched { .. } => None,
+            Event::Started { key, .. } | Event::Result { key, .. } | Event::Failed { key, .. } => Some(key),
+        }
+    }
+
+    pub fn agent(&self) -> Option<&AgentId> {
+        match &self.event {
+            Event::Launched { .. } => None,
+            Event::Started { agent, .. } | Event::Result { agent, .. } | Event::Failed { agent, .. } => agent.as_ref(),
+        }
+    }
+
+    pub fn result(&self) -> Option<&Json> {
+        if let Event::Result { result, .. } = &self.event { Some(result) } else { None }
+    }
+
+    pub fn input_hash(&self) -> Option<Hash> {
+        if let Event::Launched { input_hash } = self.event { input_hash } else { None }
+    }
+
+    pub fn ends_an_attempt(&self) -> bool {
+        matches!(self.event, Event::Result { .. } | Event::Failed { .. })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Written<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    key: Option<Key>,
+    agent_id: Option<AgentId>,
+    label: Option<Text>,
+    phase: Option<Text>,
+    #[serde(default, deserialize_with = "Json::present")]
+    result: Option<Json>,
+    input_sha256: Option<Hash>,
+    follows_failure: Option<bool>,
+    marks_followers: Option<bool>,
+}
+
+impl Journal {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self::parse(&read_text(path)?, path))
+    }
+
+    /// `path` only names the file in [`Journal::damage`].
+    pub fn parse(text: &str, path: &Path) -> Self {
+        let mut journal = Self::default();
+        let is_blank = |line: &str| line.trim().is_empty();
+        for (line, written) in (1..).zip(text.split_inclusive('\n')).filter(|(_, written)| !is_blank(written)) {
+            match event_in(written) {
+                Ok(event) => journal.rows.extend(event.map(|event| Row { line, event })),
+                // The last line may be torn, or still being written.
+                Err(error) if error.is_eof() && !written.ends_with('\n') => {}
+                Err(error) => journal.damage.push(Damage::new(path, line, &error)),
+            }
+        }
+        journal
+    }
+}
+
+fn event_in(line: &str) -> serde_json::Result<Option<Event>> {
+    let row: Written<'_> = match serde_json::from_str(line) {
+        Ok(row) => row,
+        Err(error) => return if is_of_unknown_type(line) { Ok(None) } else { Err(error) },
+    };
+    let key = || row.key.ok_or_else(|| serde_json::Error::missing_field("key"));
+    let agent = row.agent_id.filter(|agent| !agent.as_str().is_empty());
+    Ok(Some(match &*row.kind {
+        "launched" => Event::Launched { input_hash: row.input_sha256 },
+        "started" => Event::Started {
+            key: key()?,
+            agent,
+            label: row.label.map(|text| text.0),
+            phase: row.phase.map(|text| text.0),
+        },
+        "result" => Event::Result {
+            key: key()?,
+            agent,
+            result: row.result.unwrap_or_else(Json::null),
+            follows_failure: row.follows_failure == Some(true),
+        },
+        "failed" => Event::Failed { key: key()?, agent, marks_followers: row.marks_followers == Some(true) },
+        _ => return Ok(None),
+    }))
+}
+
+/// A new type of row may give any field another meaning.
+fn is_of_unknown_type(line: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Typed {
+        #[serde(rename = "type")]
+        kind: Option<String>,
+    }
+
+    serde_json::from_str::<Typed>(line)
+        .is_ok_and(|row| !matches!(row.kind.as_deref(), Some("launched" | "started" | "result" | "failed")))
+}

@@ -1,0 +1,90 @@
+//! Finding a few lines in a file of JSON lines that may be far too large to hold or to parse.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use memchr::{memchr, memrchr};
+
+use crate::{Error, Result};
+
+const FIRST_READ: usize = 16 << 10;
+const LARGEST_READ: usize = 256 << 10;
+
+/// Whole lines of a file.
+pub struct Block<'a> {
+    pub bytes: &'a [u8],
+    /// Of the first byte, in the file.
+    pub offset: u64,
+}
+
+/// One line, without its end.
+pub struct Line<'a> {
+    pub bytes: &'a [u8],
+    pub offset: u64,
+    /// It has no line end, so it may still be being written.
+    pub is_unfinished: bool,
+}
+
+impl<'a> Block<'a> {
+    /// The line that holds the byte at `at`.
+    pub fn line_at(&self, at: usize) -> Line<'a> {
+        let start = memrchr(b'\n', &self.bytes[..at]).map_or(0, |end| end + 1);
+        let end = memchr(b'\n', &self.bytes[at..]).map(|length| at + length);
+        let bytes = &self.bytes[start..end.unwrap_or(self.bytes.len())];
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+        Line { bytes, offset: self.offset + start as u64, is_unfinished: end.is_none() }
+    }
+
+    /// Each line that holds one of the needles, once, in order.
+    pub fn lines_with(&self, needles: &[memchr::memmem::Finder<'_>]) -> Vec<Line<'a>> {
+        let mut lines = Vec::new();
+        for needle in needles {
+            let mut from = 0;
+            while let Some(found) = needle.find(&self.bytes[from..]) {
+                lines.push(self.line_at(from + found));
+                from =
+                    memchr(b'\n', &self.bytes[from + found..]).map_or(self.bytes.len(), |length| from + found + length);
+            }
+        }
+        lines.sort_by_key(|line| line.offset);
+        lines.dedup_by_key(|line| line.offset);
+        lines
+    }
+}
+
+/// Reads a file from its start, in blocks of whole lines, until `visit` breaks.
+pub fn scan(path: &Path, mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
+    let mut file = File::open(path).map_err(Error::reading(path))?;
+    let (mut buffer, mut filled, mut offset) = (vec![0; FIRST_READ], 0, 0);
+    loop {
+        let read = file.read(&mut buffer[filled..]).map_err(Error::reading(path))?;
+        let is_full = filled + read == buffer.len();
+        let whole = if read == 0 {
+            filled
+        } else {
+            memrchr(b'\n', &buffer[filled..filled + read]).map_or(0, |end| filled + end + 1)
+        };
+        filled += read;
+        if (whole > 0 && visit(Block { bytes: &buffer[..whole], offset }).is_break()) || read == 0 {
+            return Ok(());
+        }
+        buffer.copy_within(whole..filled, 0);
+        (filled, offset) = (filled - whole, offset + whole as u64);
+        if is_full && (buffer.len() < LARGEST_READ || filled > buffer.len() / 2) {
+            buffer.resize(buffer.len() * 2, 0);
+        }
+    }
+}
+
+/// The number, from 1, of the line that starts at `offset`.
+pub fn line_number(path: &Path, offset: u64) -> Result<usize> {
+    let mut line = 1;
+    scan(path, |block| {
+        let before = block.bytes.len().min((offset - block.offset) as usize);
+        line += memchr::memchr_iter(b'\n', &block.bytes[..before]).count();
+        if before < block.bytes.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    Ok(line)
+}

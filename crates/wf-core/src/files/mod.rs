@@ -1,0 +1,67 @@
+//! Claude Code's files. wfx only ever reads them.
+//!
+//! ```text
+//! <config>/projects/<project>/
+//!   <session>.jsonl                                       conversation
+//!   <session>/workflows/<run>.json                        record
+//!   <session>/subagents/workflows/<run>/journal.jsonl     journal
+//!   <session>/subagents/workflows/<run>/agent-<id>.jsonl  transcript
+//! ```
+
+pub mod conversation;
+pub mod journal;
+pub mod jsonl;
+mod location;
+mod places;
+pub mod record;
+mod store;
+pub mod transcript;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub use location::RunLocation;
+pub use places::Places;
+pub use store::{RunSelector, Store};
+
+use crate::{Error, Result};
+
+/// A text file, in the encoding that its byte order mark names, or else UTF-8.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// `None` in place of the error for a file that does not exist.
+pub fn if_present<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Read { source, .. }) if source.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Nothing, for a folder that cannot be listed.
+pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// A part of a file that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub path: PathBuf,
+    pub line: usize,
+    pub cause: String,
+}
+
+impl Damage {
+    pub fn new(path: &Path, line: usize, error: &serde_json::Error) -> Self {
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        Self { path: path.to_owned(), line, cause: error.to_string().replace(&position, "") }
+    }
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, line {}, is damaged ({})", self.path.display(), self.line, self.cause)
+    }
+}

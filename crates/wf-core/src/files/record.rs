@@ -1,0 +1,103 @@
+//! `<run>.json`: the client's account of the last launch that ended.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::read_text;
+use crate::{AgentId, Error, Json, Millis, Result, Text};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    pub task_id: Option<String>,
+    pub workflow_name: Option<Text>,
+    pub script: Option<Text>,
+    pub script_path: Option<String>,
+    #[serde(deserialize_with = "Json::present")]
+    pub args: Option<Json>,
+    pub result: Option<Json>,
+    pub error: Option<Text>,
+    pub status: Status,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub start_time: Option<Timestamp>,
+    pub duration_ms: Option<Millis>,
+    pub default_model: Option<String>,
+    /// In the order made.
+    #[serde(rename = "workflowProgress")]
+    pub calls: Vec<CallRow>,
+}
+
+/// How a launch ended, as the client tells it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Completed,
+    Failed,
+    #[serde(alias = "killed")]
+    Stopped,
+    /// No end is recorded: it crashed or is still running.
+    #[default]
+    #[serde(other)]
+    Unfinished,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct CallRow {
+    #[serde(rename = "type")]
+    kind: RowKind,
+    index: usize,
+    pub label: Text,
+    pub phase_title: Option<Text>,
+    pub agent_id: Option<AgentId>,
+    pub model: Option<String>,
+    pub state: CallState,
+    pub cached: bool,
+    pub error: Option<Text>,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub queued_at: Option<Timestamp>,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub started_at: Option<Timestamp>,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub last_progress_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+enum RowKind {
+    #[serde(rename = "workflow_agent")]
+    Call,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CallState {
+    /// Also for a call that threw for want of structured output.
+    Done,
+    Error,
+    #[default]
+    #[serde(other)]
+    Unfinished,
+}
+
+impl Record {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut record: Self =
+            serde_json::from_str(&read_text(path)?).map_err(|source| Error::Json { path: path.to_owned(), source })?;
+        record.calls.retain(|row| row.kind == RowKind::Call);
+        record.calls.sort_by_key(|row| row.index);
+        Ok(record)
+    }
+
+    /// When the record was written, from the file's first bytes alone.
+    pub fn written_at(path: &Path) -> Option<Timestamp> {
+        use std::io::Read;
+        let mut head = [0; 160];
+        let read = std::fs::File::open(path).ok()?.read(&mut head).ok()?;
+        String::from_utf8_lossy(&head[..read]).split_once("\"timestamp\"")?.1.split('"').nth(1)?.parse().ok()
+    }
+}

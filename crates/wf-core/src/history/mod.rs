@@ -1,0 +1,113 @@
+//! The trace of each past launch of a run, and the prediction of the next.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `recorded` | A launch's outcomes and finishing order, as its files tell them |
+//! | `replay` | Running a script against that |
+//! | `verify` | Whether the replay did what the client did |
+//! | `rebuild` | The calls of a launch whose script is gone |
+//! | `resume` | The inputs of the next launch, and what it will do |
+
+mod rebuild;
+mod recorded;
+mod replay;
+mod resume;
+mod verify;
+
+use std::sync::OnceLock;
+
+pub use recorded::{Recorded, RecordedCall};
+pub use replay::Replay;
+pub use resume::{Changes, Resume, StandIns};
+pub use verify::Mismatch;
+
+use crate::engine::{Engine, WorkflowFiles};
+use crate::{ClientVersion, Json, Launch, LaunchNumber, Limits, Rules, Run, Script};
+
+/// How scripts are run, and what is known of a run beyond its files.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub limits: Limits,
+    /// `budget.total`, which no file records.
+    pub budget: Option<u64>,
+    pub track_waits: bool,
+    /// Tried for a launch whose script no file holds.
+    pub likely_script: Option<Script>,
+    /// Tried for a launch whose args no file holds.
+    pub likely_args: Option<Json>,
+    /// Tried first for a launch whose client no file names.
+    pub likely_client: Option<ClientVersion>,
+}
+
+/// Everything that a launch's keys depend on, besides the agents' answers.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub script: Script,
+    /// As sent to the client.
+    pub args: Option<Json>,
+    pub client: ClientVersion,
+}
+
+/// Replays each launch when it is first asked for.
+pub struct History<'r> {
+    pub run: &'r Run,
+    pub settings: Settings,
+    workflows: WorkflowFiles,
+    past: Vec<OnceLock<Replay>>,
+}
+
+impl<'r> History<'r> {
+    pub fn new(run: &'r Run, settings: Settings) -> Self {
+        let past = run.launches.iter().map(|_| OnceLock::new()).collect();
+        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), past }
+    }
+
+    /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.
+    pub fn launch(&self, number: LaunchNumber) -> &Replay {
+        self.past[number.offset()].get_or_init(|| self.recover(&self.run.launches[number.offset()]))
+    }
+
+    pub fn last(&self) -> &Replay {
+        self.launch(self.run.last_launch().number)
+    }
+
+    /// An engine with these settings, which finds the run's child workflows.
+    pub fn engine(&self, client: ClientVersion) -> Engine<'_> {
+        let Settings { limits, budget, track_waits, .. } = self.settings;
+        Engine { limits, budget, track_waits, workflows: &self.workflows, ..Engine::new(Rules::of(client)) }
+    }
+
+    fn recover(&self, launch: &Launch) -> Replay {
+        match self.replay(launch, &Changes::default()) {
+            Ok(replay) if replay.mismatch.as_ref().is_none_or(Mismatch::keys_agree) => replay,
+            failed => rebuild::rebuild(self, launch, failed.ok()),
+        }
+    }
+
+    /// Texts that a launch's script may have had, the likeliest first. Its keys decide.
+    fn possible_scripts(&self, launch: &Launch) -> Vec<Script> {
+        if let Some(script) = &launch.script {
+            return vec![script.clone()];
+        }
+        let mut neighbours: Vec<&Launch> = self.run.launches.iter().collect();
+        neighbours.sort_by_key(|other| other.number.offset().abs_diff(launch.number.offset()));
+        let launched = neighbours.iter().filter_map(|other| other.script.clone());
+        let mut scripts: Vec<Script> = Vec::new();
+        for script in launched.chain(self.run.script_on_disk(launch)).chain(self.settings.likely_script.clone()) {
+            scripts.extend((!scripts.contains(&script)).then_some(script));
+        }
+        scripts
+    }
+
+    /// The launch's client or, where no file names it, one release for each set of rules that fits the journal.
+    fn possible_clients(&self, launch: &Launch) -> Vec<ClientVersion> {
+        if let Some(client) = launch.client {
+            return vec![client];
+        }
+        let neighbour = self.run.launches.iter().rev().find_map(|other| other.client);
+        let hashes_input = self.run.journal.rows.iter().any(|row| row.input_hash().is_some());
+        let mut others = ClientVersion::one_per_rule_set();
+        others.sort_by_key(|client| Rules::of(*client).journal_order_delivery != hashes_input);
+        self.settings.likely_client.into_iter().chain(neighbour).chain(others).collect()
+    }
+}

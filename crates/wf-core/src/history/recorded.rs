@@ -1,0 +1,181 @@
+//! How each live call of a past launch ended, and when, as far as the run's files tell.
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use crate::engine::{Agent, Moment, Reply, Schedule};
+use crate::files::record::{CallRow, CallState, Status};
+use crate::run::Attempt;
+use crate::trace::Thrown;
+use crate::{AgentId, Call, Key, Launch, Millis, Outcome, Rules, Run};
+
+/// Allows for work between the last time that a stopped launch left in its files and the stop.
+const GRACE: Millis = Millis(1_000);
+
+pub struct Recorded<'r> {
+    run: &'r Run,
+    launch: &'r Launch,
+    rules: Rules,
+    /// In the order started.
+    pub calls: Vec<RecordedCall<'r>>,
+    by_key: FxHashMap<Key, usize>,
+    /// Whether times that the record lacks were read from transcripts.
+    pub is_timed: bool,
+}
+
+/// The last attempt that a launch made under one key.
+pub struct RecordedCall<'r> {
+    pub attempt: Attempt<'r>,
+    pub row: Option<&'r CallRow>,
+    pub started_at: Option<Millis>,
+    pub finish: Moment,
+}
+
+impl<'r> Recorded<'r> {
+    /// Reading every transcript for its times is slow, and the journal's order is mostly enough: hence `with_times`.
+    pub fn new(run: &'r Run, launch: &'r Launch, rules: Rules, with_times: bool) -> Self {
+        let record_rows = launch.record.iter().flat_map(|record| &record.calls);
+        let rows: FxHashMap<&AgentId, &CallRow> =
+            record_rows.filter_map(|row| Some((row.agent_id.as_ref()?, row))).collect();
+        let (mut calls, mut by_key) = (Vec::<RecordedCall<'r>>::new(), FxHashMap::default());
+        for attempt in run.attempts(launch) {
+            let row = attempt.agent.and_then(|agent| rows.get(agent)).copied();
+            let call = RecordedCall { attempt, row, started_at: None, finish: Moment::default() };
+            match *by_key.entry(attempt.key).or_insert(calls.len()) {
+                offset if offset < calls.len() => calls[offset] = call,
+                _ => calls.push(call),
+            }
+        }
+        // Without `failed` rows, only times can place a failure among the results.
+        let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
+        let is_timed = with_times || has_unplaced_end || launch.record.is_some();
+        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed };
+        recorded.place_in_time();
+        recorded
+    }
+
+    fn place_in_time(&mut self) {
+        let (run, is_timed) = (self.run, self.is_timed);
+        let start_of = |call: &RecordedCall<'_>| match call.row {
+            Some(row) => row.started_at,
+            None => run.opening(call.attempt.agent.filter(|_| is_timed)?)?.started_at,
+        };
+        let end_of = |call: &RecordedCall<'_>| match call.row {
+            Some(row) => row.last_progress_at,
+            None => run.closing(call.attempt.agent.filter(|_| is_timed)?)?.ended_at,
+        };
+        let origin = self.launch.started_at.or_else(|| self.calls.iter().find_map(start_of));
+        let on_clock = |time: Option<Timestamp>| Some(Millis::between(origin?, time?));
+        for call in &mut self.calls {
+            call.started_at = on_clock(start_of(call));
+            let rank = call.attempt.ended.or(call.attempt.started).map_or(0, |row| row.line);
+            call.finish = Moment { at: on_clock(end_of(call)).unwrap_or_default(), rank };
+        }
+        // Where times and the journal disagree about the order, the journal is right.
+        let mut journaled: Vec<_> =
+            self.calls.iter_mut().filter(|call| call.attempt.ended.is_some()).map(|call| &mut call.finish).collect();
+        journaled.sort_by_key(|finish| finish.rank);
+        let mut latest = Millis(0);
+        for finish in journaled {
+            latest = latest.max(finish.at);
+            finish.at = latest;
+        }
+    }
+
+    pub fn call(&self, key: Key) -> Option<&RecordedCall<'r>> {
+        self.by_key.get(&key).map(|offset| &self.calls[*offset])
+    }
+
+    /// When a launch that did not run to its end was stopped. Without it, a script that polls would never end.
+    pub fn stop_at(&self) -> Option<Millis> {
+        if matches!(self.launch.status, Status::Completed | Status::Failed) {
+            return None;
+        }
+        let last_sign = self
+            .calls
+            .iter()
+            .map(|call| call.finish.at.max(call.started_at.unwrap_or_default()))
+            .max()
+            .unwrap_or_default();
+        Some(
+            self.launch
+                .record
+                .as_ref()
+                .and_then(|record| record.duration_ms)
+                .map_or(last_sign + GRACE, |end| end.max(last_sign)),
+        )
+    }
+
+    /// The record's row for a call that failed before any agent was started.
+    pub(super) fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
+        let row = self.launch.record.as_ref()?.calls.get(call.index.offset())?;
+        (row.state == CallState::Error && row.agent_id.is_none()).then_some(row)
+    }
+
+    /// The journal does not say how a call without a result ended; the record or the transcript does.
+    pub fn outcome(&self, recorded: &RecordedCall<'_>, has_schema: bool) -> Outcome {
+        if let Some(result) = recorded.attempt.result() {
+            return Outcome::Result(result.clone());
+        }
+        let no_object = || Outcome::Threw(Thrown::error(self.rules.no_structured_output_message()));
+        if let Some(row) = recorded.row {
+            return match row.state {
+                CallState::Error => Outcome::Null { error: row.error.clone().unwrap_or_default().0 },
+                CallState::Done => no_object(),
+                CallState::Unfinished => Outcome::Unsettled,
+            };
+        }
+        let Some(agent) = recorded.attempt.agent else {
+            return Outcome::Threw(Thrown::error("the agent could not be started"));
+        };
+        let has_failed_row = recorded.attempt.ended.is_some();
+        let closing = self.run.closing(agent).cloned().unwrap_or_default();
+        match closing.api_error {
+            _ if self.rules.failed_rows && !has_failed_row => Outcome::Unsettled,
+            Some(error) => Outcome::Null { error },
+            None if has_schema && closing.ended_turn => no_object(),
+            None if has_failed_row => Outcome::Null { error: "the agent failed".into() },
+            None => Outcome::Unsettled,
+        }
+    }
+}
+
+impl Agent for &Recorded<'_> {
+    fn answer(&mut self, call: &Call) -> Reply {
+        if let Some(row) = self.stillborn_row(call) {
+            let outcome = Outcome::Threw(Thrown::error(row.error.clone().unwrap_or_default().0));
+            return Reply { duration: Millis(0), ..Reply::new(outcome) };
+        }
+        let Some(recorded) = self.call(call.key) else { return Reply::new(Outcome::Unsettled) };
+        let has_schema = recorded.attempt.result().is_none() && call.options.schema().is_some();
+        Reply {
+            agent: recorded.attempt.agent.cloned(),
+            duration: recorded.finish.at - recorded.started_at.unwrap_or(recorded.finish.at),
+            ..Reply::new(self.outcome(recorded, has_schema))
+        }
+    }
+
+    fn output_tokens(&mut self, call: &Call) -> u64 {
+        call.agent.as_ref().and_then(|agent| self.run.closing(agent)).map_or(0, |closing| closing.output_tokens)
+    }
+}
+
+/// The recorded order, with a few tasks taken out of turn where the files leave a race undecided.
+pub(super) struct RecordedOrder<'a> {
+    pub recorded: &'a Recorded<'a>,
+    /// Task numbers, each with the position in the queue to take.
+    pub out_of_turn: &'a [(usize, usize)],
+    /// How many tasks were pending, by task number less one.
+    pub pending: Vec<usize>,
+}
+
+impl Schedule for RecordedOrder<'_> {
+    fn finish(&mut self, call: &Call, _: &Reply, now: Millis) -> Moment {
+        self.recorded.call(call.key).map_or(Moment { at: now, rank: 0 }, |recorded| recorded.finish)
+    }
+
+    fn pick(&mut self, task: usize, pending: usize) -> usize {
+        self.pending.push(pending);
+        self.out_of_turn.iter().find(|(at, _)| *at == task).map_or(0, |(_, position)| *position)
+    }
+}

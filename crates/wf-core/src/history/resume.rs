@@ -1,0 +1,156 @@
+//! The next launch of a run: what it would be given, and what it would do.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{History, Inputs};
+use crate::engine::{Agent, JournalCache, Reply, Stub, VirtualTime};
+use crate::files::journal::Row;
+use crate::{
+    AgentId, Call, ClientVersion, Error, Identity, Json, Key, Millis, Outcome, Result, Rules, Script, SessionId, Trace,
+};
+
+/// What differs from the last launch. `None` leaves a thing as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    pub script: Option<Script>,
+    /// `Some(None)` leaves the args out.
+    pub args: Option<Option<Json>>,
+    pub client: Option<ClientVersion>,
+    pub session: Option<SessionId>,
+}
+
+/// A launch that has not happened yet.
+#[derive(Clone, Debug)]
+pub struct Resume {
+    pub inputs: Inputs,
+    /// If not, the session has no journal for the run: nothing is cached, and newer clients refuse.
+    pub finds_journal: bool,
+    /// The script's file is gone, so this is the text that was last launched.
+    pub script_is_recorded_copy: bool,
+}
+
+impl Resume {
+    pub fn is_refused_for_missing_journal(&self) -> bool {
+        !self.finds_journal && Rules::of(self.inputs.client).missing_journal_refused
+    }
+}
+
+impl<'r> History<'r> {
+    /// The last launch's script file as it is now, its args, and the client that its session uses, unless changed.
+    pub fn resume(&self, changes: &Changes) -> Result<Resume> {
+        let (run, last) = (self.run, self.run.last_launch());
+        let current = changes.script.clone().or_else(|| run.script_on_disk(last));
+        let script_is_recorded_copy = current.is_none();
+        let recorded = || self.last().script.clone().or_else(|| self.possible_scripts(last).into_iter().next());
+        let script = current
+            .or_else(recorded)
+            .ok_or_else(|| Error::ScriptUnknown { run: run.id().clone(), launch: last.number })?;
+        let args = changes
+            .args
+            .clone()
+            .unwrap_or_else(|| if last.args_are_known { last.args.clone() } else { self.likely_args(last) });
+        let client = changes.client.or(last.client.max(run.session_client)).unwrap_or_else(|| self.last().client);
+        let in_other_session =
+            changes.session.as_ref().zip(run.location.session()).is_some_and(|(asked, own)| *asked != own);
+        Ok(Resume {
+            inputs: Inputs { script, args, client },
+            finds_journal: run.has_journal && !in_other_session,
+            script_is_recorded_copy,
+        })
+    }
+
+    /// What the client would do: the journal serves calls while its rules allow, and stand-ins answer the rest.
+    pub fn plan(&self, resume: &Resume) -> Trace {
+        self.plan_against(if resume.finds_journal { &self.run.journal.rows } else { &[] }, &resume.inputs)
+    }
+
+    /// The same for a launch that finds `rows` in its journal.
+    pub fn plan_against(&self, rows: &[Row], inputs: &Inputs) -> Trace {
+        let (engine, args) = (self.engine(inputs.client), inputs.args.as_ref());
+        let run = |mut stand_ins: StandIns<'_, 'r>| {
+            let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, args);
+            engine.run(&inputs.script, args, &mut cache, &mut stand_ins, &mut VirtualTime)
+        };
+        let trace = run(self.stand_ins());
+        // Durations cost a read of each transcript, and only a timer can tell them from any others.
+        if trace.used_timers && trace.first_miss().is_some() { run(self.stand_ins().with_durations()) } else { trace }
+    }
+
+    pub fn stand_ins(&self) -> StandIns<'_, 'r> {
+        StandIns { history: self, launches: Vec::new(), with_durations: false }
+    }
+}
+
+/// Answers a call with what the same call gave before, else what its namesake gave, else a value made from its schema.
+pub struct StandIns<'h, 'r> {
+    history: &'h History<'r>,
+    /// Newest first, as far back as was needed so far.
+    launches: Vec<Answered<'h>>,
+    with_durations: bool,
+}
+
+/// The calls of one launch that have a result.
+#[derive(Default)]
+struct Answered<'h> {
+    by_key: FxHashMap<Key, &'h Call>,
+    by_identity: FxHashMap<Identity, &'h Call>,
+    by_label: FxHashMap<Arc<str>, &'h Call>,
+}
+
+impl<'h> Answered<'h> {
+    fn of(trace: &'h Trace) -> Self {
+        let mut answered = Self::default();
+        for call in trace.calls.iter().rev().filter(|call| call.outcome.result().is_some()) {
+            answered.by_key.insert(call.key, call);
+            answered.by_identity.insert(call.identity(), call);
+            answered.by_label.insert(call.label.clone(), call);
+        }
+        answered
+    }
+}
+
+impl<'h> StandIns<'h, '_> {
+    /// Replies take as long as the calls that they are borrowed from.
+    pub fn with_durations(self) -> Self {
+        Self { with_durations: true, ..self }
+    }
+
+    fn earlier_call(&mut self, call: &Call) -> Option<&'h Call> {
+        let identity = call.identity();
+        for (age, launch) in self.history.run.launches.iter().rev().enumerate() {
+            if age == self.launches.len() {
+                self.launches.push(Answered::of(&self.history.launch(launch.number).trace));
+            }
+            let answered = &self.launches[age];
+            if let Some(same) = answered.by_key.get(&call.key).or(answered.by_identity.get(&identity)) {
+                return Some(same);
+            }
+        }
+        let mut namesakes = self.launches.iter().filter_map(|answered| answered.by_label.get(&call.label).copied());
+        namesakes
+            .find(|namesake| namesake.options == call.options || namesake.options.schema() == call.options.schema())
+    }
+
+    fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
+        let run = self.history.run;
+        Some(Millis::between(run.opening(agent)?.started_at?, run.closing(agent)?.ended_at?))
+    }
+}
+
+impl Agent for StandIns<'_, '_> {
+    fn answer(&mut self, call: &Call) -> Reply {
+        let earlier = self.earlier_call(call);
+        let agent = earlier.and_then(|earlier| earlier.agent.clone());
+        let duration = agent.as_ref().filter(|_| self.with_durations).and_then(|agent| self.duration_of(agent));
+        let outcome =
+            earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
+        Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true }
+    }
+
+    fn output_tokens(&mut self, call: &Call) -> u64 {
+        let closing = call.agent.as_ref().and_then(|agent| self.history.run.closing(agent));
+        closing.map_or(Reply::TYPICAL_OUTPUT_TOKENS, |closing| closing.output_tokens)
+    }
+}

@@ -1,0 +1,230 @@
+//! The client's chained keys, and an identity for a call that does not depend on its position.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{AgentId, Json};
+
+const PREFIX: &str = "v2:";
+
+/// A SHA-256, written as lowercase hex.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Hash([u8; 32]);
+
+impl Hash {
+    /// Of `first` and then each of `rest` after a NUL.
+    fn of<'a>(first: Link, rest: impl IntoIterator<Item = Part<'a>>) -> Self {
+        let mut hasher = Sha256::new();
+        first.feed(&mut hasher);
+        for part in rest {
+            hasher.update([0]);
+            match part {
+                Part::Text(text) => hasher.update(text),
+                Part::Link(link) => link.feed(&mut hasher),
+            }
+        }
+        Self(hasher.finalize().into())
+    }
+
+    /// What a journal's `launched` row holds for this script and args.
+    pub fn of_input(script: &str, args: Option<&Json>) -> Self {
+        let args = args.map_or_else(|| "null".to_owned(), Json::as_javascript_writes_it);
+        Self(Sha256::digest(format!("[{},{args}]", Value::from(script))).into())
+    }
+
+    fn with_hex<T>(&self, then: impl FnOnce(&str) -> T) -> T {
+        then(faster_hex::hex_encode(&self.0, &mut [0; 64]).expect("two digits a byte"))
+    }
+}
+
+enum Part<'a> {
+    Text(&'a str),
+    Link(Link),
+}
+
+/// What a journal files a result under.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key(Hash);
+
+impl Key {
+    pub fn new(prev: Link, prompt: &str, options: &Options) -> Self {
+        Self(Hash::of(prev, [Part::Text(prompt), Part::Text(options.text())]))
+    }
+}
+
+/// Where a chain stands: what the next key is hashed from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Link {
+    #[default]
+    Start,
+    Key(Key),
+    /// After a fork, a join or a replaced result, or at the start of a slot.
+    Mark(Hash),
+}
+
+/// The two functions that make lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FanOutKind {
+    Parallel,
+    Pipeline,
+}
+
+impl FanOutKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "parallel",
+            Self::Pipeline => "pipeline",
+        }
+    }
+}
+
+impl Link {
+    pub fn fork(self, kind: FanOutKind) -> Self {
+        Self::Mark(Hash::of(self, [kind.name(), "fork"].map(Part::Text)))
+    }
+
+    pub fn slot(self, kind: FanOutKind, slot: usize) -> Self {
+        Self::Mark(Hash::of(self, [kind.name(), &format!("slot:{slot}")].map(Part::Text)))
+    }
+
+    pub fn join(self, kind: FanOutKind, ends: impl IntoIterator<Item = Self>) -> Self {
+        let parts = [kind.name(), "join"].map(Part::Text).into_iter().chain(ends.into_iter().map(Part::Link));
+        Self::Mark(Hash::of(self, parts))
+    }
+
+    /// After a result that took the place of an earlier result or failure under the same key.
+    pub fn replaced(key: Key, agent: &AgentId) -> Self {
+        Self::Mark(Hash::of(key.into(), ["replaced", agent.as_str()].map(Part::Text)))
+    }
+
+    fn feed(self, hasher: &mut Sha256) {
+        match self {
+            Self::Start => {}
+            Self::Key(Key(hash)) => {
+                hasher.update(PREFIX);
+                hash.with_hex(|hex| hasher.update(hex));
+            }
+            Self::Mark(hash) => hash.with_hex(|hex| hasher.update(hex)),
+        }
+    }
+}
+
+impl From<Key> for Link {
+    fn from(key: Key) -> Self {
+        Self::Key(key)
+    }
+}
+
+/// A call's keyed options, as the JSON text that is hashed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Options(Arc<str>);
+
+impl Options {
+    /// `text` must be in the client's form already: compact, with sorted keys.
+    pub fn from_canonical(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    pub fn to_value(&self) -> Value {
+        self.0.parse::<Json>().map_or(Value::Null, |json| json.to_value())
+    }
+
+    pub fn schema(&self) -> Option<Value> {
+        self.to_value().get_mut("schema").map(Value::take).filter(|schema| !schema.is_null())
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.to_value().get("model")?.as_str().map(str::to_owned)
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::from_canonical("{}")
+    }
+}
+
+/// Equal for two calls with the same prompt and keyed options, wherever they stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Identity(blake3::Hash);
+
+impl Identity {
+    pub fn new(prompt: &str, options: &Options) -> Self {
+        // Options come first: JSON holds no NUL, so the two parts cannot run into each other.
+        Self(blake3::Hasher::new().update(options.text().as_bytes()).update(&[0]).update(prompt.as_bytes()).finalize())
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a key in the {PREFIX} form that wfx knows")]
+pub struct UnknownKeyForm;
+
+impl FromStr for Hash {
+    type Err = UnknownKeyForm;
+
+    fn from_str(hex: &str) -> Result<Self, UnknownKeyForm> {
+        let mut bytes = [0; 32];
+        let decoded = hex.len() == 64 && faster_hex::hex_decode(hex.as_bytes(), &mut bytes).is_ok();
+        decoded.then_some(Self(bytes)).ok_or(UnknownKeyForm)
+    }
+}
+
+impl FromStr for Key {
+    type Err = UnknownKeyForm;
+
+    fn from_str(text: &str) -> Result<Self, UnknownKeyForm> {
+        text.strip_prefix(PREFIX).ok_or(UnknownKeyForm)?.parse().map(Self)
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.with_hex(|hex| f.write_str(hex))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{PREFIX}{}", self.0)
+    }
+}
+
+macro_rules! written_as_text {
+    ($($name:ident),*) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )*};
+}
+
+written_as_text!(Hash, Key);

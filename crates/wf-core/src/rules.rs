@@ -1,0 +1,151 @@
+//! What differs between client releases. A new release is a new row; versions are compared nowhere else.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+/// A Claude Code release, such as 2.1.358.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientVersion([u32; 3]);
+
+const fn release(patch: u32) -> ClientVersion {
+    ClientVersion([2, 1, patch])
+}
+
+/// How the client wraps each `await` and async `return`, which sets how many microtasks they take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AwaitWrap {
+    #[default]
+    None,
+    /// As `Promise.resolve(value)`.
+    Resolve,
+    /// As `(async value => value)(value)`.
+    Adopt,
+}
+
+/// How one release behaves. The default is the first release that had workflows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rules {
+    pub strict_mode: bool,
+    /// Otherwise the error's text is returned, and journaled, as the agent's answer.
+    pub api_error_gives_null: bool,
+    /// Otherwise `Date.now()` inside a string or comment refuses the launch too.
+    pub quoted_clock_allowed: bool,
+    pub effort_keyed: bool,
+    pub tool_lists_keyed: bool,
+    /// Otherwise a thunk that throws at once rejects `parallel()`.
+    pub thunk_throw_gives_null: bool,
+    /// No `WeakRef`, no `eval`, and values are copied as they leave a fan-out.
+    pub hardened_sandbox: bool,
+    pub carriage_return_refused: bool,
+    pub dynamic_import_refused: bool,
+    /// Otherwise an agent is nudged twice for its structured output, which the error's text says.
+    pub one_nudge: bool,
+    pub await_wrap: AwaitWrap,
+    /// Microtasks between the client having an answer and the script's promise settling.
+    pub answer_ticks: u8,
+    pub string_args_parsed: bool,
+    /// A call that was in flight runs again without ending reuse.
+    pub in_flight_keeps_reuse: bool,
+    pub failed_rows: bool,
+    /// Otherwise everything runs again silently.
+    pub missing_journal_refused: bool,
+    /// Each slot of a fan-out has its own chain of keys.
+    pub lanes: bool,
+    /// A `started` row after a result voids that result.
+    pub restart_voids_result: bool,
+    /// A failure ends reuse only for calls made after its re-run ends.
+    pub failure_marks_followers: bool,
+    /// With the first launch's script and args, cached results arrive in journal order.
+    pub journal_order_delivery: bool,
+}
+
+type Change = fn(&mut Rules);
+
+const RELEASES: &[(ClientVersion, Change)] = &[
+    (release(154), |_| {}),
+    (release(163), |r| r.strict_mode = true),
+    (release(166), |r| r.api_error_gives_null = true),
+    (release(172), |r| r.quoted_clock_allowed = true),
+    (release(178), |r| r.effort_keyed = true),
+    (release(196), |r| r.thunk_throw_gives_null = true),
+    (release(207), |r| r.hardened_sandbox = true),
+    (release(207), |r| r.one_nudge = true),
+    (release(207), |r| r.carriage_return_refused = true),
+    (release(207), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Resolve, 2)),
+    (release(229), |r| r.string_args_parsed = true),
+    (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
+    (release(250), |r| r.tool_lists_keyed = true),
+    (release(265), |r| r.missing_journal_refused = true),
+    (release(296), |r| (r.carriage_return_refused, r.dynamic_import_refused) = (false, true)),
+    (release(296), |r| r.answer_ticks = 3),
+    (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
+    (release(345), |r| r.failure_marks_followers = true),
+    (release(353), |r| r.journal_order_delivery = true),
+    (release(358), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Adopt, 6)),
+];
+
+impl Rules {
+    pub fn of(client: ClientVersion) -> Self {
+        let mut rules = Self::default();
+        RELEASES.iter().filter(|(from, _)| *from <= client).for_each(|(_, change)| change(&mut rules));
+        rules
+    }
+
+    pub fn newest() -> Self {
+        Self::of(ClientVersion::NEWEST_TESTED)
+    }
+
+    /// What `agent()` throws when its agent never returns an object.
+    pub fn no_structured_output_message(&self) -> String {
+        let nudges = if self.one_nudge { "in-conversation nudge" } else { "2 in-conversation nudges" };
+        format!("agent({{schema}}): subagent completed without calling StructuredOutput (after {nudges})")
+    }
+}
+
+impl ClientVersion {
+    pub const NEWEST_TESTED: Self = release(358);
+
+    /// Whether this release came after the last one that the rules were held against.
+    pub fn is_untested(self) -> bool {
+        self > Self::NEWEST_TESTED
+    }
+
+    /// One release for each set of rules, newest first.
+    pub fn one_per_rule_set() -> Vec<Self> {
+        let mut releases: Vec<_> = RELEASES.iter().rev().map(|(from, _)| *from).collect();
+        releases.dedup();
+        releases
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected a Claude Code version such as {}", ClientVersion::NEWEST_TESTED)]
+pub struct NotAVersion;
+
+impl FromStr for ClientVersion {
+    type Err = NotAVersion;
+
+    /// Takes what `claude --version` prints too, and ignores a pre-release suffix.
+    fn from_str(text: &str) -> Result<Self, NotAVersion> {
+        let number = text.trim().trim_start_matches('v').split([' ', '-', '+']).next().unwrap_or_default();
+        let parts: Vec<u32> = number.split('.').map(str::parse).collect::<Result<_, _>>().map_err(|_| NotAVersion)?;
+        parts.try_into().map(Self).map_err(|_| NotAVersion)
+    }
+}
+
+impl fmt::Display for ClientVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.0;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}
+
+impl Serialize for ClientVersion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,205 @@
+//! One run, put together from whichever of its files exist.
+
+mod attempt;
+mod launches;
+mod summary;
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+pub use attempt::Attempt;
+pub use summary::RunSummary;
+
+use crate::files::conversation::Conversation;
+use crate::files::journal::{Journal, Row};
+use crate::files::record::{Record, Status};
+use crate::files::transcript::{Closing, Opening};
+use crate::files::{Damage, Places, RunLocation, Store, if_present};
+use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Result, RunId, Script};
+
+pub struct Run {
+    pub location: RunLocation,
+    pub places: Places,
+    pub journal: Journal,
+    pub has_journal: bool,
+    /// Oldest first; never empty.
+    pub launches: Vec<Launch>,
+    /// The client that the run's session used last.
+    pub session_client: Option<ClientVersion>,
+    pub gaps: Vec<Gap>,
+    transcripts: Transcripts,
+}
+
+/// One Workflow tool call: the first, or a resume.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub number: LaunchNumber,
+    pub is_resume: bool,
+    /// No file lists the launches, so this may stand for several.
+    pub may_be_several: bool,
+    pub started_at: Option<Timestamp>,
+    pub client: Option<ClientVersion>,
+    /// The text as launched, if a file holds it.
+    pub script: Option<Script>,
+    /// As recorded.
+    pub script_path: Option<String>,
+    /// As sent to the client, after any hook.
+    pub args: Option<Json>,
+    /// If not, `args` is `None` for want of a file that holds them.
+    pub args_are_known: bool,
+    pub status: Status,
+    /// The client keeps the record of only one launch.
+    pub record: Option<Record>,
+    /// The rows of the journal that this launch wrote.
+    pub rows: Range<usize>,
+    /// Where the launch stands in the conversation's file.
+    pub conversation_offset: Option<u64>,
+}
+
+/// Something that could not be known about a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Damaged(Damage),
+    NoConversation,
+    NoJournal,
+    NoTranscripts,
+}
+
+/// Read when first needed.
+struct Transcripts {
+    location: RunLocation,
+    by_agent: FxHashMap<AgentId, (OnceLock<Option<Opening>>, OnceLock<Option<Closing>>)>,
+}
+
+impl Transcripts {
+    fn opening(&self, agent: &AgentId) -> Option<&Opening> {
+        self.by_agent.get(agent)?.0.get_or_init(|| self.read(agent, Opening::read)).as_ref()
+    }
+
+    fn closing(&self, agent: &AgentId) -> Option<&Closing> {
+        self.by_agent.get(agent)?.1.get_or_init(|| self.read(agent, Closing::read)).as_ref()
+    }
+
+    fn read<T>(&self, agent: &AgentId, read: fn(&Path) -> Result<T>) -> Option<T> {
+        read(&self.location.transcript(agent)?).ok()
+    }
+}
+
+impl Run {
+    pub fn open(location: RunLocation, store: &Store) -> Result<Self> {
+        let conversation = Self::conversation_of(&location)?;
+        Self::open_with(location, store, conversation.as_ref())
+    }
+
+    pub fn conversation_of(location: &RunLocation) -> Result<Option<Conversation>> {
+        location.conversation().map_or(Ok(None), |path| if_present(Conversation::read(&path)))
+    }
+
+    /// For opening several runs of one session without reading its conversation for each.
+    pub fn open_with(location: RunLocation, store: &Store, conversation: Option<&Conversation>) -> Result<Self> {
+        let journal = if_present(Journal::read(&location.journal))?;
+        let (has_journal, journal) = (journal.is_some(), journal.unwrap_or_default());
+        let mut damage: Vec<_> =
+            journal.damage.iter().chain(conversation.into_iter().flat_map(|read| &read.damage)).cloned().collect();
+        let record = match if_present(Record::read(&location.record)) {
+            Err(Error::Json { path, source }) if has_journal => {
+                damage.push(Damage::new(&path, source.line(), &source));
+                None
+            }
+            read => read?,
+        };
+        let listed: Vec<_> =
+            conversation.iter().flat_map(|read| &read.launches).filter(|row| row.run == location.id).collect();
+        let agents = journal.rows.iter().filter_map(Row::agent).map(|agent| (agent.clone(), Default::default()));
+        let transcripts = Transcripts { location: location.clone(), by_agent: agents.collect() };
+        let launches = launches::assemble(&listed, record, &journal.rows, &transcripts);
+
+        let mut gaps: Vec<_> = damage.into_iter().map(Gap::Damaged).collect();
+        let first_opening = || journal.rows.iter().filter_map(Row::agent).find_map(|agent| transcripts.opening(agent));
+        let has_calls =
+            launches.iter().any(|launch| launch.record.as_ref().is_some_and(|record| !record.calls.is_empty()));
+        gaps.extend(listed.is_empty().then_some(Gap::NoConversation));
+        gaps.extend((!has_journal && has_calls).then_some(Gap::NoJournal));
+        gaps.extend((!transcripts.by_agent.is_empty() && first_opening().is_none()).then_some(Gap::NoTranscripts));
+
+        let run_folder = listed.last().and_then(|row| row.run_folder.as_deref());
+        let places = Places {
+            config_dir: location.config_dir().unwrap_or(&store.config_dir).to_owned(),
+            cwd: store.cwd.clone(),
+            // projects/<project>/<session>/subagents/workflows/<run>
+            recorded_config_dir: run_folder.and_then(|folder| folder.rsplitn(7, ['/', '\\']).nth(6)).map(str::to_owned),
+            recorded_cwd: listed.last().and_then(|row| row.cwd.clone()).or_else(|| first_opening()?.cwd.clone()),
+        };
+        let session_client = conversation.and_then(|read| read.client);
+        Ok(Self { location, places, journal, has_journal, launches, session_client, gaps, transcripts })
+    }
+
+    pub fn id(&self) -> &RunId {
+        &self.location.id
+    }
+
+    /// The workflow's `meta.name`.
+    pub fn name(&self) -> Option<&str> {
+        self.launches.iter().rev().find_map(|launch| {
+            let recorded = launch.record.as_ref().and_then(|record| record.workflow_name.as_ref());
+            recorded.map(|name| &*name.0).or_else(|| Some(&launch.script.as_ref()?.meta()?.name))
+        })
+    }
+
+    pub fn last_launch(&self) -> &Launch {
+        self.launches.last().expect("a run has a launch")
+    }
+
+    /// The last launch if `number` is `None`.
+    pub fn launch(&self, number: Option<LaunchNumber>) -> Result<&Launch> {
+        let last = self.last_launch().number;
+        let asked = number.unwrap_or(last);
+        self.launches.get(asked.offset()).ok_or_else(|| Error::NoSuchLaunch { run: self.id().clone(), asked, last })
+    }
+
+    /// The journal as a launch found it.
+    pub fn rows_before(&self, launch: &Launch) -> &[Row] {
+        &self.journal.rows[..launch.rows.start]
+    }
+
+    /// Every agent that a launch started, in the order started.
+    pub fn attempts(&self, launch: &Launch) -> Vec<Attempt<'_>> {
+        attempt::in_rows(&self.journal.rows[launch.rows.clone()])
+    }
+
+    /// `None` if the agent's transcript is missing.
+    pub fn opening(&self, agent: &AgentId) -> Option<&Opening> {
+        self.transcripts.opening(agent)
+    }
+
+    /// This reads the whole transcript.
+    pub fn closing(&self, agent: &AgentId) -> Option<&Closing> {
+        self.transcripts.closing(agent)
+    }
+
+    /// A launch's script file as it is now.
+    pub fn script_on_disk(&self, launch: &Launch) -> Option<Script> {
+        let path = self.places.locate(launch.script_path.as_deref()?);
+        path.is_file().then(|| Script::read(&path).ok()).flatten()
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Damaged(damage) => write!(f, "{damage}, and was left out"),
+            Self::NoConversation => {
+                f.write_str("no conversation lists this run, so its earlier launches cannot be told apart")
+            }
+            Self::NoJournal => f.write_str("the journal is missing, so no result is known and none can be reused"),
+            Self::NoTranscripts => {
+                f.write_str("the agents' transcripts are missing, so their prompts and tokens are not known")
+            }
+        }
+    }
+}

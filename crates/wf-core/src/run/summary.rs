@@ -1,0 +1,62 @@
+//! A run in one line, without reading its conversation or transcripts.
+
+use jiff::Timestamp;
+use rustc_hash::FxHashSet;
+
+use super::attempt;
+use crate::Result;
+use crate::files::journal::Journal;
+use crate::files::record::{Record, Status};
+use crate::files::{RunLocation, entries_of, if_present};
+
+#[derive(Clone, Debug)]
+pub struct RunSummary {
+    pub name: Option<String>,
+    pub last_active: Timestamp,
+    /// Of the last launch.
+    pub status: Status,
+    /// Agents started by all launches.
+    pub agents: usize,
+    /// Calls of the last launch that ended and gave no result.
+    pub calls_without_result: usize,
+    pub damaged_lines: usize,
+}
+
+impl RunSummary {
+    pub fn read(location: &RunLocation) -> Result<Self> {
+        let journal = if_present(Journal::read(&location.journal))?.unwrap_or_default();
+        let record = if_present(Record::read(&location.record))?;
+        let attempts = attempt::in_rows(&journal.rows);
+        let answered: FxHashSet<_> =
+            attempts.iter().filter(|attempt| attempt.result().is_some()).filter_map(|attempt| attempt.agent).collect();
+
+        let name = record.as_ref().and_then(|record| record.workflow_name.clone()).map(|name| name.0);
+        let newest_agent = attempts.iter().rev().find_map(|attempt| attempt.agent);
+        let current = record.filter(|record| newest_agent.is_none_or(|agent| knows_of(record, agent, location)));
+        let calls = current.iter().flat_map(|record| &record.calls);
+        Ok(Self {
+            name: name.or_else(|| name_of_saved_script(location)),
+            last_active: location.last_active(),
+            status: current.as_ref().map(|record| record.status).unwrap_or_default(),
+            agents: attempts.iter().filter(|attempt| attempt.started.is_some()).count(),
+            calls_without_result: calls
+                .filter(|call| !call.agent_id.as_ref().is_some_and(|agent| answered.contains(agent)))
+                .count(),
+            damaged_lines: journal.damage.len(),
+        })
+    }
+}
+
+/// Whether the agent is no newer than the record.
+fn knows_of(record: &Record, agent: &crate::AgentId, location: &RunLocation) -> bool {
+    let started_at = || crate::files::transcript::Opening::read(&location.transcript(agent)?).ok()?.started_at;
+    record.calls.iter().any(|call| call.agent_id.as_ref() == Some(agent))
+        || started_at().zip(Record::written_at(&location.record)).is_none_or(|(started, written)| started <= written)
+}
+
+/// An inline script is saved as `<name>-<run>.js`.
+fn name_of_saved_script(location: &RunLocation) -> Option<String> {
+    let ending = format!("-{}.js", location.id);
+    let scripts = entries_of(&location.session_dir.as_ref()?.join("workflows").join("scripts"));
+    scripts.iter().find_map(|path| path.file_name()?.to_str()?.strip_suffix(&ending)).map(str::to_owned)
+}

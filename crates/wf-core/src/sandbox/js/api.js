@@ -1,0 +1,105 @@
+// The globals that a script is given, and the launch itself.
+
+export default function (host, rules, context, tasks, { clientError, toText, keyedOptionsId, cross }, fanOuts) {
+  const { stringify } = JSON
+  const StackError = Error
+
+  let notedLine = 0
+  const noteLine = (line, value) => { notedLine = line; return value }
+  const hooks = [context.awaiting, context.returning, context.iterating, noteLine]
+  // A call through an alias has no noted line.
+  function takeLine() {
+    const line = notedLine || host.lineIn(new StackError().stack)
+    notedLine = 0
+    return line
+  }
+
+  // The host throws `[name, message]`.
+  const fromHost = error => Array.isArray(error) ? clientError(error[0], error[1]) : error
+  const optionalText = value => value === undefined || value === null ? undefined : toText(value)
+  const shown = value => {
+    if (typeof value === 'string') return value
+    try { return stringify(value) ?? String(value) } catch { return toText(value) }
+  }
+
+  const readBudget = () => host.spent(new StackError().stack)
+  const total = host.budgetTotal ?? null
+  const budget = Object.freeze({ total, spent: readBudget, remaining() { return Math.max(0, (total ?? Infinity) - readBudget()) } })
+
+  // `child` is the name of a child workflow, whose calls all go under one phase.
+  function globalsFor(script, args, child) {
+    let currentPhase = child && `▸ ${child}`
+    const say = text => host.log(child ? `[${child}] ${text}` : text)
+    const print = prefix => (...values) => { say(prefix + values.map(shown).join(' ')) }
+
+    function agent(prompt, given) {
+      const line = takeLine()
+      return tasks.answer(finish => {
+        const options = Object(given ?? {}), text = toText(prompt), optionsId = keyedOptionsId(options)
+        const ticket = tasks.defer(() => finish(() => {
+          try { return host.collect(ticket) } catch (error) { throw fromHost(error) }
+        }))
+        const phase = child ? currentPhase : optionalText(options.phase) ?? currentPhase
+        if (host.call(ticket, context.laneId(), text, optionsId, optionalText(options.label), phase, [script, line])) tasks.run(ticket)
+      })
+    }
+
+    return {
+      log: message => { say(toText(message)) },
+      phase: title => { if (!child) currentPhase = toText(title) },
+      console: { log: print(''), info: print(''), debug: print(''), error: print('[error] '), warn: print('[warn] ') },
+      budget,
+      setTimeout(action, delay) {
+        const ticket = tasks.defer(() => { try { action() } catch {} })
+        host.setTimer(ticket, Number(delay) || 0)
+        return ticket
+      },
+      clearTimeout: ticket => { if (host.clearTimer(Number(ticket) || 0)) tasks.cancel(ticket) },
+      agent,
+      parallel: thunks => fanOuts.parallel(script, takeLine(), thunks),
+      pipeline: (items, ...stages) => fanOuts.pipeline(script, takeLine(), items, stages),
+      workflow: child ? refuseGrandchild : workflow,
+      args,
+    }
+  }
+
+  const refuseGrandchild = () => tasks.answer(() => {
+    throw clientError('Error', 'workflow() cannot be called from within a child workflow — nesting is limited to one level. Inline the inner script or call its agents directly.')
+  })
+
+  const workflow = (reference, args) => tasks.answer(finish => {
+    const byName = typeof reference === 'string'
+    if (!byName && typeof reference?.scriptPath !== 'string') {
+      throw clientError('TypeError', 'workflow() expects a workflow name (string) or {scriptPath: string}')
+    }
+    const childArgs = cross(args)
+    host.afterFileRead(tasks.defer(() => {
+      let child
+      try { child = host.loadChild(byName, byName ? reference : reference.scriptPath) } catch (error) {
+        return finish(() => { throw fromHost(error) })
+      }
+      const [script, name, body] = child
+      host.log(`▸ running dynamic workflow ${name}`)
+      context.whenSettled(body(globalsFor(script, childArgs, name), ...hooks)(), value => finish(() => {
+        host.log(`▸ ${name} done`)
+        return cross(value)
+      }), error => finish(() => {
+        host.log(`▸ ${name} failed: ${describe(error)}`)
+        throw clientError(error?.name ?? 'Error', error?.message ?? toText(error))
+      }))
+    }))
+  })
+
+  function describe(error) {
+    try { return String(error) } catch { return toText(error) }
+  }
+
+  return function launch(body, args) {
+    const globals = globalsFor(0, args)
+    Object.assign(globalThis, globals)
+    const threw = error => host.threw(describe(error), typeof error?.stack === 'string' ? error.stack : '')
+    context.whenSettled(body(globals, ...hooks)(), value => {
+      try { host.returned(stringify(value)) } catch (error) { threw(error) }
+    }, threw)
+  }
+}

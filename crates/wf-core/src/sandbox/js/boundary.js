@@ -1,0 +1,73 @@
+// What happens to values as they pass between a script and the client.
+
+const MAX_ITEMS = 4096
+const TOOL_LISTS = ['disallowedTools', 'bashCommandClamp']
+
+export default function (host, rules) {
+  const { parse, stringify } = JSON
+
+  // The client's errors come from another realm, so `instanceof Error` is false for them.
+  const clientErrorPrototype = { toString: Error.prototype.toString }
+  function clientError(name, message) {
+    const hidden = value => ({ value, writable: true, configurable: true })
+    return Object.create(clientErrorPrototype, { name: hidden(name), message: hidden(message), stack: hidden(`${name}: ${message}`) })
+  }
+
+  function toText(value) {
+    if (typeof value === 'string') return value
+    return rules.hardenedSandbox && Object(value) === value ? `[${typeof value}]` : String(value)
+  }
+
+  function checkLength(list) {
+    if (rules.hardenedSandbox && list.length > MAX_ITEMS) {
+      throw clientError('Error', `array length ${list.length} exceeds the maximum of ${MAX_ITEMS} supported across the workflow VM boundary`)
+    }
+  }
+
+  // Only plain data gets across: a Map or a Date arrives as `{}`.
+  function copy(value, seen) {
+    if (typeof value === 'function') return undefined
+    if (typeof value !== 'object' || value === null) return value
+    if (seen.has(value)) return seen.get(value)
+    const twin = Array.isArray(value) ? [] : {}
+    seen.set(value, twin)
+    if (Array.isArray(value)) {
+      checkLength(value)
+      for (let i = 0; i < value.length; i++) twin.push(copy(value[i], seen))
+    } else {
+      for (const name of Object.keys(value)) {
+        const field = value[name]
+        if (typeof field !== 'function' && name !== '__proto__') twin[name] = copy(field, seen)
+      }
+    }
+    return twin
+  }
+
+  const sorted = value => Array.isArray(value) ? value.map(sorted)
+    : typeof value !== 'object' || value === null ? value
+    : Object.fromEntries(Object.keys(value).sort().map(name => [name, sorted(value[name])]))
+
+  function toolList(options, name) {
+    const list = options[name]
+    if (list === undefined || list === null) return undefined
+    if (!Array.isArray(list) || list.some(tool => typeof tool !== 'string' || !tool)) {
+      throw clientError('TelemetrySafeError', `agent() opts.${name} must be an array of non-empty tool-name strings (e.g. ['Bash', 'Write']); got ${typeof list}. Refusing the spawn rather than running it un-narrowed.`)
+    }
+    return list.length ? [...new Set(list)].sort() : undefined
+  }
+
+  // Most calls share their options, so each distinct set is sorted and sent to the host once.
+  const optionIds = new Map()
+  function keyedOptionsId(options) {
+    const { schema, model, agentType, isolation } = options
+    if (isolation === 'remote') throw clientError('Error', "agent({isolation:'remote'}) is not available in this build")
+    const keyed = { schema, model, agentType, isolation, effort: rules.effortKeyed ? options.effort : undefined }
+    if (rules.toolListsKeyed) for (const name of TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
+    const written = stringify(keyed)
+    let id = optionIds.get(written)
+    if (id === undefined) optionIds.set(written, id = host.addOptions(stringify(sorted(parse(written)))))
+    return id
+  }
+
+  return { clientError, toText, checkLength, keyedOptionsId, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
+}

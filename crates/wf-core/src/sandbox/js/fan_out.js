@@ -1,0 +1,78 @@
+// parallel() and pipeline(). The tick counts are the client's: they set the order of calls among cached branches.
+
+export default function (host, rules, context, tasks, { clientError, checkLength, cross }) {
+  const { afterTicks, whenSettled } = context
+  const isFunction = value => typeof value === 'function'
+  const refuse = message => { throw clientError('TypeError', message) }
+
+  function take(value, next, fail) {
+    const ticks = rules.awaitWrap === 'none' && value instanceof Promise ? 3 : 2
+    whenSettled(value, result => afterTicks(ticks, () => next(result)), error => afterTicks(ticks, () => fail(error)))
+  }
+
+  // `checked` gives the items or throws; `startSlot(item, index, done, fail)` runs one of them.
+  function fanOut(kind, script, line, checked, startSlot) {
+    const id = host.fork(context.laneId(), kind, script, line)
+    return tasks.answer(finish => host.nextTask(tasks.defer(() => {
+      const leave = context.capture(), gather = context.gatherer()
+      const returnToParent = () => { leave(); gather() }
+      try {
+        const items = checked(), results = new Array(items.length), failures = []
+        let running = items.length
+        if (!running) return finish(() => results)
+        const end = (index, value) => {
+          results[index] = value
+          gather()
+          if (--running) return
+          returnToParent()
+          afterTicks(kind === 'parallel' ? 1 : 2, () => finish(() => {
+            host.join(id)
+            failures.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
+            return cross(results)
+          }))
+        }
+        const firstLane = host.openSlots(id, items.length)
+        items.forEach((item, index) => {
+          leave()
+          context.enterNewLane(firstLane + index)
+          startSlot(item, index, value => end(index, value), error => { failures[index] = error; end(index, null) })
+        })
+      } catch (error) {
+        leave()
+        finish(() => { throw error })
+      }
+    })))
+  }
+
+  const parallel = (script, line, thunks) => fanOut('parallel', script, line, () => {
+    if (!Array.isArray(thunks)) refuse('parallel() expects an array of functions')
+    checkLength(thunks)
+    const list = [...thunks]
+    if (!list.every(isFunction)) refuse('parallel() expects an array of functions, not promises. Wrap each call: () => agent(...)')
+    return list
+  }, (thunk, _, done, fail) => {
+    let value
+    try { value = thunk() } catch (error) {
+      if (!rules.thunkThrowGivesNull) throw error
+      return afterTicks(3, () => fail(error))
+    }
+    take(value, done, fail)
+  })
+
+  const pipeline = (script, line, items, stages) => fanOut('pipeline', script, line, () => {
+    if (!Array.isArray(items)) refuse('pipeline() expects an array as the first argument')
+    checkLength(items)
+    if (items.length && !stages.every(isFunction)) refuse('pipeline() stages must be functions: pipeline(items, item => ..., result => ...)')
+    return [...items]
+  }, (item, index, done, fail) => {
+    let stage = 0
+    const advance = value => {
+      if (value === null || stage === stages.length) return done(value)
+      try { take(stages[stage++](value, item, index), advance, fail) } catch (error) { afterTicks(3, () => fail(error)) }
+    }
+    if (rules.hardenedSandbox && item instanceof Promise) take(item, advance, fail)
+    else advance(item)
+  })
+
+  return { parallel, pipeline }
+}

@@ -1,0 +1,137 @@
+//! A workflow script: its text, its `meta`, and whether a client would launch it.
+
+mod inspect;
+mod meta;
+mod rewrite;
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use oxc_allocator::Allocator;
+use oxc_parser::{ParseOptions, Parser};
+use oxc_span::{SourceType, Span};
+
+pub use meta::Meta;
+pub(crate) use rewrite::HOOKS;
+
+use crate::{Error, Result, Rules};
+
+pub const MAX_SCRIPT_BYTES: usize = 524_288;
+
+/// Cheap to clone, and parsed at most once.
+#[derive(Clone)]
+pub struct Script {
+    path: Option<Arc<Path>>,
+    source: Arc<Source>,
+}
+
+struct Source {
+    text: String,
+    parsed: OnceLock<Result<Parsed, Refusal>>,
+}
+
+pub(crate) struct Parsed {
+    meta: Meta,
+    /// The body as the sandbox runs it, line for line.
+    pub code: String,
+    uses: inspect::Uses,
+}
+
+/// Why the client would not launch a script.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    pub reason: String,
+    /// Bytes of the script's text.
+    pub span: Option<Range<usize>>,
+}
+
+impl Refusal {
+    fn at(span: Span, reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), span: Some(span.start as usize..span.end as usize) }
+    }
+}
+
+impl Script {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { path: None, source: Arc::new(Source { text: text.into(), parsed: OnceLock::new() }) }
+    }
+
+    /// Reads the file as the client does: as UTF-8, with any byte order mark kept, since the input hash covers it.
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        Ok(Self::new(String::from_utf8_lossy(&bytes)).at(path))
+    }
+
+    pub fn at(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into().into()), ..self }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// The last part of its path, which may have been recorded on another system.
+    pub fn file_name(&self) -> &str {
+        self.path().and_then(Path::to_str).and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or("script")
+    }
+
+    pub fn meta(&self) -> Option<&Meta> {
+        self.parsed().ok().map(|parsed| &parsed.meta)
+    }
+
+    /// The line, from 1, that holds this byte.
+    pub fn line_of(&self, offset: usize) -> u32 {
+        let before = &self.text().as_bytes()[..offset.min(self.text().len())];
+        memchr::memchr_iter(b'\n', before).count() as u32 + 1
+    }
+
+    pub(crate) fn launchable(&self, rules: &Rules) -> Result<&Parsed, Refusal> {
+        let parsed = self.parsed().map_err(Refusal::clone)?;
+        parsed.uses.refusal(self.text(), rules).map_or(Ok(parsed), Err)
+    }
+
+    fn parsed(&self) -> Result<&Parsed, &Refusal> {
+        self.source.parsed.get_or_init(|| parse(self.text())).as_ref()
+    }
+}
+
+fn parse(text: &str) -> Result<Parsed, Refusal> {
+    if text.len() > MAX_SCRIPT_BYTES {
+        let reason = format!("the script has {} bytes; the most is {MAX_SCRIPT_BYTES}", text.len());
+        return Err(Refusal { reason, span: None });
+    }
+    if text.starts_with("\u{FFFD}\u{FFFD}") && text.contains('\0') {
+        return Err(Refusal {
+            reason: "the script is saved as UTF-16; the client reads only UTF-8".into(),
+            span: None,
+        });
+    }
+    let allocator = Allocator::default();
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
+    if let Some(error) = tree.diagnostics.errors().next() {
+        let span = error.labels.first().map(|label| label.offset() as usize..(label.offset() + label.len()) as usize);
+        return Err(Refusal { reason: format!("Script parse error: {}", error.message), span });
+    }
+    let (meta, meta_span) = meta::read(&tree.program)?;
+    Ok(Parsed { meta, code: rewrite::body(&tree.program, meta_span), uses: inspect::Uses::of(&tree.program) })
+}
+
+impl PartialEq for Script {
+    fn eq(&self, other: &Self) -> bool {
+        self.text() == other.text()
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Script").field("path", &self.path).finish_non_exhaustive()
+    }
+}

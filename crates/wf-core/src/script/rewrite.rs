@@ -1,0 +1,126 @@
+//! Puts the sandbox's hooks into a script's body, without moving any line.
+//!
+//! QuickJS has no async context, so each place where a function suspends goes through a hook that restores it.
+//! Calls to the script API note their line, which is far cheaper than a stack trace.
+
+use oxc_ast::ast::{
+    Argument, ArrowFunctionExpression, AwaitExpression, CallExpression, ForOfStatement, Function, Program,
+    ReturnStatement, YieldExpression,
+};
+use oxc_ast_visit::{Visit, walk};
+use oxc_span::{GetSpan, Span};
+use oxc_syntax::scope::ScopeFlags;
+
+/// The parameters under which rewritten code finds its hooks.
+pub(crate) const HOOKS: &str = "__wfxAwait, __wfxReturn, __wfxIterate, __wfxLine";
+
+const API_WITH_A_SITE: [&str; 3] = ["agent", "parallel", "pipeline"];
+
+pub(super) fn body(program: &Program<'_>, meta: Span) -> String {
+    let text = program.source_text;
+    let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let mut rewriter = Rewriter { insertions: Vec::new(), line_ends, in_async_function: false };
+    program.body.iter().skip(1).for_each(|statement| rewriter.visit_statement(statement));
+    // Stable, so that hooks which open or close at the same byte stay nested.
+    rewriter.insertions.sort_by_key(|(at, _)| *at);
+
+    let mut code = "\n".repeat(rewriter.line_at(meta.end) - 1);
+    let mut copied = meta.end as usize;
+    for (at, insertion) in &rewriter.insertions {
+        code.push_str(&text[copied..*at]);
+        code.push_str(insertion);
+        copied = *at;
+    }
+    code + &text[copied..]
+}
+
+struct Rewriter {
+    insertions: Vec<(usize, String)>,
+    line_ends: Vec<usize>,
+    in_async_function: bool,
+}
+
+impl Rewriter {
+    fn line_at(&self, offset: u32) -> usize {
+        self.line_ends.partition_point(|end| *end < offset as usize) + 1
+    }
+
+    /// The inner parentheses keep `a, b` one argument.
+    fn wrap(&mut self, span: Span, opening: &str, visit_inside: impl FnOnce(&mut Self)) {
+        self.insertions.push((span.start as usize, format!(" {opening}(")));
+        visit_inside(self);
+        self.insertions.push((span.end as usize, "))".into()));
+    }
+
+    fn within_function(&mut self, is_async: bool, visit_inside: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.in_async_function, is_async);
+        visit_inside(self);
+        self.in_async_function = outer;
+    }
+}
+
+impl<'a> Visit<'a> for Rewriter {
+    fn visit_await_expression(&mut self, it: &AwaitExpression<'a>) {
+        self.wrap(it.argument.span(), "__wfxAwait(", |this| this.visit_expression(&it.argument));
+    }
+
+    fn visit_yield_expression(&mut self, it: &YieldExpression<'a>) {
+        match &it.argument {
+            Some(value) if self.in_async_function => {
+                let hook = if it.delegate { "__wfxIterate(" } else { "__wfxAwait(" };
+                self.wrap(value.span(), hook, |this| this.visit_expression(value));
+            }
+            _ => walk::walk_yield_expression(self, it),
+        }
+    }
+
+    fn visit_for_of_statement(&mut self, it: &ForOfStatement<'a>) {
+        if !it.r#await {
+            return walk::walk_for_of_statement(self, it);
+        }
+        self.visit_for_statement_left(&it.left);
+        self.wrap(it.right.span(), "__wfxIterate(", |this| this.visit_expression(&it.right));
+        self.visit_statement(&it.body);
+    }
+
+    fn visit_return_statement(&mut self, it: &ReturnStatement<'a>) {
+        match &it.argument {
+            Some(value) if self.in_async_function => {
+                self.wrap(value.span(), "__wfxReturn(", |this| this.visit_expression(value));
+                // `return a++` before a line that opens with `(` ended by itself; a call would not.
+                self.insertions
+                    .push((value.span().end as usize, if it.span.end == value.span().end { ";" } else { "" }.into()));
+            }
+            _ => walk::walk_return_statement(self, it),
+        }
+    }
+
+    fn visit_function(&mut self, it: &Function<'a>, flags: ScopeFlags) {
+        self.within_function(it.r#async, |this| walk::walk_function(this, it, flags));
+    }
+
+    fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'a>) {
+        self.within_function(it.r#async, |this| match it.body.as_expression() {
+            Some(value) if it.r#async => {
+                this.visit_formal_parameters(&it.params);
+                this.wrap(value.span(), "__wfxReturn(", |this| this.visit_expression(value));
+            }
+            _ => walk::walk_arrow_function_expression(this, it),
+        });
+    }
+
+    fn visit_call_expression(&mut self, it: &CallExpression<'a>) {
+        let has_site = API_WITH_A_SITE.iter().any(|name| it.callee.is_specific_id(name));
+        let Some((last, others)) = it.arguments.split_last().filter(|_| has_site) else {
+            return walk::walk_call_expression(self, it);
+        };
+        others.iter().for_each(|argument| self.visit_argument(argument));
+        // The last argument is evaluated just before the call, after any call or await among the others.
+        let value = match last {
+            Argument::SpreadElement(spread) => &spread.argument,
+            _ => last.to_expression(),
+        };
+        let opening = format!("__wfxLine({}, ", self.line_at(it.span.start));
+        self.wrap(value.span(), &opening, |this| this.visit_expression(value));
+    }
+}

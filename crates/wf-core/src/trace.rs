@@ -1,0 +1,287 @@
+//! What one launch of a script does: its calls, their keys and their outcomes.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use serde::Serialize;
+
+use crate::key::{FanOutKind, Link};
+use crate::script::Refusal;
+use crate::{Abort, AgentId, CallIndex, Identity, Json, Key, Millis, Options, Rules, Script};
+
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub rules: Rules,
+    /// In the order made.
+    pub calls: Vec<Call>,
+    pub lanes: Vec<Lane>,
+    pub fan_outs: Vec<FanOut>,
+    /// The launched script, then each child as it was loaded.
+    pub scripts: Vec<Script>,
+    pub logs: Vec<String>,
+    pub ending: Ending,
+    /// On the launch's clock.
+    pub ended_at: Millis,
+    /// The miss after which nothing more is served from the journal.
+    pub reuse_ended: Option<CallIndex>,
+    /// The script was given at least one guessed result.
+    pub had_stand_ins: bool,
+    pub used_timers: bool,
+    /// Where the script first read `budget.spent()` or `budget.remaining()`.
+    pub read_budget: Option<Site>,
+}
+
+/// One `agent()`.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub index: CallIndex,
+    pub label: Arc<str>,
+    pub phase: Option<Arc<str>>,
+    pub prompt: Arc<str>,
+    pub options: Options,
+    pub prev: Link,
+    pub key: Key,
+    pub lane: LaneId,
+    pub site: Option<Site>,
+    /// Every call whose end this one waited for, directly or not. Only if the engine was asked to track that.
+    pub waits_for: Option<Arc<CallSet>>,
+    /// Why it is live; `None` if it is cached.
+    pub miss: Option<MissReason>,
+    pub outcome: Outcome,
+    /// The attempt that gave the outcome. For a stand-in, the attempt whose result was borrowed.
+    pub agent: Option<AgentId>,
+    pub basis: Basis,
+    pub made_at: Millis,
+    /// When a live call got a slot.
+    pub started_at: Option<Millis>,
+    pub ended_at: Option<Millis>,
+    /// How many tasks the launch had run when it made this call.
+    pub task: usize,
+}
+
+/// How a call came to be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    /// The script made it, from known inputs.
+    Script,
+    /// The script made it after being given a stand-in result.
+    Projected,
+    /// Rebuilt from a transcript, and its prompt, options and place reproduce its key.
+    Proven,
+    /// Rebuilt from a transcript without reproducing its key: the prompt may be inexact, the options unknown.
+    Inferred,
+}
+
+/// Why the journal did not serve a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MissReason {
+    /// The journal has no row with its key.
+    UnknownKey,
+    Failed,
+    /// It was started and never ended.
+    InFlight,
+    /// It had ended, but a later attempt started and never ended.
+    Voided,
+    /// Its result was made after a failure, so the client does not trust it.
+    FollowsFailure,
+    /// It has a good result, but an earlier miss ended reuse.
+    ReuseEnded,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Result(Json),
+    /// The script got `null`: an API error, or the user skipped the call.
+    Null {
+        error: String,
+    },
+    Threw(Thrown),
+    /// The launch ended first.
+    Unsettled,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Thrown {
+    pub name: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// `None` for `undefined`.
+    Returned(Option<Json>),
+    Threw {
+        error: String,
+        site: Option<Site>,
+    },
+    /// It waits for something that never happens, as a stopped run does.
+    Stalled,
+    /// The client would not launch it.
+    Refused(Refusal),
+    /// wfx gave up on it.
+    Aborted(Abort),
+    /// The calls were rebuilt from the run's files, so how the script ended is not known.
+    Unknown,
+}
+
+/// A line of one of [`Trace::scripts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub script: usize,
+    pub line: u32,
+}
+
+/// An offset into [`Trace::lanes`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LaneId(pub usize);
+
+/// The script's top level, or one slot of a fan-out. Traces of flat-chain clients have lanes too; only their keys ignore them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Root,
+    /// `fan_out` is an offset into [`Trace::fan_outs`].
+    Slot {
+        fan_out: usize,
+        slot: usize,
+    },
+}
+
+/// One `parallel()` or `pipeline()`.
+#[derive(Clone, Debug)]
+pub struct FanOut {
+    pub kind: FanOutKind,
+    pub parent: LaneId,
+    pub site: Option<Site>,
+    pub slots: Vec<LaneId>,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+}
+
+/// Calls of one trace.
+#[derive(Clone, Debug, Default)]
+pub struct CallSet(pub(crate) FixedBitSet);
+
+impl CallSet {
+    pub fn contains(&self, call: CallIndex) -> bool {
+        self.0.contains(call.offset())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = CallIndex> + '_ {
+        self.0.ones().map(CallIndex::at)
+    }
+
+    pub fn insert(&mut self, call: CallIndex) {
+        self.0.grow_and_insert(call.offset());
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        self.0.union_with(&other.0);
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0)
+    }
+}
+
+impl Call {
+    pub fn is_cached(&self) -> bool {
+        self.miss.is_none()
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity::new(&self.prompt, &self.options)
+    }
+
+    /// The key, unless it rests on a guess.
+    pub fn known_key(&self) -> Option<Key> {
+        (self.basis != Basis::Projected || self.is_cached()).then_some(self.key)
+    }
+
+    /// The label that the client gives a call that names none.
+    pub fn default_label(prompt: &str) -> Arc<str> {
+        let mut units = 0;
+        let cut = prompt.find(|c: char| {
+            units += c.len_utf16();
+            units > 60
+        });
+        Self::tidy_label(&prompt[..cut.unwrap_or(prompt.len())])
+    }
+
+    pub(crate) fn tidy_label(text: &str) -> Arc<str> {
+        if text.contains(char::is_whitespace) {
+            text.split_whitespace().collect::<Vec<_>>().join(" ").into()
+        } else {
+            text.into()
+        }
+    }
+}
+
+impl Outcome {
+    pub fn result(&self) -> Option<&Json> {
+        match self {
+            Self::Result(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
+impl Thrown {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { name: "Error".into(), message: message.into() }
+    }
+}
+
+impl Trace {
+    /// A trace with no calls yet.
+    pub fn empty(rules: Rules, ending: Ending) -> Self {
+        Self {
+            rules,
+            calls: Vec::new(),
+            lanes: vec![Lane::Root],
+            fan_outs: Vec::new(),
+            scripts: Vec::new(),
+            logs: Vec::new(),
+            ending,
+            ended_at: Millis(0),
+            reuse_ended: None,
+            had_stand_ins: false,
+            used_timers: false,
+            read_budget: None,
+        }
+    }
+
+    pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| !call.is_cached())
+    }
+
+    pub fn first_miss(&self) -> Option<&Call> {
+        self.live_calls().next()
+    }
+
+    /// The slot numbers that lead to a lane, outermost first.
+    pub fn slot_path(&self, mut lane: LaneId) -> Vec<usize> {
+        let mut path = Vec::new();
+        while let Lane::Slot { fan_out, slot } = self.lanes[lane.0] {
+            path.push(slot);
+            lane = self.fan_outs[fan_out].parent;
+        }
+        path.reverse();
+        path
+    }
+
+    /// Such as `workflow.js:9`.
+    pub fn place_of(&self, site: Site) -> String {
+        format!("{}:{}", self.scripts[site.script].file_name(), site.line)
+    }
+}
+
+impl Index<CallIndex> for Trace {
+    type Output = Call;
+
+    fn index(&self, index: CallIndex) -> &Call {
+        &self.calls[index.offset()]
+    }
+}
