@@ -1,1 +1,44 @@
-fn main() {}
+//! The `wfx` command line.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `commands` | One file for each command, whose doc comment is its help |
+//! | `options` | Arguments that several commands share |
+//! | `context` | What every command is given: where runs are, and how to print |
+//! | `render` | Text for terminals, and JSON that several commands share |
+//! | `error` | Trouble, with a hint at what to do about it |
+
+mod commands;
+mod context;
+mod error;
+mod options;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::context::Context;
+
+/// Explain, price and save the cache misses of Claude Code workflow resumes.
+///
+/// wfx reads Claude Code's own files. It works offline, never calls a model, and never changes a run.
+///
+/// Exit status: 0 if nothing was found, 1 for a finding, 2 for trouble.
+#[derive(Parser)]
+#[command(name = "wfx", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// Print JSON instead of text
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
+        Ok(verdict) => verdict.into(),
+        Err(error) => error.report(cli.json),
+    }
+}

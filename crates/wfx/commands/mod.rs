@@ -1,0 +1,31 @@
+//! One file for each command. Its `Args` type's doc comment is its help.
+
+mod completions;
+mod plan;
+mod replay;
+mod runs;
+mod show;
+
+use crate::context::{Context, Verdict};
+use crate::error::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Runs(runs::Args),
+    Show(show::Args),
+    Replay(replay::Args),
+    Plan(plan::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Verdict> {
+        match self {
+            Self::Runs(args) => args.run(context),
+            Self::Show(args) => args.run(context),
+            Self::Replay(args) => args.run(context),
+            Self::Plan(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+        }
+    }
+}

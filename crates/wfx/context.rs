@@ -1,0 +1,89 @@
+//! What every command is given: where runs are, and how to print.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use wf_core::files::Store;
+
+use crate::error::{CommandError, Result};
+use crate::render::Page;
+
+/// Goes up when a JSON field is removed or changes its meaning.
+const SCHEMA_VERSION: u32 = 1;
+
+pub struct Context {
+    pub store: Store,
+    pub json: bool,
+}
+
+/// How a command that met no trouble ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    NothingFound,
+    Finding,
+}
+
+impl Verdict {
+    pub fn finding_if(found: bool) -> Self {
+        if found { Self::Finding } else { Self::NothingFound }
+    }
+}
+
+impl From<Verdict> for ExitCode {
+    fn from(verdict: Verdict) -> Self {
+        Self::from(u8::from(verdict == Verdict::Finding))
+    }
+}
+
+impl Context {
+    pub fn from_environment(json: bool) -> Result<Self> {
+        let cwd = env::current_dir()
+            .map_err(|error| CommandError::new(format!("cannot find the current directory: {error}")))?;
+        let named = env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let config_dir = named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".claude"));
+        Ok(Self { store: Store { config_dir, cwd }, json })
+    }
+
+    /// Prints the answer in the form that was asked for; the other is never built.
+    pub fn print<T: Serialize>(&self, json: impl FnOnce() -> T, text: impl FnOnce(&mut Page)) -> Result<()> {
+        if self.json {
+            return print_json(&json());
+        }
+        let mut page = Page::default();
+        text(&mut page);
+        unless_pipe_closed(anstream::stdout().lock().write_all(page.as_bytes()))
+    }
+}
+
+/// `answer` must serialize as an object.
+pub fn print_json(answer: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema_version: u32,
+        #[serde(flatten)]
+        answer: T,
+    }
+
+    let mut json = serde_json::to_vec_pretty(&Versioned { schema_version: SCHEMA_VERSION, answer })?;
+    json.push(b'\n');
+    print_exactly(&json)
+}
+
+/// For output that is data: nothing is escaped or styled.
+pub fn print_exactly(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    unless_pipe_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// A reader that has seen enough, such as `head`, is not trouble.
+fn unless_pipe_closed(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(CommandError::new(format!("cannot write the answer: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

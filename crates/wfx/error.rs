@@ -1,0 +1,66 @@
+//! Trouble, with a hint at what to do about it.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use wf_core::Error;
+
+use crate::render::{Page, Tone};
+
+pub type Result<T, E = CommandError> = std::result::Result<T, E>;
+
+#[derive(Debug, Serialize)]
+pub struct CommandError {
+    #[serde(rename = "error")]
+    pub message: String,
+    pub hints: Vec<String>,
+}
+
+impl CommandError {
+    pub fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), hints: Vec::new() }
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    pub fn report(&self, as_json: bool) -> ExitCode {
+        let mut page = Page::default();
+        page.spans([(Tone::Bad, "error: "), (Tone::Plain, &self.message)]);
+        self.hints.iter().for_each(|hint| page.line(format!("  {hint}")));
+        // There is nowhere left to report a failure to report.
+        let _ = anstream::stderr().write_all(page.as_bytes());
+        if as_json {
+            let _ = crate::context::print_json(self);
+        }
+        ExitCode::from(2)
+    }
+}
+
+impl From<Error> for CommandError {
+    fn from(error: Error) -> Self {
+        let trouble = Self::new(&error);
+        match error {
+            Error::NoRuns(_) => trouble
+                .hint("Set CLAUDE_CONFIG_DIR if Claude Code keeps its files elsewhere, or give the path of a run."),
+            Error::NoRunsInProject(_) | Error::NoSuchRun { .. } => {
+                trouble.hint("`wfx runs --all` lists the runs of every project.")
+            }
+            Error::AmbiguousRun { folders, .. } => {
+                let listed = folders.iter().take(10).map(|folder| format!("  {}", folder.display()));
+                listed.fold(trouble.hint("Give more of the id, or the run's path:"), Self::hint)
+            }
+            Error::ScriptUnknown { .. } => trouble.hint("Name it with --script FILE."),
+            _ => trouble,
+        }
+    }
+}
+
+impl From<serde_json::Error> for CommandError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(error)
+    }
+}

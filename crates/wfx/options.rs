@@ -1,0 +1,133 @@
+//! Arguments that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use wf_core::files::RunSelector;
+use wf_core::history::{Changes, Settings};
+use wf_core::{ClientVersion, Json, Limits, Run, Script, SessionId};
+
+use crate::context::Context;
+use crate::error::{CommandError, Result};
+
+#[derive(clap::Args)]
+pub struct RunArg {
+    /// A run's id, a unique prefix of it, `latest`, or the path of its folder, journal or record. RUN@N is its Nth launch
+    #[arg(value_name = "RUN", default_value = "latest")]
+    pub selector: RunSelector,
+}
+
+impl RunArg {
+    pub fn open(&self, context: &Context) -> Result<Run> {
+        open_run(context, &self.selector, None)
+    }
+
+    /// For commands about the next launch, which always follows the last one.
+    pub fn open_to_resume(&self, context: &Context, changes: &Changes) -> Result<Run> {
+        let run = open_run(context, &self.selector, changes.session.as_ref())?;
+        let (named, last) = (run.launch(self.selector.launch)?.number, run.last_launch().number);
+        if named != last {
+            let trouble = CommandError::new(format!("a resume follows the last launch, which is {last}, not {named}"));
+            return Err(trouble.hint(format!("Leave out @{named}.")));
+        }
+        Ok(run)
+    }
+}
+
+/// If `session` has a run of the same id, that is the one that a resume there would use.
+pub fn open_run(context: &Context, selector: &RunSelector, session: Option<&SessionId>) -> Result<Run> {
+    Ok(Run::open(context.store.find(selector, session)?, &context.store)?)
+}
+
+/// Script, args and client, in place of a launch's own.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Changes")]
+pub struct InputOptions {
+    /// Use this script
+    #[arg(long, value_name = "FILE")]
+    pub script: Option<PathBuf>,
+    #[command(flatten)]
+    pub args: ArgsOptions,
+    /// Use the rules of this Claude Code release
+    #[arg(long, value_name = "VERSION")]
+    pub client: Option<ClientVersion>,
+}
+
+#[derive(clap::Args, Default)]
+#[group(multiple = false)]
+pub struct ArgsOptions {
+    /// Use these args
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    args: Option<Json>,
+    /// Use the args in this JSON file
+    #[arg(long, value_name = "FILE")]
+    args_file: Option<PathBuf>,
+    /// Use no args
+    #[arg(long)]
+    no_args: bool,
+}
+
+impl ArgsOptions {
+    /// `None` if no option was given; `Some(None)` for no args.
+    pub fn read(&self) -> Result<Option<Option<Json>>> {
+        let args = self.args_file.as_deref().map(Json::read).transpose()?.or(self.args.clone());
+        Ok((self.no_args || args.is_some()).then_some(args))
+    }
+}
+
+impl InputOptions {
+    pub fn read(&self) -> Result<Changes> {
+        let script = self.script.as_deref().map(Script::read).transpose()?;
+        Ok(Changes { script, args: self.args.read()?, client: self.client, session: None })
+    }
+}
+
+/// How the next launch differs from the last.
+#[derive(clap::Args, Default)]
+pub struct ChangeOptions {
+    #[command(flatten)]
+    inputs: InputOptions,
+    /// Resume from this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+impl ChangeOptions {
+    /// The run, and what is to differ from its last launch.
+    pub fn open(&self, context: &Context, run: &RunArg) -> Result<(Run, Changes)> {
+        let changes = Changes { session: self.session.as_deref().map(SessionId::from), ..self.inputs.read()? };
+        Ok((run.open_to_resume(context, &changes)?, changes))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running scripts")]
+pub struct EngineOptions {
+    /// Set budget.total, in output tokens
+    #[arg(long, value_name = "N")]
+    budget: Option<u64>,
+    /// Give up on a script after this many seconds
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
+    time_limit: u64,
+    /// Give up on a script that needs more megabytes than this
+    #[arg(long, value_name = "MB", default_value_t = Limits::default().memory_bytes >> 20)]
+    memory_limit: usize,
+}
+
+impl EngineOptions {
+    pub fn limits(&self) -> Limits {
+        Limits { time: Duration::from_secs(self.time_limit), memory_bytes: self.memory_limit.saturating_mul(1 << 20) }
+    }
+
+    /// What `changes` name is also tried for past launches whose own script, args or client no file holds.
+    pub fn settings(&self, changes: &Changes) -> Settings {
+        Settings {
+            limits: self.limits(),
+            budget: self.budget,
+            track_waits: false,
+            likely_script: changes.script.clone(),
+            likely_args: changes.args.clone().flatten(),
+            likely_client: changes.client,
+        }
+    }
+}
