@@ -73,16 +73,22 @@ pub enum Gap {
 /// Read when first needed.
 struct Transcripts {
     location: RunLocation,
-    by_agent: FxHashMap<AgentId, (OnceLock<Option<Opening>>, OnceLock<Option<Closing>>)>,
+    by_agent: FxHashMap<AgentId, Transcript>,
+}
+
+#[derive(Default)]
+struct Transcript {
+    opening: OnceLock<Option<Opening>>,
+    closing: OnceLock<Option<Closing>>,
 }
 
 impl Transcripts {
     fn opening(&self, agent: &AgentId) -> Option<&Opening> {
-        self.by_agent.get(agent)?.0.get_or_init(|| self.read(agent, Opening::read)).as_ref()
+        self.by_agent.get(agent)?.opening.get_or_init(|| self.read(agent, Opening::read)).as_ref()
     }
 
     fn closing(&self, agent: &AgentId) -> Option<&Closing> {
-        self.by_agent.get(agent)?.1.get_or_init(|| self.read(agent, Closing::read)).as_ref()
+        self.by_agent.get(agent)?.closing.get_or_init(|| self.read(agent, Closing::read)).as_ref()
     }
 
     fn read<T>(&self, agent: &AgentId, read: fn(&Path) -> Result<T>) -> Option<T> {

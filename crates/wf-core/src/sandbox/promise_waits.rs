@@ -44,7 +44,7 @@ impl PromiseWaits {
         let is_rejected = promise.is_some_and(|promise| promise.state() == PromiseState::Rejected);
         self.host.with(|host| {
             // QuickJS does not say who rejected a promise, so that counts as waiting for all that has ended.
-            let more = noted.unwrap_or_else(|| if is_rejected { host.waits.all_ended } else { WaitsId::NOTHING });
+            let more = noted.unwrap_or(if is_rejected { host.waits.all_ended } else { WaitsId::NOTHING });
             host.waits.current = saved;
             host.waits.also_after(more)
         })

@@ -1,0 +1,4 @@
+//! Tests of the `wfx` binary. They are modules of one target, because each target costs a link.
+
+mod engine_commands;
+mod support;

@@ -1,0 +1,127 @@
+//! Running `wfx` on a private copy of a recording.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use wf_record::{Corpus, Step};
+
+pub const WFX: &str = env!("CARGO_BIN_EXE_wfx");
+
+pub fn corpus() -> Corpus {
+    Corpus::unpacked_in(env!("CARGO_TARGET_TMPDIR"))
+}
+
+/// A config folder and a project directory that a test may change.
+pub struct Scene {
+    root: TempDir,
+    step: Option<Step>,
+}
+
+impl Scene {
+    pub fn empty() -> Self {
+        let scene = Self { root: tempfile::tempdir().unwrap(), step: None };
+        fs::create_dir(scene.project()).unwrap();
+        scene
+    }
+
+    /// The state after launch `step` of a recorded case.
+    pub fn after(case: &str, release: &str, step: usize) -> Self {
+        let step = corpus().step(case, release, step).unwrap();
+        let scene = Self::empty();
+        copy_folder(&step.folder, scene.config_dir());
+        Self { step: Some(step), ..scene }
+    }
+
+    pub fn config_dir(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// The working directory.
+    pub fn project(&self) -> PathBuf {
+        self.config_dir().join("project")
+    }
+
+    pub fn run_id(&self) -> String {
+        self.step.as_ref().unwrap().observed.run_id.clone()
+    }
+
+    pub fn session_dir(&self) -> PathBuf {
+        self.config_dir().join("projects/-project").join(&self.step.as_ref().unwrap().observed.session_id)
+    }
+
+    pub fn conversation(&self) -> PathBuf {
+        self.session_dir().with_extension("jsonl")
+    }
+
+    pub fn run_folder(&self) -> PathBuf {
+        self.session_dir().join("subagents/workflows").join(self.run_id())
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.run_folder().join("journal.jsonl")
+    }
+
+    pub fn record(&self) -> PathBuf {
+        self.session_dir().join("workflows").join(format!("{}.json", self.run_id()))
+    }
+
+    /// `path` is relative to the project, or absolute.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.project().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.project().join(path)).unwrap()
+    }
+
+    pub fn edit(&self, path: impl AsRef<Path>, old: &str, new: &str) {
+        let text = self.read(&path);
+        assert!(text.contains(old), "{old:?} is not in {}", path.as_ref().display());
+        self.write(path, text.replace(old, new));
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(WFX);
+        command.args(args).current_dir(self.project()).env("CLAUDE_CONFIG_DIR", self.config_dir()).env("TZ", "UTC");
+        command.env_remove("CI").env_remove("GITHUB_ACTIONS").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command
+    }
+
+    pub fn output(&self, args: &[&str]) -> Output {
+        self.command(args).output().unwrap()
+    }
+
+    /// Status, standard output and standard error, for a snapshot.
+    pub fn text(&self, args: &[&str]) -> String {
+        let Output { status, stdout, stderr } = self.output(args);
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let stderr = if stderr.is_empty() { stderr } else { format!("--- stderr\n{stderr}") };
+        let root = self.config_dir().canonicalize().unwrap();
+        format!("{stdout}{stderr}--- exit {}", status.code().unwrap())
+            .replace(root.to_str().unwrap(), "[CONFIG]")
+            .replace(self.config_dir().to_str().unwrap(), "[CONFIG]")
+    }
+
+    /// The answer of a command that meets no trouble.
+    pub fn json(&self, args: &[&str]) -> Value {
+        let output = self.output(&[args, &["--json"]].concat());
+        assert!(matches!(output.status.code(), Some(0 | 1)), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        if entry.file_type().unwrap().is_dir() {
+            copy_folder(&entry.path(), &to.join(entry.file_name()));
+        } else {
+            fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+        }
+    }
+}
