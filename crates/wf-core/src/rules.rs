@@ -32,7 +32,7 @@ pub struct Rules {
     pub strict_mode: bool,
     /// Otherwise the error's text is returned, and journaled, as the agent's answer.
     pub api_error_gives_null: bool,
-    /// Otherwise `Date.now()` inside a string or comment refuses the launch too.
+    /// Otherwise `Date.now()` inside a string or comment refuses an inline script too.
     pub quoted_clock_allowed: bool,
     pub effort_keyed: bool,
     pub tool_lists_keyed: bool,
@@ -40,7 +40,20 @@ pub struct Rules {
     pub thunk_throw_gives_null: bool,
     /// No `WeakRef`, no `eval`, and values are copied as they leave a fan-out.
     pub hardened_sandbox: bool,
-    pub carriage_return_refused: bool,
+    /// In a script that is sent inline. CR counts as one.
+    pub inline_control_characters_refused: bool,
+    pub control_characters_refused: bool,
+    /// Otherwise CRLF line ends in a script file count as control characters.
+    pub crlf_allowed: bool,
+    /// An object reads `[object]` and a function `[function]`, as a prompt and in `log()`.
+    pub objects_read_as_placeholders: bool,
+    pub has_temporal: bool,
+    /// Errors of `for … of` and of array patterns quote the pattern, not the value.
+    pub errors_quote_patterns: bool,
+    /// The client puts a guard in each loop and function, which shows in errors that quote the source.
+    pub loop_guards: bool,
+    /// Errors say "is a string" where they showed the value.
+    pub errors_name_types: bool,
     pub dynamic_import_refused: bool,
     /// Otherwise an agent is nudged twice for its structured output, which the error's text says.
     pub one_nudge: bool,
@@ -67,25 +80,29 @@ type Change = fn(&mut Rules);
 
 const RELEASES: &[(ClientVersion, Change)] = &[
     (release(154), |_| {}),
-    (release(163), |r| r.strict_mode = true),
+    (release(163), |r| (r.strict_mode, r.hardened_sandbox) = (true, true)),
+    (release(163), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Resolve, 2)),
     (release(166), |r| r.api_error_gives_null = true),
     (release(172), |r| r.quoted_clock_allowed = true),
     (release(178), |r| r.effort_keyed = true),
+    (release(187), |r| (r.one_nudge, r.objects_read_as_placeholders) = (true, true)),
+    (release(191), |r| r.inline_control_characters_refused = true),
+    (release(193), |r| r.control_characters_refused = true),
     (release(196), |r| r.thunk_throw_gives_null = true),
-    (release(207), |r| r.hardened_sandbox = true),
-    (release(207), |r| r.one_nudge = true),
-    (release(207), |r| r.carriage_return_refused = true),
-    (release(207), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Resolve, 2)),
-    (release(229), |r| r.string_args_parsed = true),
+    (release(208), |r| r.errors_quote_patterns = true),
+    (release(223), |r| r.dynamic_import_refused = true),
+    (release(227), |r| r.tool_lists_keyed = true),
+    (release(229), |r| (r.string_args_parsed, r.has_temporal) = (true, true)),
     (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
-    (release(250), |r| r.tool_lists_keyed = true),
     (release(265), |r| r.missing_journal_refused = true),
-    (release(296), |r| (r.carriage_return_refused, r.dynamic_import_refused) = (false, true)),
-    (release(296), |r| r.answer_ticks = 3),
+    (release(284), |r| r.answer_ticks = 3),
+    (release(296), |r| r.crlf_allowed = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
+    (release(332), |r| r.loop_guards = true),
+    (release(333), |r| r.answer_ticks = 6),
+    (release(339), |r| (r.await_wrap, r.errors_name_types) = (AwaitWrap::Adopt, true)),
     (release(345), |r| r.failure_marks_followers = true),
     (release(353), |r| r.journal_order_delivery = true),
-    (release(358), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Adopt, 6)),
 ];
 
 impl Rules {

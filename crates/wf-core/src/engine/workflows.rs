@@ -57,7 +57,8 @@ fn read_file(path: &Path) -> Option<Script> {
 fn saved_in(folder: &Path) -> Vec<Script> {
     let mut paths = crate::files::entries_of(folder);
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "js"));
-    paths.sort();
+    // Of two files with one name in their meta, the client takes the later.
+    paths.sort_by(|a, b| b.cmp(a));
     paths.iter().filter_map(|path| read_file(path)).collect()
 }
 

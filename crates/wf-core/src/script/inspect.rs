@@ -1,6 +1,9 @@
 //! Constructs for which some or all releases refuse a script.
 
-use oxc_ast::ast::{ImportExpression, NewExpression, Program, StaticMemberExpression};
+use oxc_ast::ast::{
+    BindingIdentifier, ImportExpression, NewExpression, Program, StaticMemberExpression, VariableDeclaration,
+    VariableDeclarationKind,
+};
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 
@@ -9,6 +12,9 @@ use crate::Rules;
 
 const NOT_DETERMINISTIC: &str =
     "Workflow scripts must be deterministic: Date.now()/Math.random()/new Date() are unavailable (breaks resume)";
+const CONTROL_CHARACTER: &str = "the script holds a control character";
+/// The client's own hooks have names that start with this.
+const RESERVED: &str = "__wRg$";
 
 /// The first use of each.
 #[derive(Default)]
@@ -16,6 +22,10 @@ pub(super) struct Uses {
     clock: Option<Span>,
     module_statement: Option<Span>,
     dynamic_import: Option<Span>,
+    await_using: Option<Span>,
+    reserved_name: Option<Span>,
+    crlf: Option<Span>,
+    control_character: Option<Span>,
 }
 
 impl Uses {
@@ -23,28 +33,41 @@ impl Uses {
         let module_statement = program.body.iter().skip(1).find(|each| each.is_module_declaration()).map(GetSpan::span);
         let mut uses = Self { module_statement, ..Self::default() };
         uses.visit_program(program);
+        let text = program.source_text;
+        for (at, found) in text.match_indices(|c: char| c.is_control() && c != '\n' && c != '\t') {
+            let first = if text[at..].starts_with("\r\n") { &mut uses.crlf } else { &mut uses.control_character };
+            first.get_or_insert(Span::sized(at as u32, found.len() as u32));
+        }
         uses
     }
 
-    pub fn refusal(&self, text: &str, rules: &Rules) -> Option<Refusal> {
-        let find = |needle: &str| text.find(needle).map(|at| Span::sized(at as u32, needle.len() as u32));
-        let quoted_clock = || ["Date.now()", "Math.random()", "new Date()"].into_iter().find_map(find);
-        [
-            (self.clock, NOT_DETERMINISTIC),
-            ((!rules.quoted_clock_allowed).then(quoted_clock).flatten(), NOT_DETERMINISTIC),
-            (self.module_statement, "a script may not import, and may export only its meta"),
-            (
-                self.dynamic_import.filter(|_| rules.dynamic_import_refused),
-                "import() is not available in workflow scripts",
-            ),
-            (
-                rules.carriage_return_refused.then(|| find("\r")).flatten(),
-                "this client refuses a script with CRLF line ends",
-            ),
-        ]
-        .into_iter()
-        .find_map(|(span, reason)| Some(Refusal::at(span?, reason)))
+    pub fn refusal(&self, rules: &Rules) -> Option<Refusal> {
+        let crlf_refused = rules.control_characters_refused && !rules.crlf_allowed;
+        first_of([
+            (self.control_character, rules.control_characters_refused, CONTROL_CHARACTER),
+            (self.crlf, crlf_refused, "this client refuses a script with CRLF line ends"),
+            (self.module_statement, true, "a script may not import, and may export only its meta"),
+            (self.dynamic_import, rules.dynamic_import_refused, "import() is not available in workflow scripts"),
+            (self.await_using, rules.hardened_sandbox, "'await using' is not supported in workflow scripts"),
+            (self.reserved_name, rules.hardened_sandbox, "names that start with __wRg$ are reserved"),
+        ])
     }
+
+    pub fn inline_refusal(&self, text: &str, rules: &Rules) -> Option<Refusal> {
+        let find = |needle: &str| text.find(needle).map(|at| Span::sized(at as u32, needle.len() as u32));
+        let quoted_clock = ["Date.now", "Math.random", "new Date()"].into_iter().find_map(find);
+        first_of([
+            (self.clock, rules.quoted_clock_allowed, NOT_DETERMINISTIC),
+            (quoted_clock, !rules.quoted_clock_allowed, NOT_DETERMINISTIC),
+            (self.control_character, rules.inline_control_characters_refused, CONTROL_CHARACTER),
+            (self.crlf, rules.inline_control_characters_refused, "a script with CRLF line ends cannot be sent inline"),
+        ])
+    }
+}
+
+/// Of uses, each with whether it is refused and why.
+fn first_of<const N: usize>(uses: [(Option<Span>, bool, &str); N]) -> Option<Refusal> {
+    uses.into_iter().find_map(|(span, is_refused, reason)| Some(Refusal::at(span.filter(|_| is_refused)?, reason)))
 }
 
 impl<'a> Visit<'a> for Uses {
@@ -65,5 +88,18 @@ impl<'a> Visit<'a> for Uses {
 
     fn visit_import_expression(&mut self, import: &ImportExpression<'a>) {
         self.dynamic_import.get_or_insert(import.span);
+    }
+
+    fn visit_variable_declaration(&mut self, declaration: &VariableDeclaration<'a>) {
+        if declaration.kind == VariableDeclarationKind::AwaitUsing {
+            self.await_using.get_or_insert(declaration.span);
+        }
+        walk::walk_variable_declaration(self, declaration);
+    }
+
+    fn visit_binding_identifier(&mut self, name: &BindingIdentifier<'a>) {
+        if name.name.starts_with(RESERVED) {
+            self.reserved_name.get_or_insert(name.span);
+        }
     }
 }

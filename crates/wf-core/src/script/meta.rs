@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 use super::Refusal;
 
+const RESERVED_KEYS: [&str; 3] = ["__proto__", "constructor", "prototype"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
     pub name: String,
@@ -44,7 +46,7 @@ fn literal(expression: &Expression<'_>) -> Result<Value, Refusal> {
         Expression::StringLiteral(string) => string.value.as_str().into(),
         Expression::NumericLiteral(number) => number.value.into(),
         Expression::BooleanLiteral(boolean) => boolean.value.into(),
-        Expression::NullLiteral(_) => Value::Null,
+        Expression::NullLiteral(_) | Expression::RegExpLiteral(_) | Expression::BigIntLiteral(_) => Value::Null,
         Expression::TemplateLiteral(template) => template.single_quasi().ok_or(impure(template.span))?.as_str().into(),
         Expression::UnaryExpression(unary)
             if unary.operator == UnaryOperator::UnaryNegation && unary.argument.is_number_literal() =>
@@ -58,7 +60,11 @@ fn literal(expression: &Expression<'_>) -> Result<Value, Refusal> {
         Expression::ObjectExpression(object) => {
             let fields = object.properties.iter().map(|property| match property {
                 ObjectPropertyKind::ObjectProperty(field) if !field.computed => {
-                    Ok((field.key.static_name().ok_or(impure(field.span))?.into_owned(), literal(&field.value)?))
+                    let name = field.key.static_name().ok_or(impure(field.span))?;
+                    if RESERVED_KEYS.contains(&&*name) {
+                        return Err(Refusal::at(field.span, format!("meta may not have a key named {name}")));
+                    }
+                    Ok((name.into_owned(), literal(&field.value)?))
                 }
                 _ => Err(impure(property.span())),
             });

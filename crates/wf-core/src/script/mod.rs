@@ -92,9 +92,19 @@ impl Script {
         memchr::memchr_iter(b'\n', before).count() as u32 + 1
     }
 
+    /// Why the client would not launch it, however it is sent.
+    pub fn refusal(&self, rules: &Rules) -> Option<Refusal> {
+        self.launchable(rules).err()
+    }
+
+    /// Why the client would not launch it if it is sent as text, though it would from a file.
+    pub fn inline_refusal(&self, rules: &Rules) -> Option<Refusal> {
+        self.parsed().ok()?.uses.inline_refusal(self.text(), rules)
+    }
+
     pub(crate) fn launchable(&self, rules: &Rules) -> Result<&Parsed, Refusal> {
         let parsed = self.parsed().map_err(Refusal::clone)?;
-        parsed.uses.refusal(self.text(), rules).map_or(Ok(parsed), Err)
+        parsed.uses.refusal(rules).map_or(Ok(parsed), Err)
     }
 
     fn parsed(&self) -> Result<&Parsed, &Refusal> {

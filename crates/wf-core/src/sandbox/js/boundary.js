@@ -15,7 +15,7 @@ export default function (host, rules) {
 
   function toText(value) {
     if (typeof value === 'string') return value
-    return rules.hardenedSandbox && Object(value) === value ? `[${typeof value}]` : String(value)
+    return rules.objectsReadAsPlaceholders && Object(value) === value ? `[${typeof value}]` : String(value)
   }
 
   function checkLength(list) {
