@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use wf_core::files::RunSelector;
 use wf_core::history::{Changes, Settings};
-use wf_core::{ClientVersion, Json, Limits, Run, Script, SessionId};
+use wf_core::{ClientVersion, Json, Launch, Limits, Run, Script, SessionId};
+use wf_diff::json::Assignment;
 
 use crate::context::Context;
 use crate::error::{CommandError, Result};
@@ -87,6 +88,8 @@ impl InputOptions {
 pub struct ChangeOptions {
     #[command(flatten)]
     inputs: InputOptions,
+    #[command(flatten)]
+    set: SetOptions,
     /// Resume from this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -95,9 +98,62 @@ pub struct ChangeOptions {
 impl ChangeOptions {
     /// The run, and what is to differ from its last launch.
     pub fn open(&self, context: &Context, run: &RunArg) -> Result<(Run, Changes)> {
-        let changes = Changes { session: self.session.as_deref().map(SessionId::from), ..self.inputs.read()? };
-        Ok((run.open_to_resume(context, &changes)?, changes))
+        let mut changes = Changes { session: self.session.as_deref().map(SessionId::from), ..self.inputs.read()? };
+        let run = run.open_to_resume(context, &changes)?;
+        if !self.set.is_empty() {
+            let args = changes.args.take().map_or_else(|| args_of(&run, run.last_launch()), Ok)?;
+            changes.args = Some(self.set.apply(args)?);
+        }
+        Ok((run, changes))
     }
+
+    #[allow(dead_code)]
+    pub fn is_empty(&self) -> bool {
+        self.words().is_empty()
+    }
+
+    /// The options as they were given, for a command that is to carry them.
+    pub fn words(&self) -> Vec<String> {
+        let InputOptions { script, args, client } = &self.inputs;
+        let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let single = [
+            ("--script", shown(script)),
+            ("--args", args.args.as_ref().map(Json::to_string)),
+            ("--args-file", shown(&args.args_file)),
+            ("--client", client.map(|client| client.to_string())),
+            ("--session", self.session.clone()),
+        ];
+        let sets = self.set.set.iter().map(|set| ("--set", Some(format!("{}={}", set.path, set.value))));
+        let valued = single.into_iter().chain(sets).filter_map(|(name, value)| Some([name.to_owned(), value?]));
+        valued.flatten().chain(args.no_args.then(|| "--no-args".to_owned())).collect()
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct SetOptions {
+    /// Change one value in the args and keep every other byte. May be repeated; `list[]=JSON` appends
+    #[arg(long, value_name = "PATH=JSON")]
+    set: Vec<Assignment>,
+}
+
+impl SetOptions {
+    pub fn is_empty(&self) -> bool {
+        self.set.is_empty()
+    }
+
+    pub fn apply(&self, args: Option<Json>) -> Result<Option<Json>> {
+        self.set.iter().try_fold(args, |args, set| {
+            let refused = |error| CommandError::new(format!("cannot set {}: {error}", set.path));
+            set.apply(args.as_ref()).map(Some).map_err(refused)
+        })
+    }
+}
+
+/// Trouble if no file holds them, since a guess would cost a miss.
+pub fn args_of(run: &Run, launch: &Launch) -> Result<Option<Json>> {
+    let unknown =
+        || CommandError::new(format!("the files of {} do not hold the args of launch {}", run.id(), launch.number));
+    launch.args_are_known.then(|| launch.args.clone()).ok_or_else(unknown)
 }
 
 #[derive(clap::Args)]

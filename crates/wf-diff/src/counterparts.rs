@@ -1,0 +1,110 @@
+//! What each live call repeats, among all earlier launches. This is what "paid again" means everywhere.
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use wf_core::{Call, CallIndex, History, Key, LaunchNumber, Trace};
+
+use crate::align::{Alignment, same_input};
+
+/// The call of an earlier launch that a live call stands in the place of.
+#[derive(Clone, Copy, Debug)]
+pub struct Counterpart<'h> {
+    pub launch: LaunchNumber,
+    /// It may have been cached in that launch; its `agent` is the one that was paid.
+    pub call: &'h Call,
+    /// It ended with a result.
+    pub finished: bool,
+    /// The prompt and keyed options are the same. For a projected call that holds only if its stand-ins come true.
+    pub identical: bool,
+}
+
+/// By call. Of several counterparts, a finished one is taken first, then an identical one, then the newest.
+#[derive(Clone, Debug)]
+pub struct Counterparts<'h>(Vec<Option<Counterpart<'h>>>);
+
+/// A launch's calls by what they cost. `cached`, `paid_again`, `retried` and `new` add up to all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub cached: usize,
+    /// Live, though its counterpart had finished.
+    pub paid_again: usize,
+    /// The part of `paid_again` whose input is the same as before.
+    pub identical: usize,
+    /// Live, and its counterpart had left no result.
+    pub retried: usize,
+    pub new: usize,
+}
+
+impl<'h> Counterparts<'h> {
+    pub fn of_launch(history: &'h History<'_>, number: LaunchNumber) -> Self {
+        Self::among(history, number.offset(), &history.launch(number).trace)
+    }
+
+    /// For the trace of a launch that would follow the last one.
+    pub fn of_plan(history: &'h History<'_>, plan: &Trace) -> Self {
+        Self::among(history, history.run.launches.len(), plan)
+    }
+
+    fn among(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
+        let mut found = Self(vec![None; trace.calls.len()]);
+        let mut answered: FxHashSet<Key> =
+            trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
+        for launch in history.run.launches[..launches].iter().rev() {
+            let is_settled = |call: &Call| found.of(call.index).is_some_and(|it| it.finished && it.identical);
+            if trace.live_calls().all(is_settled) {
+                break;
+            }
+            // A launch whose every call a later one holds too has nothing to add, and need not be replayed.
+            let mut keys = history.run.journal.rows[launch.rows.clone()].iter().filter_map(|row| row.key());
+            if launch.number.offset() + 1 < launches && keys.all(|key| answered.contains(&key)) {
+                continue;
+            }
+            let earlier = &history.launch(launch.number).trace;
+            answered.extend(earlier.calls.iter().filter(|call| call.outcome.result().is_some()).map(|call| call.key));
+            found.take_from(launch.number, earlier, trace);
+        }
+        found
+    }
+
+    fn take_from(&mut self, launch: LaunchNumber, earlier: &'h Trace, trace: &Trace) {
+        for (old, new) in Alignment::new(earlier, trace).pairs().filter(|(_, new)| !trace[*new].is_cached()) {
+            let call = &earlier[old];
+            let (finished, identical) = (call.outcome.result().is_some(), same_input(call, &trace[new]));
+            let best = &mut self.0[new.offset()];
+            if best.is_none_or(|best| (finished, identical) > (best.finished, best.identical)) {
+                *best = Some(Counterpart { launch, call, finished, identical });
+            }
+        }
+    }
+
+    /// `None` for a cached call, and for new work.
+    pub fn of(&self, call: CallIndex) -> Option<&Counterpart<'h>> {
+        self.0[call.offset()].as_ref()
+    }
+
+    /// The live calls whose counterpart had finished.
+    pub fn paid_again(&self) -> impl Iterator<Item = (CallIndex, &Counterpart<'h>)> {
+        let calls = self.0.iter().enumerate();
+        calls.filter_map(|(offset, it)| Some((CallIndex::at(offset), it.as_ref().filter(|it| it.finished)?)))
+    }
+
+    /// `trace` is the one that these were found for.
+    pub fn tally(&self, trace: &Trace) -> Tally {
+        let mut tally = Tally::default();
+        for call in &trace.calls {
+            match self.of(call.index) {
+                _ if call.is_cached() => tally.cached += 1,
+                Some(counterpart) if counterpart.finished => {
+                    tally.paid_again += 1;
+                    tally.identical += usize::from(counterpart.identical);
+                }
+                // A call that was still waiting for a slot was never tried.
+                Some(counterpart) if counterpart.call.agent.is_some() || counterpart.call.ended_at.is_some() => {
+                    tally.retried += 1
+                }
+                _ => tally.new += 1,
+            }
+        }
+        tally
+    }
+}

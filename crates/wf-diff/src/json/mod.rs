@@ -1,0 +1,10 @@
+//! Paths into JSON, and edits that keep every other byte.
+//!
+//! Key order and number spelling can reach a prompt, so a value is never parsed into a tree and written out again.
+
+mod edit;
+mod node;
+mod path;
+
+pub use edit::{Assignment, EditError, merge_patch, remove, set};
+pub use path::{BadAssignment, JsonPath, Step};

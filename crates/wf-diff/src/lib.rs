@@ -1,0 +1,31 @@
+//! Explains why a resumed Claude Code workflow misses its cache.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`align`] | Which call of one trace is which call of another |
+//! | [`counterparts`] | What each live call repeats, among all earlier launches |
+//! | [`json`] | Paths into JSON, and edits that keep every other byte |
+//!
+//! ```
+//! use wf_core::engine::{Engine, NoCache, Stub, VirtualTime};
+//! use wf_core::{CallIndex, Rules, Script};
+//! use wf_diff::Alignment;
+//!
+//! let trace = |body: &str| {
+//!     let script = Script::new(format!("export const meta = {{ name: 'demo', description: 'Demo' }}\n{body}"));
+//!     Engine::new(Rules::newest()).run(&script, None, &mut NoCache, &mut Stub::new(7), &mut VirtualTime)
+//! };
+//! let (old, new) = (trace("await agent('Tally.')"), trace("await agent('Audit.')\nawait agent('Tally.')"));
+//! let alignment = Alignment::new(&old, &new);
+//! assert_eq!(alignment.old_of(CallIndex::at(0)), None);
+//! assert_eq!(alignment.old_of(CallIndex::at(1)), Some(CallIndex::at(0)));
+//! ```
+
+pub mod align;
+pub mod counterparts;
+pub mod json;
+#[cfg(test)]
+mod testing;
+
+pub use align::Alignment;
+pub use counterparts::{Counterpart, Counterparts, Tally};
