@@ -17,12 +17,11 @@ pub(crate) struct Waits {
     sets: Vec<Arc<CallSet>>,
     /// Of the code that is running now.
     pub current: WaitsId,
-    pub all_ended: WaitsId,
 }
 
 impl Waits {
     pub fn new() -> Self {
-        Self { sets: vec![Arc::default()], current: WaitsId::NOTHING, all_ended: WaitsId::NOTHING }
+        Self { sets: vec![Arc::default()], current: WaitsId::NOTHING }
     }
 
     pub fn current_set(&self) -> Arc<CallSet> {
@@ -39,7 +38,6 @@ impl Waits {
         let mut set = CallSet::clone(&self.sets[self.current.0]);
         set.insert(call);
         self.current = self.add(set);
-        self.all_ended = self.union(self.all_ended, self.current);
     }
 
     fn union(&mut self, a: WaitsId, b: WaitsId) -> WaitsId {
@@ -60,3 +58,6 @@ impl Waits {
         WaitsId(self.sets.len() - 1)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -40,7 +40,7 @@ export default function (host, rules, context, tasks, { clientError, toText, key
           try { return host.collect(ticket) } catch (error) { throw fromHost(error) }
         }))
         const phase = child ? currentPhase : optionalText(options.phase) ?? currentPhase
-        if (host.call(ticket, context.laneId(), text, optionsId, optionalText(options.label), phase, [script, line])) tasks.run(ticket)
+        if (host.call(ticket, context.laneId(), text, optionsId, optionalText(options.label), phase, [script, line])) tasks.runAside(ticket)
       })
     }
 

@@ -23,25 +23,20 @@ export default function (host, rules, tracksWaits) {
     const { enter } = lane, saved = gathering ?? { waits: host.waits() }
     return () => {
       enter()
-      saved.waits = host.resumeAfter(saved.waits, source)
+      const waits = saved.waits = host.resumeAfter(saved.waits, source)
+      // Jobs run in the order queued, so all from this one up to the next like it were queued by the code that runs now.
+      enqueue(() => host.jobsQueuedBy(waits))
     }
   }
 
-  function restoreWhenSettled(promise, source) {
-    const restore = capture(source)
+  function restoreWhenSettled(promise) {
+    const restore = capture(promise)
     nativeThen.call(promise, restore, restore)
     return promise
   }
 
-  // A returned promise is adopted in a job of its own, which must know what its function had waited for.
-  function handOver(value) {
-    if (tracksWaits && isObject(value)) enqueue(capture())
-    return value
-  }
-
-  const handingOver = handler => tracksWaits && typeof handler === 'function' ? value => handOver(handler(value)) : handler
   Promise.prototype.then = function then(onFulfilled, onRejected) {
-    return nativeThen.call(restoreWhenSettled(this, this), handingOver(onFulfilled), handingOver(onRejected))
+    return nativeThen.call(restoreWhenSettled(this), onFulfilled, onRejected)
   }
 
   if (tracksWaits) {
@@ -56,7 +51,7 @@ export default function (host, rules, tracksWaits) {
   }
 
   function awaiting(value) {
-    if (isObject(value)) return restoreWhenSettled(Promise.resolve(wrap(value)), value)
+    if (isObject(value)) return restoreWhenSettled(Promise.resolve(wrap(value)))
     enqueue(capture())
     return value
   }
@@ -67,7 +62,7 @@ export default function (host, rules, tracksWaits) {
     const settle = step => isAsync ? Promise.resolve(step) : Promise.resolve(step.value).then(value => ({ value, done: step.done }))
     const forward = name => iterator[name] && ((...values) => {
       const step = settle(iterator[name](...values))
-      return restoreWhenSettled(step, step)
+      return restoreWhenSettled(step)
     })
     return { [Symbol.asyncIterator]: () => ({ next: forward('next'), return: forward('return'), throw: forward('throw') }) }
   }
@@ -86,15 +81,15 @@ export default function (host, rules, tracksWaits) {
 
   return {
     awaiting,
-    returning: value => wrap(handOver(value)),
+    returning: wrap,
     iterating,
     afterTicks,
     capture,
     laneId: () => lane.id,
     enterNewLane: id => newLane(id).enter(),
     whenSettled: (value, onFulfilled, onRejected) =>
-      nativeThen.call(restoreWhenSettled(Promise.resolve(value), value), onFulfilled, onRejected),
-    // The engine reports fulfilments by itself, but not rejections.
+      nativeThen.call(restoreWhenSettled(Promise.resolve(value)), onFulfilled, onRejected),
+    // The host adds the call that has ended to the waits without a word to `jobsQueuedBy`.
     noteRejection: promise => tracksWaits && host.noteSettled(promise),
     // Gives a function that adds the present context's waits to those of its earlier callers, and takes on the sum.
     gatherer(waits = 0) {

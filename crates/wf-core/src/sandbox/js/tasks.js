@@ -4,6 +4,12 @@ export default function (rules, { capture, afterTicks, noteRejection }) {
   const tasks = new Map()
   let tickets = 0
 
+  function run(ticket) {
+    const task = tasks.get(ticket)
+    tasks.delete(ticket)
+    task?.()
+  }
+
   return {
     // Gives the ticket under which the host can run `action`, in the present context.
     defer(action) {
@@ -14,10 +20,13 @@ export default function (rules, { capture, afterTicks, noteRejection }) {
 
     cancel: ticket => tasks.delete(ticket),
 
-    run(ticket) {
-      const task = tasks.get(ticket)
-      tasks.delete(ticket)
-      task?.()
+    run,
+
+    // Runs a task in the middle of other code, which has not waited for it.
+    runAside(ticket) {
+      const goOn = capture()
+      run(ticket)
+      goOn()
     },
 
     // `start` gets a function to which it passes, now or later, a function that gives the answer or throws.
