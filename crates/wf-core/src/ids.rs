@@ -95,6 +95,13 @@ ordinal! {
     LaunchNumber
 }
 
+impl AgentId {
+    /// `None` for an id that would lead out of the transcript's folder.
+    pub fn transcript_name(&self) -> Option<String> {
+        (!self.0.contains(['/', '\\'])).then(|| format!("agent-{self}.jsonl"))
+    }
+}
+
 /// A duration, or a time since the launch began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -144,7 +144,7 @@ impl Options {
     }
 
     pub fn model(&self) -> Option<String> {
-        self.to_value().get("model")?.as_str().map(str::to_owned)
+        self.0.contains("\"model\":").then(|| self.to_value())?.get("model")?.as_str().map(str::to_owned)
     }
 }
 

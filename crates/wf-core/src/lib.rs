@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`files`] | Finding runs, and reading journals, records, transcripts and conversations |
 //! | [`run`] | One [`Run`] and its [`Launch`]es, put together from those files |
+//! | [`usage`] | [`Tokens`] by class, and the [`Usage`] of one agent |
 //! | [`rules`] | What differs between client releases |
 //! | [`key`] | The cache's keys, and the position-free [`Identity`] of a call |
 //! | [`script`] | Parsing a [`Script`], and what the client refuses |
@@ -37,6 +38,7 @@ pub mod run;
 mod sandbox;
 pub mod script;
 pub mod trace;
+pub mod usage;
 
 pub use error::{Error, Result};
 pub use history::History;
@@ -48,3 +50,4 @@ pub use run::{Launch, Run};
 pub use sandbox::{Abort, Limits};
 pub use script::Script;
 pub use trace::{Call, Outcome, Trace};
+pub use usage::{Tokens, Usage};

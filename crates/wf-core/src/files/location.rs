@@ -98,7 +98,13 @@ impl RunLocation {
 
     /// `None` for an id that would lead out of the run's folder.
     pub fn transcript(&self, agent: &AgentId) -> Option<PathBuf> {
-        (!agent.as_str().contains(['/', '\\'])).then(|| self.folder.join(format!("agent-{agent}.jsonl")))
+        Some(self.folder.join(agent.transcript_name()?))
+    }
+
+    /// Every agent that has a transcript in the run's folder, whether or not the journal names it.
+    pub fn transcribed_agents(&self) -> Vec<AgentId> {
+        let agent = |path: &PathBuf| Some(name_of(path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.into());
+        super::entries_of(&self.folder).iter().filter_map(agent).collect()
     }
 
     /// When the run last did something. Copying resets a file's time, so the record's own is preferred.

@@ -156,7 +156,7 @@ impl Agent for &Recorded<'_> {
     }
 
     fn output_tokens(&mut self, call: &Call) -> u64 {
-        call.agent.as_ref().and_then(|agent| self.run.closing(agent)).map_or(0, |closing| closing.output_tokens)
+        call.agent.as_ref().and_then(|agent| self.run.closing(agent)).map_or(0, |closing| closing.usage.tokens().output)
     }
 }
 

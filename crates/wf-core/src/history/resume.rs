@@ -151,6 +151,6 @@ impl Agent for StandIns<'_, '_> {
 
     fn output_tokens(&mut self, call: &Call) -> u64 {
         let closing = call.agent.as_ref().and_then(|agent| self.history.run.closing(agent));
-        closing.map_or(Reply::TYPICAL_OUTPUT_TOKENS, |closing| closing.output_tokens)
+        closing.map_or(Reply::TYPICAL_OUTPUT_TOKENS, |closing| closing.usage.tokens().output)
     }
 }

@@ -1,0 +1,95 @@
+//! One pass over a transcript's replies: how the agent ended, what it used and what it changed.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
+
+use super::effects::{Effect, ToolCalls};
+use super::requests::Requests;
+use super::row::Row;
+use crate::files::jsonl::{self, Block};
+use crate::{AgentId, Result, Usage};
+
+/// Inside a JSON string the quotes would be escaped, so no prompt or tool output can match.
+static REPLY: LazyLock<[Finder<'static>; 1]> = LazyLock::new(|| [Finder::new("\"assistant\"")]);
+
+/// What the replies tell.
+#[derive(Clone, Debug, Default)]
+pub struct Closing {
+    pub ended_at: Option<Timestamp>,
+    /// The text of the last reply, if that was an API error.
+    pub api_error: Option<String>,
+    /// The last reply ended the agent's turn, so it was not cut off.
+    pub ended_turn: bool,
+    /// With that of its subagents.
+    pub usage: Usage,
+    /// With those of its subagents, in order, each once.
+    pub effects: Vec<Effect>,
+    /// The agents that it started, directly or not.
+    pub subagents: Vec<AgentId>,
+}
+
+#[derive(Default)]
+struct Reader {
+    requests: Requests,
+    tool_calls: ToolCalls,
+}
+
+impl Closing {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut reader = Reader::default();
+        let closing = reader.read(path)?;
+        // One reader for all, because a forked subagent's transcript repeats its parent's replies.
+        let mut followed = 0;
+        while let Some(subagent) = reader.tool_calls.subagents.get(followed) {
+            followed += 1;
+            if subagent_transcript(path, subagent).is_none_or(|path| reader.read(&path).is_err()) {
+                reader.requests.note_gap();
+            }
+        }
+        let (effects, subagents) = reader.tool_calls.finish();
+        Ok(Self { usage: reader.requests.finish(), effects, subagents, ..closing })
+    }
+}
+
+/// Beside its parent's, or with the session's own subagents.
+fn subagent_transcript(parent: &Path, agent: &AgentId) -> Option<PathBuf> {
+    let name = agent.transcript_name()?;
+    let folders = [1, 3].into_iter().filter_map(|up| parent.ancestors().nth(up));
+    folders.map(|folder| folder.join(&name)).find(|path| path.is_file())
+}
+
+impl Reader {
+    fn read(&mut self, path: &Path) -> Result<Closing> {
+        let mut closing = Closing::default();
+        jsonl::scan(path, |block| {
+            let between = |from: usize, to: usize| Block { bytes: &block.bytes[from..to], offset: 0 };
+            let mut passed = 0;
+            for line in block.lines_with(&*REPLY) {
+                let row = match Row::of_kind("assistant", line.bytes) {
+                    Ok(Some(row)) => row,
+                    Ok(None) => continue,
+                    Err(_) => {
+                        self.requests.note_gap();
+                        continue;
+                    }
+                };
+                let start = (line.offset - block.offset) as usize;
+                self.tool_calls.take_results(&between(passed, start));
+                passed = start + line.bytes.len();
+                self.tool_calls.take_calls(&row);
+                self.requests.take(&row);
+                closing.ended_at = row.time();
+                closing.api_error =
+                    (row.is_api_error_message == Some(true)).then(|| row.message.text().unwrap_or_default());
+                closing.ended_turn = row.message.stop_reason.is_some_and(|reason| reason.0 == "end_turn");
+            }
+            self.tool_calls.take_results(&between(passed, block.bytes.len()));
+            ControlFlow::Continue(())
+        })?;
+        Ok(closing)
+    }
+}

@@ -1,0 +1,53 @@
+//! The first rows of a transcript: the prompt, and who ran it when.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
+
+use super::row::Row;
+use crate::files::jsonl;
+use crate::{ClientVersion, Result};
+
+const FRAME: &str = "[Workflow harness";
+const TASK_FRAME: &str = "[Workflow harness — computed task]";
+
+/// What the first rows tell.
+#[derive(Clone, Debug, Default)]
+pub struct Opening {
+    /// Newer clients lose line ends when they write it: it is exact only if it reproduces the call's key.
+    pub prompt: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub client: Option<ClientVersion>,
+    pub cwd: Option<String>,
+}
+
+impl Opening {
+    /// Transcripts are evidence, so a row that cannot be read is only missing.
+    pub fn read(path: &Path) -> Result<Self> {
+        let (mut opening, needle) = (Self::default(), [Finder::new("\"user\"")]);
+        jsonl::scan(path, |block| {
+            let lines = block.lines_with(&needle).into_iter();
+            lines.filter_map(|line| Row::of_kind("user", line.bytes).ok()?).try_for_each(|row| opening.take(row))
+        })?;
+        Ok(opening)
+    }
+
+    fn take(&mut self, row: Row<'_>) -> ControlFlow<()> {
+        self.started_at = self.started_at.or(row.time());
+        self.client = row.version.and_then(|version| version.0.parse().ok());
+        self.prompt = row.message.text().and_then(unframed);
+        self.cwd = row.cwd.map(|cwd| cwd.0.into_owned());
+        if self.prompt.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+/// `None` for a framed row that is not the task.
+fn unframed(text: String) -> Option<String> {
+    if !text.starts_with(FRAME) {
+        return Some(text);
+    }
+    let lines = text.strip_prefix(TASK_FRAME)?.split_once("follows:\n")?.1.split('\n');
+    Some(lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+}
