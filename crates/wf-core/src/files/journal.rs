@@ -106,7 +106,7 @@ impl Journal {
             match event_in(written) {
                 Ok(event) => journal.rows.extend(event.map(|event| Row { line, event })),
                 // The last line may be torn, or still being written.
-                Err(error) if error.is_eof() && !written.ends_with('\n') => {}
+                Err(error) if !error.is_data() && !written.ends_with('\n') => {}
                 Err(error) => journal.damage.push(Damage::new(path, line, &error)),
             }
         }
