@@ -1,0 +1,164 @@
+//! Several launches of one run, with the journal kept in memory.
+
+use wf_core::engine::{Agent, Cache, Engine, JournalCache, Lookup, Reply, Schedule, args_as_received};
+use wf_core::files::journal::{Event, Row};
+use wf_core::key::Hash;
+use wf_core::trace::{Lane, Trace};
+use wf_core::{AgentId, Call, CallIndex, Json, Millis, Outcome, Script};
+
+/// Each launch resumes the one before it, and adds the rows that its client would have written. Clone it to branch.
+///
+/// ```
+/// use wf_check::MemoryRun;
+/// use wf_core::engine::{Engine, Stub, VirtualTime};
+/// use wf_core::{Rules, Script};
+///
+/// let script = Script::new(
+///     "export const meta = { name: 'gate', description: 'Waits for approval' }
+///      const plan = await agent('Plan it.')
+///      return args ? await agent(`Build ${plan}`) : plan",
+/// );
+/// let (engine, mut run) = (Engine::new(Rules::newest()), MemoryRun::default());
+/// run.launch(&engine, &script, None, &mut Stub::new(0), &mut VirtualTime);
+/// let resumed = run.launch(&engine, &script, Some(&"true".parse()?), &mut Stub::new(0), &mut VirtualTime);
+/// assert_eq!(resumed.calls.iter().map(|call| call.is_cached()).collect::<Vec<_>>(), [true, false]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct MemoryRun {
+    rows: Vec<Row>,
+    launches: usize,
+}
+
+impl MemoryRun {
+    /// A run whose journal holds each result of `trace`, cached or live, and whose first input is not known.
+    pub fn holding(trace: &Trace) -> Self {
+        let mut run = Self { rows: Vec::new(), launches: 1 };
+        for call in &trace.calls {
+            if let Some(result) = call.outcome.result().cloned() {
+                run.write(Event::Result { key: call.key, agent: call.agent.clone(), result, follows_failure: false });
+            }
+        }
+        run
+    }
+
+    /// Within a launch, `started` rows come first, then the others in the order that their calls ended.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// Later launches count as changed, as if they had an arg that no call uses.
+    pub fn forget_first_input(&mut self) {
+        self.rows.retain(|row| row.input_hash().is_none());
+    }
+
+    /// `args` are as they would be sent. A reply that names no agent is given an id of its own.
+    pub fn launch(
+        &mut self,
+        engine: &Engine<'_>,
+        script: &Script,
+        args: Option<&Json>,
+        agent: &mut dyn Agent,
+        schedule: &mut dyn Schedule,
+    ) -> Trace {
+        let rules = engine.rules;
+        let journal = JournalCache::new(&self.rows, rules, script, args);
+        let mut cache = Watched { journal, ended: Vec::new(), ended_before: Vec::new() };
+        let trace = engine.run(script, args, &mut cache, &mut Named { agent, launch: self.launches }, schedule);
+        let Watched { ended, ended_before, .. } = cache;
+
+        if self.launches == 0 && rules.journal_order_delivery {
+            let input_hash = Some(Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()));
+            self.write(Event::Launched { input_hash });
+        }
+        self.launches += 1;
+        for call in trace.live_calls().filter(|call| call.started_at.is_some()) {
+            let (label, phase) = (Some(call.label.to_string()), call.phase.as_deref().map(str::to_owned));
+            self.write(Event::Started { key: call.key, agent: call.agent.clone(), label, phase });
+        }
+        let failed_from = first_failure_by_lane(&trace, &ended);
+        for call in ended.iter().map(|index| &trace[*index]) {
+            let (key, agent) = (call.key, call.agent.clone());
+            let follows = |(at, turn)| at <= call.made_at && turn < ended_before[call.index.offset()];
+            if let Outcome::Result(result) = call.outcome.clone() {
+                let follows_failure = rules.failure_marks_followers && failed_from[call.lane.0].is_some_and(follows);
+                self.write(Event::Result { key, agent, result, follows_failure });
+            } else if rules.failed_rows {
+                self.write(Event::Failed { key, agent, marks_followers: rules.failure_marks_followers });
+            }
+        }
+        trace
+    }
+
+    fn write(&mut self, event: Event) {
+        self.rows.push(Row { line: self.rows.last().map_or(1, |last| last.line + 1), event });
+    }
+}
+
+/// When each lane first came after a failure, and that failure's place in `ended`.
+/// A failure reaches the lane above when its fan-out joins, and the slots that are forked after it.
+fn first_failure_by_lane(trace: &Trace, ended: &[CallIndex]) -> Vec<Option<(Millis, usize)>> {
+    let earlier = |a: Option<(Millis, usize)>, b| a.into_iter().chain(b).min();
+    let mut first = vec![None; trace.lanes.len()];
+    for (turn, call) in ended.iter().map(|index| &trace[*index]).enumerate() {
+        if call.outcome.result().is_none() {
+            first[call.lane.0] = earlier(first[call.lane.0], call.ended_at.map(|at| (at, turn)));
+        }
+    }
+    let slots = trace.lanes.iter().enumerate().filter_map(|(slot, lane)| match lane {
+        Lane::Slot { fan_out, .. } => Some((slot, &trace.fan_outs[*fan_out])),
+        Lane::Root => None,
+    });
+    for (slot, fan_out) in slots.clone().rev() {
+        let at_join = fan_out.ended_at.zip(first[slot].map(|(_, turn)| turn));
+        first[fan_out.parent.0] = earlier(first[fan_out.parent.0], at_join);
+    }
+    for (slot, fan_out) in slots {
+        first[slot] = earlier(first[slot], first[fan_out.parent.0].filter(|(at, _)| *at <= fan_out.started_at));
+    }
+    first
+}
+
+/// Notes the order of events, which times alone do not give.
+struct Watched<'a> {
+    journal: JournalCache<'a>,
+    ended: Vec<CallIndex>,
+    /// By call: how many live calls had ended when it was made.
+    ended_before: Vec<usize>,
+}
+
+impl Cache for Watched<'_> {
+    fn look_up(&mut self, call: &mut Call) -> Lookup {
+        self.ended_before.push(self.ended.len());
+        self.journal.look_up(call)
+    }
+
+    fn call_ended(&mut self, call: &Call) {
+        self.ended.push(call.index);
+        self.journal.call_ended(call);
+    }
+
+    fn reuse_ended(&self) -> Option<CallIndex> {
+        self.journal.reuse_ended()
+    }
+}
+
+/// Keys after a re-run hold the agent's id, so every attempt needs one.
+struct Named<'a> {
+    agent: &'a mut dyn Agent,
+    launch: usize,
+}
+
+impl Agent for Named<'_> {
+    fn answer(&mut self, call: &Call) -> Reply {
+        let mut reply = self.agent.answer(call);
+        reply
+            .agent
+            .get_or_insert_with(|| AgentId::from(format!("launch{}-call{}", self.launch + 1, call.index).as_str()));
+        reply
+    }
+
+    fn output_tokens(&mut self, call: &Call) -> u64 {
+        self.agent.output_tokens(call)
+    }
+}
