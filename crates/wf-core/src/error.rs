@@ -13,6 +13,8 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("{} is not valid JSON: {source}", path.display())]
     Json { path: PathBuf, source: serde_json::Error },
+    #[error("{} has format version {version}, which takes a newer wfx", path.display())]
+    NewerFormat { path: PathBuf, version: u32 },
     #[error("no workflow runs under {}", .0.display())]
     NoRuns(PathBuf),
     #[error("no workflow runs for the project in {}", .0.display())]

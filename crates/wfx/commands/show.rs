@@ -71,7 +71,7 @@ struct Problem<'a> {
 fn problems<'a>(launch: &Launch, replay: &'a Replay) -> Vec<Problem<'a>> {
     let problem = |call: &'a Call| {
         let (kind, detail) = match &call.outcome {
-            Outcome::Result(_) => ("api-error-as-result", calls::api_error_in(call)?),
+            Outcome::Result(_) => ("api-error-as-result", call.outcome.api_error_as_result()?),
             _ if launch.status != Status::Completed => return None,
             Outcome::Null { error } => ("died", error.clone()),
             Outcome::Threw(thrown) => ("died", thrown.message.clone()),

@@ -40,15 +40,10 @@ impl<'a> CallJson<'a> {
     }
 }
 
-/// The text of a result that is really an API error, which old clients journal as the agent's answer.
-pub fn api_error_in(call: &Call) -> Option<String> {
-    call.outcome.result().filter(|result| result.text().starts_with("\"API Error"))?.as_string()
-}
-
 /// What became of a call of a past launch.
 pub fn fate(call: &Call) -> &'static str {
     match &call.outcome {
-        Outcome::Result(_) if api_error_in(call).is_some() => "API error kept as its result",
+        Outcome::Result(_) if call.outcome.api_error_as_result().is_some() => "API error kept as its result",
         Outcome::Result(_) if call.is_cached() => "cached",
         Outcome::Result(_) => "ran",
         Outcome::Null { .. } => "failed, gave null",

@@ -35,6 +35,7 @@ pub fn status(status: Status) -> &'static str {
         Status::Completed => "completed",
         Status::Failed => "failed",
         Status::Stopped => "stopped",
+        Status::Salvaged => "salvaged",
         Status::Unfinished => "unfinished",
     }
 }

@@ -12,6 +12,9 @@ pub trait Cache {
     /// Asked for each call as it is made. A cache that knows better what the call was may rewrite it, key included.
     fn look_up(&mut self, call: &mut Call) -> Lookup;
 
+    /// The script is being given a cached result.
+    fn result_delivered(&mut self, _call: CallIndex) {}
+
     /// A live call has ended.
     fn call_ended(&mut self, _call: &Call) {}
 

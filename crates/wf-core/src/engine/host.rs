@@ -167,7 +167,10 @@ impl<'a> Host<'a> {
     pub fn collect(&mut self, ticket: Ticket) -> Result<Json, Thrown> {
         let index = match self.pending.remove(&ticket).expect("each ticket is collected once") {
             Pending::Nothing(answer) => return answer,
-            Pending::Cached(index) => index,
+            Pending::Cached(index) => {
+                self.cache.result_delivered(index);
+                index
+            }
             Pending::Live { call, replaces, outcome, is_guess } => {
                 self.end_live_call(call, replaces, outcome);
                 self.trace.had_stand_ins |= is_guess;

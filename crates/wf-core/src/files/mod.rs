@@ -6,14 +6,18 @@
 //!   <session>/workflows/<run>.json                        record
 //!   <session>/subagents/workflows/<run>/journal.jsonl     journal
 //!   <session>/subagents/workflows/<run>/agent-<id>.jsonl  transcript
+//!   <session>/subagents/workflows/<run>/wfx-salvage.json  salvage: only in a run that wfx made
+//! <config>/sessions/<pid>.json                            clients
 //! ```
 
+pub mod clients;
 pub mod conversation;
 pub mod journal;
 pub mod jsonl;
 mod location;
 mod places;
 pub mod record;
+pub mod salvage;
 mod store;
 pub mod transcript;
 

@@ -37,6 +37,8 @@ pub enum Status {
     Failed,
     #[serde(alias = "killed")]
     Stopped,
+    /// Not the client's: `wfx salvage` made the run, and nothing ran.
+    Salvaged,
     /// No end is recorded: it crashed or is still running.
     #[default]
     #[serde(other)]

@@ -34,7 +34,7 @@ pub(super) fn assemble(
     launches
 }
 
-fn unknown() -> Launch {
+pub(super) fn unknown() -> Launch {
     Launch {
         number: LaunchNumber::FIRST,
         is_resume: false,

@@ -2,6 +2,8 @@
 
 mod attempt;
 mod launches;
+mod liveness;
+mod salvaged;
 mod summary;
 
 use std::fmt;
@@ -18,6 +20,7 @@ pub use summary::RunSummary;
 use crate::files::conversation::Conversation;
 use crate::files::journal::{Journal, Row};
 use crate::files::record::{Record, Status};
+use crate::files::salvage::SalvageFile;
 use crate::files::transcript::{Closing, Opening};
 use crate::files::{Damage, Places, RunLocation, Store, if_present};
 use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Result, RunId, Script};
@@ -32,6 +35,8 @@ pub struct Run {
     /// The client that the run's session used last.
     pub session_client: Option<ClientVersion>,
     pub gaps: Vec<Gap>,
+    /// Only for a run that `wfx salvage` made.
+    pub salvage: Option<SalvageFile>,
     transcripts: Transcripts,
 }
 
@@ -73,6 +78,8 @@ pub enum Gap {
 /// Read when first needed.
 struct Transcripts {
     location: RunLocation,
+    /// The runs that a salvaged one has results from.
+    inherited: Vec<RunLocation>,
     by_agent: FxHashMap<AgentId, Transcript>,
 }
 
@@ -92,7 +99,7 @@ impl Transcripts {
     }
 
     fn read<T>(&self, agent: &AgentId, read: fn(&Path) -> Result<T>) -> Option<T> {
-        read(&self.location.transcript(agent)?).ok()
+        [&self.location].into_iter().chain(&self.inherited).find_map(|run| read(&run.transcript(agent)?).ok())
     }
 }
 
@@ -122,14 +129,20 @@ impl Run {
         let listed: Vec<_> =
             conversation.iter().flat_map(|read| &read.launches).filter(|row| row.run == location.id).collect();
         let agents = journal.rows.iter().filter_map(Row::agent).map(|agent| (agent.clone(), Default::default()));
-        let transcripts = Transcripts { location: location.clone(), by_agent: agents.collect() };
-        let launches = launches::assemble(&listed, record, &journal.rows, &transcripts);
+        let salvage = SalvageFile::of(&location)?;
+        let inherited = salvage.as_ref().map(|salvage| salvage.ancestors(&location)).unwrap_or_default();
+        let transcripts = Transcripts { location: location.clone(), inherited, by_agent: agents.collect() };
+        let launches = match &salvage {
+            Some(salvage) => salvaged::assemble(salvage, &listed, record, &journal.rows, &transcripts),
+            None => launches::assemble(&listed, record, &journal.rows, &transcripts),
+        };
 
         let mut gaps: Vec<_> = damage.into_iter().map(Gap::Damaged).collect();
         let first_opening = || journal.rows.iter().filter_map(Row::agent).find_map(|agent| transcripts.opening(agent));
         let has_calls =
             launches.iter().any(|launch| launch.record.as_ref().is_some_and(|record| !record.calls.is_empty()));
-        gaps.extend(listed.is_empty().then_some(Gap::NoConversation));
+        let was_launched = launches.iter().any(|launch| launch.status != Status::Salvaged);
+        gaps.extend((listed.is_empty() && was_launched).then_some(Gap::NoConversation));
         gaps.extend((!has_journal && has_calls).then_some(Gap::NoJournal));
         gaps.extend((!transcripts.by_agent.is_empty() && first_opening().is_none()).then_some(Gap::NoTranscripts));
 
@@ -139,10 +152,14 @@ impl Run {
             cwd: store.cwd.clone(),
             // projects/<project>/<session>/subagents/workflows/<run>
             recorded_config_dir: run_folder.and_then(|folder| folder.rsplitn(7, ['/', '\\']).nth(6)).map(str::to_owned),
-            recorded_cwd: listed.last().and_then(|row| row.cwd.clone()).or_else(|| first_opening()?.cwd.clone()),
+            recorded_cwd: listed
+                .last()
+                .and_then(|row| row.cwd.clone())
+                .or_else(|| Some(salvage.as_ref()?.cwd.clone()))
+                .or_else(|| first_opening()?.cwd.clone()),
         };
         let session_client = conversation.and_then(|read| read.client);
-        Ok(Self { location, places, journal, has_journal, launches, session_client, gaps, transcripts })
+        Ok(Self { location, places, journal, has_journal, launches, session_client, gaps, salvage, transcripts })
     }
 
     pub fn id(&self) -> &RunId {

@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
 use super::attempt;
-use crate::Result;
 use crate::files::journal::Journal;
 use crate::files::record::{Record, Status};
+use crate::files::salvage::SalvageFile;
 use crate::files::{RunLocation, entries_of, if_present};
+use crate::{Result, Script};
 
 #[derive(Clone, Debug)]
 pub struct RunSummary {
@@ -26,18 +27,22 @@ impl RunSummary {
     pub fn read(location: &RunLocation) -> Result<Self> {
         let journal = if_present(Journal::read(&location.journal))?.unwrap_or_default();
         let record = if_present(Record::read(&location.record))?;
-        let attempts = attempt::in_rows(&journal.rows);
+        let salvage = SalvageFile::of(location)?;
+        let seeded = salvage.as_ref().map_or(0, |salvage| salvage.rows.min(journal.rows.len()));
+        let attempts = attempt::in_rows(&journal.rows[seeded..]);
         let answered: FxHashSet<_> =
-            attempts.iter().filter(|attempt| attempt.result().is_some()).filter_map(|attempt| attempt.agent).collect();
+            journal.rows.iter().filter(|row| row.result().is_some()).filter_map(|row| row.agent()).collect();
 
         let name = record.as_ref().and_then(|record| record.workflow_name.clone()).map(|name| name.0);
+        let name = name.or_else(|| Some(Script::new(&*salvage.as_ref()?.script).meta()?.name.clone()));
+        let unrecorded = if salvage.is_some() && attempts.is_empty() { Status::Salvaged } else { Status::Unfinished };
         let newest_agent = attempts.iter().rev().find_map(|attempt| attempt.agent);
         let current = record.filter(|record| newest_agent.is_none_or(|agent| knows_of(record, agent, location)));
         let calls = current.iter().flat_map(|record| &record.calls);
         Ok(Self {
             name: name.or_else(|| name_of_saved_script(location)),
             last_active: location.last_active(),
-            status: current.as_ref().map(|record| record.status).unwrap_or_default(),
+            status: current.as_ref().map_or(unrecorded, |record| record.status),
             agents: attempts.iter().filter(|attempt| attempt.started.is_some()).count(),
             calls_without_result: calls
                 .filter(|call| !call.agent_id.as_ref().is_some_and(|agent| answered.contains(agent)))
