@@ -1,4 +1,5 @@
 //! Tests of the `wfx` binary. They are modules of one target, because each target costs a link.
 
 mod engine_commands;
+mod recordings;
 mod support;

@@ -1,0 +1,19 @@
+//! Holds the binary to what released clients did in every recording of the corpus.
+
+use wf_record::{Checker, Corpus, Section};
+
+fn agrees(section: Section) {
+    let steps = Corpus::unpacked_in(env!("CARGO_TARGET_TMPDIR")).steps().unwrap();
+    let report = Checker::new(env!("CARGO_BIN_EXE_wfx")).check(&steps, &[section]).unwrap();
+    assert!(report.passed(), "{report}");
+}
+
+#[test]
+fn replay_reproduces_every_launch() {
+    agrees(Section::Replay);
+}
+
+#[test]
+fn plan_foresees_every_resume() {
+    agrees(Section::Plan);
+}
