@@ -60,6 +60,8 @@ pub struct Rules {
     pub await_wrap: AwaitWrap,
     /// Microtasks between the client having an answer and the script's promise settling.
     pub answer_ticks: u8,
+    /// Microtasks until a child that is called by name starts. With none, it waits for a file to be read.
+    pub saved_child_ticks: Option<u8>,
     pub string_args_parsed: bool,
     /// A call that was in flight runs again without ending reuse.
     pub in_flight_keeps_reuse: bool,
@@ -79,7 +81,7 @@ pub struct Rules {
 type Change = fn(&mut Rules);
 
 const RELEASES: &[(ClientVersion, Change)] = &[
-    (release(154), |_| {}),
+    (release(154), |r| r.saved_child_ticks = Some(2)),
     (release(163), |r| (r.strict_mode, r.hardened_sandbox) = (true, true)),
     (release(163), |r| (r.await_wrap, r.answer_ticks) = (AwaitWrap::Resolve, 2)),
     (release(166), |r| r.api_error_gives_null = true),
@@ -94,12 +96,13 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(227), |r| r.tool_lists_keyed = true),
     (release(229), |r| (r.string_args_parsed, r.has_temporal) = (true, true)),
     (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
+    (release(260), |r| r.saved_child_ticks = Some(3)),
     (release(265), |r| r.missing_journal_refused = true),
     (release(284), |r| r.answer_ticks = 3),
     (release(296), |r| r.crlf_allowed = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
     (release(332), |r| r.loop_guards = true),
-    (release(333), |r| r.answer_ticks = 6),
+    (release(333), |r| (r.answer_ticks, r.saved_child_ticks) = (6, None)),
     (release(339), |r| (r.await_wrap, r.errors_name_types) = (AwaitWrap::Adopt, true)),
     (release(345), |r| r.failure_marks_followers = true),
     (release(353), |r| r.journal_order_delivery = true),

@@ -43,8 +43,9 @@ impl Chains {
         }
     }
 
+    /// A lane that has moved on since the call was made is left as it is.
     pub fn mark_replaced(&mut self, lane: LaneId, key: Key, agent: &AgentId) {
-        if self.has_lanes {
+        if self.has_lanes && self.ends[lane.0] == key.into() {
             self.ends[lane.0] = Link::replaced(key, agent);
         }
     }

@@ -212,7 +212,7 @@ impl<'a> Host<'a> {
             return Err(ending);
         }
         self.tasks_run += 1;
-        let position = self.schedule.pick(self.tasks_run, self.queue.len());
+        let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
         self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)
     }
 

@@ -15,7 +15,7 @@ pub use agent::{Agent, Reply};
 pub use cache::{Cache, Hit, JournalCache, Lookup, NoCache};
 pub(crate) use host::{Host, Request};
 pub(crate) use queue::Ticket;
-pub use schedule::{Moment, Schedule, Seeded, VirtualTime};
+pub use schedule::{Moment, Schedule, Seeded, Task, VirtualTime};
 pub use stub::Stub;
 pub(crate) use waits::WaitsId;
 pub use workflows::{ChildRef, NoWorkflows, WorkflowFiles, Workflows};

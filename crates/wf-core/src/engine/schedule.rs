@@ -10,12 +10,23 @@ pub struct Moment {
     pub rank: usize,
 }
 
+/// What a launch can be waiting to do, in order of precedence within a round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Task {
+    Timer,
+    /// The start of a fan-out, or a timer of no delay.
+    Soon,
+    FileRead,
+    CachedResult,
+    LiveResult,
+}
+
 pub trait Schedule {
     /// Asked for each live call that will settle, when it gets a slot at `now`.
     fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment;
 
-    /// Which of the `pending` tasks, in the order due, runs as task number `task`.
-    fn pick(&mut self, _task: usize, _pending: usize) -> usize {
+    /// Which of the `pending` tasks runs as task number `task`. They come in the order due, each with its time.
+    fn pick(&mut self, _task: usize, _pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
         0
     }
 }

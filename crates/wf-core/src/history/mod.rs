@@ -4,10 +4,12 @@
 //! |---|---|
 //! | `recorded` | A launch's outcomes and finishing order, as its files tell them |
 //! | `replay` | Running a script against that |
+//! | `races` | Other orders to try where the files leave a race undecided |
 //! | `verify` | Whether the replay did what the client did |
 //! | `rebuild` | The calls of a launch whose script is gone |
 //! | `resume` | The inputs of the next launch, and what it will do |
 
+mod races;
 mod rebuild;
 mod recorded;
 mod replay;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::recorded::{Recorded, RecordedOrder};
+use super::recorded::Recorded;
 use super::{History, Mismatch, Replay};
 use crate::engine::{Cache, JournalCache, Lookup, Stub};
 use crate::key::Link;
@@ -32,11 +32,7 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
         Some(inputs) => {
             let served = earlier.iter().flat_map(|trace| &trace.calls).map(|call| (call.prev, call)).collect();
             let mut cache = Guided { journal: history.cache_at(launch, &inputs), witnesses: &mut witnesses, served };
-            history.run_recorded(
-                &inputs,
-                &mut cache,
-                &mut RecordedOrder { recorded: &recorded, out_of_turn: &[], pending: Vec::new() },
-            )
+            history.run_recorded(&inputs, &mut cache, &recorded, &mut &recorded)
         }
         None => Trace::empty(rules, Ending::Unknown),
     };

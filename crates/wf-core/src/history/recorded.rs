@@ -21,6 +21,8 @@ pub struct Recorded<'r> {
     by_key: FxHashMap<Key, usize>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
+    /// Whether a call may have ended with no row in the journal to say when.
+    pub(super) has_unplaced_end: bool,
 }
 
 /// The last attempt that a launch made under one key.
@@ -49,7 +51,7 @@ impl<'r> Recorded<'r> {
         // Without `failed` rows, only times can place a failure among the results.
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
-        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed };
+        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed, has_unplaced_end };
         recorded.place_in_time();
         recorded
     }
@@ -160,22 +162,8 @@ impl Agent for &Recorded<'_> {
     }
 }
 
-/// The recorded order, with a few tasks taken out of turn where the files leave a race undecided.
-pub(super) struct RecordedOrder<'a> {
-    pub recorded: &'a Recorded<'a>,
-    /// Task numbers, each with the position in the queue to take.
-    pub out_of_turn: &'a [(usize, usize)],
-    /// How many tasks were pending, by task number less one.
-    pub pending: Vec<usize>,
-}
-
-impl Schedule for RecordedOrder<'_> {
+impl Schedule for &Recorded<'_> {
     fn finish(&mut self, call: &Call, _: &Reply, now: Millis) -> Moment {
-        self.recorded.call(call.key).map_or(Moment { at: now, rank: 0 }, |recorded| recorded.finish)
-    }
-
-    fn pick(&mut self, task: usize, pending: usize) -> usize {
-        self.pending.push(pending);
-        self.out_of_turn.iter().find(|(at, _)| *at == task).map_or(0, |(_, position)| *position)
+        self.call(call.key).map_or(Moment { at: now, rank: 0 }, |recorded| recorded.finish)
     }
 }

@@ -1,16 +1,12 @@
 //! Runs a script against what a past launch recorded.
 
-use super::recorded::{Recorded, RecordedOrder};
+use super::races::{self, Heat, Racing, Upset};
+use super::recorded::Recorded;
 use super::verify::{self, Mismatch};
 use super::{Changes, History, Inputs};
-use crate::engine::{Cache, Engine, JournalCache};
+use crate::engine::{Cache, Engine, JournalCache, Schedule};
 use crate::trace::{Basis, Ending};
 use crate::{ClientVersion, Error, Json, Launch, Result, Rules, Script, Trace};
-
-/// How far back from a wrong call, and how far down the queue, a race is looked for.
-const RACE_REACH: usize = 3;
-/// The most calls that are replayed in that search.
-const RACE_SEARCH_CALLS: usize = 30_000;
 
 /// What a past launch did.
 #[derive(Clone, Debug)]
@@ -48,12 +44,20 @@ impl Replay {
 struct Trial {
     trace: Trace,
     mismatch: Option<Mismatch>,
-    pending: Vec<usize>,
+    chances: Vec<Upset>,
 }
 
-impl Trial {
+impl Heat for Trial {
     fn progress(&self) -> usize {
         self.mismatch.as_ref().map_or(usize::MAX, |mismatch| mismatch.calls_agreed(&self.trace))
+    }
+
+    fn chances(&self) -> &[Upset] {
+        &self.chances
+    }
+
+    fn calls(&self) -> usize {
+        self.trace.calls.len()
     }
 }
 
@@ -98,41 +102,24 @@ impl History<'_> {
     fn best_trial(&self, launch: &Launch, inputs: &Inputs) -> Trial {
         let rules = Rules::of(inputs.client);
         let mut recorded = Recorded::new(self.run, launch, rules, false);
-        let mut best = self.trial(launch, inputs, &recorded, &[]);
-        if best.trace.used_timers && !recorded.is_timed {
+        let mut first = self.trial(launch, inputs, &recorded, &[]);
+        if first.trace.used_timers && !recorded.is_timed {
             recorded = Recorded::new(self.run, launch, rules, true);
-            best = self.trial(launch, inputs, &recorded, &[]);
+            first = self.trial(launch, inputs, &recorded, &[]);
         }
-        // The files order results, but not fan-out starts, timers and child loads among them. The keys tell those races.
-        let (mut out_of_turn, mut calls_left) = (Vec::new(), RACE_SEARCH_CALLS);
-        while let Some(wrong) = best.mismatch.as_ref().and_then(Mismatch::call) {
-            let last_task = best.trace[wrong].task;
-            let settled = out_of_turn.last().map_or(0, |(task, _)| *task);
-            let tasks = (settled + 1..=last_task).rev().take(RACE_REACH);
-            let mut options = tasks
-                .flat_map(|task| (1..best.pending[task - 1].min(RACE_REACH + 1)).map(move |position| (task, position)));
-            let better = options.find_map(|option| {
-                calls_left = calls_left.checked_sub(best.trace.calls.len())?;
-                let trial = self.trial(launch, inputs, &recorded, &[&out_of_turn[..], &[option]].concat());
-                (trial.progress() > best.progress()).then_some((trial, option))
-            });
-            let Some((trial, option)) = better else { break };
-            out_of_turn.push(option);
-            best = trial;
-        }
-        best
+        races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets))
     }
 
-    fn trial(
-        &self,
-        launch: &Launch,
-        inputs: &Inputs,
-        recorded: &Recorded<'_>,
-        out_of_turn: &[(usize, usize)],
-    ) -> Trial {
-        let mut order = RecordedOrder { recorded, out_of_turn, pending: Vec::new() };
-        let trace = self.run_recorded(inputs, &mut self.cache_at(launch, inputs), &mut order);
-        Trial { mismatch: verify::compare(&trace, launch, recorded, self.run), trace, pending: order.pending }
+    fn trial(&self, launch: &Launch, inputs: &Inputs, recorded: &Recorded<'_>, upsets: &[Upset]) -> Trial {
+        let mut order = Racing::new(recorded, upsets, recorded.has_unplaced_end);
+        let trace = self.run_recorded(inputs, &mut self.cache_at(launch, inputs), recorded, &mut order);
+        let mismatch = verify::compare(&trace, launch, recorded, self.run);
+        let last_task = match &mismatch {
+            None | Some(Mismatch::DidNotRun(_)) => 0,
+            Some(mismatch) => mismatch.call().map_or(usize::MAX, |call| trace[call].task),
+        };
+        order.chances.retain(|chance| chance.task <= last_task);
+        Trial { trace, mismatch, chances: order.chances }
     }
 
     /// The cache as a past launch found it.
@@ -140,8 +127,13 @@ impl History<'_> {
         JournalCache::new(self.run.rows_before(launch), Rules::of(inputs.client), &inputs.script, inputs.args.as_ref())
     }
 
-    pub(super) fn run_recorded(&self, inputs: &Inputs, cache: &mut dyn Cache, order: &mut RecordedOrder<'_>) -> Trace {
-        let mut agent = order.recorded;
+    pub(super) fn run_recorded(
+        &self,
+        inputs: &Inputs,
+        cache: &mut dyn Cache,
+        mut agent: &Recorded<'_>,
+        order: &mut dyn Schedule,
+    ) -> Trace {
         // The recorded order already reflects the slots that the client had.
         let engine = Engine { slots: usize::MAX, stop_at: agent.stop_at(), ..self.engine(inputs.client) };
         engine.run(&inputs.script, inputs.args.as_ref(), cache, &mut agent, order)

@@ -19,7 +19,7 @@ const API_WITH_A_SITE: [&str; 3] = ["agent", "parallel", "pipeline"];
 pub(super) fn body(program: &Program<'_>, meta: Span) -> String {
     let text = program.source_text;
     let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let mut rewriter = Rewriter { insertions: Vec::new(), line_ends, in_async_function: false };
+    let mut rewriter = Rewriter { insertions: Vec::new(), line_ends, in_async_function: true };
     program.body.iter().skip(1).for_each(|statement| rewriter.visit_statement(statement));
     // Stable, so that hooks which open or close at the same byte stay nested.
     rewriter.insertions.sort_by_key(|(at, _)| *at);

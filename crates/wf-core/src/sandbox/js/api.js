@@ -73,21 +73,24 @@ export default function (host, rules, context, tasks, { clientError, toText, key
       throw clientError('TypeError', 'workflow() expects a workflow name (string) or {scriptPath: string}')
     }
     const childArgs = cross(args)
-    host.afterFileRead(tasks.defer(() => {
+    const start = () => {
       let child
       try { child = host.loadChild(byName, byName ? reference : reference.scriptPath) } catch (error) {
         return finish(() => { throw fromHost(error) })
       }
       const [script, name, body] = child
       host.log(`▸ running dynamic workflow ${name}`)
-      context.whenSettled(body(globalsFor(script, childArgs, name), ...hooks)(), value => finish(() => {
+      const end = produce => context.afterTicks(2, () => finish(produce))
+      context.whenSettled(body(globalsFor(script, childArgs, name), ...hooks)(), value => end(() => {
         host.log(`▸ ${name} done`)
         return cross(value)
-      }), error => finish(() => {
+      }), error => end(() => {
         host.log(`▸ ${name} failed: ${describe(error)}`)
         throw clientError(error?.name ?? 'Error', error?.message ?? toText(error))
       }))
-    }))
+    }
+    if (byName && rules.savedChildTicks) context.afterTicks(rules.savedChildTicks, start)
+    else host.afterFileRead(tasks.defer(start))
   })
 
   function describe(error) {

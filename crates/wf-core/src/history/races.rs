@@ -1,0 +1,103 @@
+//! Races that the client leaves to chance, and that no file records.
+//!
+//! The journal orders the results of live calls. It does not say where timers, the starts of fan-outs, the loads of
+//! children and cached results fell among them. The keys do, so other orders are tried until the keys agree.
+
+use crate::engine::{Moment, Reply, Schedule, Task};
+use crate::{Call, Millis};
+
+/// Tasks that are due further apart than this do not race.
+const WINDOW: Millis = Millis(1_000);
+/// How far down the queue a task can come from.
+const QUEUE_REACH: usize = 8;
+/// How many of the latest chances are tried, back from where a run went wrong.
+const CHANCES_TRIED: usize = 48;
+/// The search gives up after this many runs that get no further.
+const PATIENCE: usize = 200;
+/// The most calls that one search makes, over all its runs.
+const MAX_CALLS: usize = 30_000;
+
+/// Task number `task` is the one at `position` in the queue, instead of the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Upset {
+    pub task: usize,
+    position: usize,
+}
+
+/// Another schedule's order but for some upsets. It notes every upset that could have happened.
+pub(super) struct Racing<'a, S> {
+    base: S,
+    upsets: &'a [Upset],
+    /// Whether the base schedule's order among live results may be wrong.
+    results_race: bool,
+    pub chances: Vec<Upset>,
+}
+
+impl<'a, S> Racing<'a, S> {
+    pub fn new(base: S, upsets: &'a [Upset], results_race: bool) -> Self {
+        Self { base, upsets, results_race, chances: Vec::new() }
+    }
+}
+
+impl<S: Schedule> Schedule for Racing<'_, S> {
+    fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment {
+        self.base.finish(call, reply, now)
+    }
+
+    fn pick(&mut self, task: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+        let Some((first_due, first)) = pending.next() else { return 0 };
+        let (mut passed_soon, mut passed_result) = (first == Task::Soon, first == Task::LiveResult);
+        for (position, (_, kind)) in (1..QUEUE_REACH).zip(pending.take_while(|(due, _)| *due <= first_due + WINDOW)) {
+            let can_overtake = match kind {
+                Task::Soon => !std::mem::replace(&mut passed_soon, true),
+                Task::LiveResult => !std::mem::replace(&mut passed_result, true) || self.results_race,
+                Task::Timer | Task::FileRead | Task::CachedResult => true,
+            };
+            self.chances.extend(can_overtake.then_some(Upset { task, position }));
+        }
+        self.upsets.iter().find(|upset| upset.task == task).map_or(0, |upset| upset.position)
+    }
+}
+
+/// One run of a script under some upsets.
+pub(super) trait Heat {
+    /// How far it agreed with the recording. More is better.
+    fn progress(&self) -> usize;
+    /// The chances that came before it went wrong, in order. None if it did not, or if no race can be to blame.
+    fn chances(&self) -> &[Upset];
+    fn calls(&self) -> usize;
+}
+
+/// The run that gets furthest. It goes on from the best run so far, and where no one upset helps, from those that tie.
+pub(super) fn search<H: Heat>(first: H, mut run: impl FnMut(&[Upset]) -> H) -> H {
+    let mut calls_left = MAX_CALLS;
+    let (mut best, mut best_upsets) = (first, Vec::new());
+    'further: loop {
+        let mut tried = vec![best_upsets.clone()];
+        let mut untried = std::collections::VecDeque::from(variations(&best_upsets, best.chances()));
+        while let Some(upsets) = untried.pop_front() {
+            if tried.contains(&upsets) {
+                continue;
+            }
+            let Some(left) = calls_left.checked_sub(best.calls()).filter(|_| tried.len() <= PATIENCE) else { break };
+            calls_left = left;
+            let heat = run(&upsets);
+            if heat.progress() > best.progress() {
+                (best, best_upsets) = (heat, upsets);
+                continue 'further;
+            }
+            if heat.progress() == best.progress() {
+                untried.extend(variations(&upsets, heat.chances()));
+            }
+            tried.push(upsets);
+        }
+        return best;
+    }
+}
+
+/// For each chance, the latest first: that upset, after those that came before it.
+fn variations(upsets: &[Upset], chances: &[Upset]) -> Vec<Vec<Upset>> {
+    let with =
+        |chance: &Upset| upsets.iter().filter(|upset| upset.task < chance.task).chain([chance]).copied().collect();
+    chances.iter().rev().take(CHANCES_TRIED).map(with).collect()
+}
