@@ -83,7 +83,7 @@ impl Tokens {
         [self.input, self.output, self.cache_write_5m, self.cache_write_1h, self.cache_read]
     }
 
-    pub fn from_classes([input, output, cache_write_5m, cache_write_1h, cache_read]: [u64; 5]) -> Self {
+    pub const fn from_classes([input, output, cache_write_5m, cache_write_1h, cache_read]: [u64; 5]) -> Self {
         Self { input, output, cache_write_5m, cache_write_1h, cache_read }
     }
 

@@ -1,0 +1,59 @@
+//! Prices Claude Code workflow runs and estimates their resumes.
+//!
+//! | Type | Answers |
+//! |---|---|
+//! | [`Prices`], [`Usd`] | What tokens cost at list prices, exactly |
+//! | [`Cost`] | What some agents used, in tokens and dollars, and what is not known of that |
+//! | [`Ledger`] | What each launch spent, saved and paid for again |
+//! | [`Estimate`] | What the live calls of a plan will cost, given some [`Evidence`] |
+//! | [`SideEffects`] | What a call that will run again changed before |
+//! | [`survey`] | The ledgers of many runs, in bounded memory |
+//!
+//! ```
+//! use wf_core::usage::Speed;
+//! use wf_core::{Tokens, Usage};
+//! use wf_cost::Prices;
+//!
+//! let mut usage = Usage::default();
+//! let tokens = Tokens { output: 2_000, cache_write_5m: 20_000, ..Tokens::default() };
+//! usage.add_request(&"claude-opus-5-6[1m]".into(), Speed::Standard, tokens);
+//! assert_eq!(Prices::builtin().cost(&usage).usd.to_string(), "$0.14");
+//! ```
+
+mod cost;
+pub mod estimate;
+mod ledger;
+mod money;
+mod prices;
+mod side_effects;
+pub mod survey;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use wf_core::Call;
+
+pub use cost::Cost;
+pub use estimate::{Estimate, Evidence, Range, Sample};
+pub use ledger::{CallLedger, Figures, LaunchLedger, Ledger, PhaseLedger};
+pub use money::Usd;
+pub use prices::{PriceError, Prices};
+pub use side_effects::SideEffects;
+
+/// For work that reads one transcript an item. A few items are not worth starting threads for.
+fn map_in_parallel<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Send + Sync) -> Vec<U> {
+    if items.len() < 8 { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+}
+
+/// In the order of each phase's first call.
+fn by_phase<'a, 'c, T>(items: &'a [T], call: impl Fn(&T) -> &'c Call) -> Vec<(Option<&'c str>, Vec<&'a T>)> {
+    let (mut phases, mut offsets) = (Vec::new(), FxHashMap::default());
+    for item in items {
+        let phase = call(item).phase.as_deref();
+        let offset = *offsets.entry(phase).or_insert(phases.len());
+        if offset == phases.len() {
+            phases.push((phase, Vec::new()));
+        }
+        phases[offset].1.push(item);
+    }
+    phases
+}
