@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use wf_core::Error;
+use wf_core::{Abort, Error};
 
 use crate::render::{Page, Tone};
 
@@ -55,6 +55,18 @@ impl From<Error> for CommandError {
             }
             Error::ScriptUnknown { .. } => trouble.hint("Name it with --script FILE."),
             _ => trouble,
+        }
+    }
+}
+
+impl From<Abort> for CommandError {
+    fn from(abort: Abort) -> Self {
+        let trouble = Self::new(&abort);
+        match abort {
+            Abort::Time(_) => trouble.hint("Look for a loop that never ends, or raise the limit with --time-limit."),
+            Abort::Memory(_) => trouble.hint("--memory-limit raises the limit."),
+            Abort::Unmodelled(_) => trouble.hint("The script may be fine: this is a limit of wfx."),
+            Abort::Engine(_) => trouble,
         }
     }
 }

@@ -19,6 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::context::Context;
+use crate::error::CommandError;
 
 /// Explain, price and save the cache misses of Claude Code workflow resumes.
 ///
@@ -37,6 +38,10 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    wf_core::on_stuck_script(move |abort| {
+        CommandError::from(abort).report(cli.json);
+        std::process::exit(2);
+    });
     match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
         Ok(verdict) => verdict.into(),
         Err(error) => error.report(cli.json),

@@ -47,7 +47,7 @@ pub use json::{Json, Text};
 pub use key::{Identity, Key, Options};
 pub use rules::{ClientVersion, Rules};
 pub use run::{Launch, Run};
-pub use sandbox::{Abort, Limits};
+pub use sandbox::{Abort, Limits, on_stuck_script};
 pub use script::Script;
 pub use trace::{Call, Outcome, Trace};
 pub use usage::{Tokens, Usage};

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::trace::Thrown;
+
 /// A Claude Code release, such as 2.1.358.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientVersion([u32; 3]);
@@ -48,12 +50,12 @@ pub struct Rules {
     /// An object reads `[object]` and a function `[function]`, as a prompt and in `log()`.
     pub objects_read_as_placeholders: bool,
     pub has_temporal: bool,
+    /// A schema that no answer could satisfy is refused before its agent starts, and under another error name.
+    pub schemas_vetted: bool,
     /// Errors of `for … of` and of array patterns quote the pattern, not the value.
     pub errors_quote_patterns: bool,
     /// The client puts a guard in each loop and function, which shows in errors that quote the source.
     pub loop_guards: bool,
-    /// Errors say "is a string" where they showed the value.
-    pub errors_name_types: bool,
     pub dynamic_import_refused: bool,
     /// Otherwise an agent is nudged twice for its structured output, which the error's text says.
     pub one_nudge: bool,
@@ -96,14 +98,14 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(227), |r| r.tool_lists_keyed = true),
     (release(229), |r| (r.string_args_parsed, r.has_temporal) = (true, true)),
     (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
-    (release(260), |r| r.saved_child_ticks = Some(3)),
+    (release(260), |r| (r.saved_child_ticks, r.schemas_vetted) = (Some(3), true)),
     (release(265), |r| r.missing_journal_refused = true),
     (release(284), |r| r.answer_ticks = 3),
     (release(296), |r| r.crlf_allowed = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
     (release(332), |r| r.loop_guards = true),
     (release(333), |r| (r.answer_ticks, r.saved_child_ticks) = (6, None)),
-    (release(339), |r| (r.await_wrap, r.errors_name_types) = (AwaitWrap::Adopt, true)),
+    (release(339), |r| r.await_wrap = AwaitWrap::Adopt),
     (release(345), |r| r.failure_marks_followers = true),
     (release(353), |r| r.journal_order_delivery = true),
 ];
@@ -117,6 +119,17 @@ impl Rules {
 
     pub fn newest() -> Self {
         Self::of(ClientVersion::NEWEST_TESTED)
+    }
+
+    /// What `agent()` threw when it could not start its agent. The record keeps only the message.
+    pub fn failure_to_start(&self, message: String) -> Thrown {
+        let name = match message.as_str() {
+            text if text.starts_with("Cannot create agent worktree") => "WorktreeIsolationError",
+            text if !text.starts_with("agent({schema}) received") => "Error",
+            _ if self.schemas_vetted => "TelemetrySafeError",
+            _ => "TypeError",
+        };
+        Thrown { name: name.into(), message }
     }
 
     /// What `agent()` throws when its agent never returns an object.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use wf_core::history::{Replay, Resume};
 use wf_core::trace::Ending;
-use wf_core::{ClientVersion, History, Launch, Run, Trace};
+use wf_core::{Abort, ClientVersion, History, Launch, Run, Trace};
 
 use super::{Page, Tone};
 use crate::error::{CommandError, Result};
@@ -98,6 +98,7 @@ fn limit_of_projection(plan: &Trace) -> Option<String> {
         _ if !plan.had_stand_ins => None,
         Ending::Threw { site: Some(site), .. } => Some(format!("throws at {}", plan.place_of(*site))),
         Ending::Threw { .. } => Some("throws".into()),
+        Ending::Aborted(Abort::Unmodelled(what)) => Some(format!("uses something that wfx does not model ({what})")),
         Ending::Stalled | Ending::Aborted(_) => Some("does not end".into()),
         _ => None,
     }
@@ -116,9 +117,7 @@ pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
                 line.unwrap_or_default()
             )))
         }
-        Ending::Aborted(abort) if !trace.had_stand_ins => {
-            Err(CommandError::new(abort).hint("--time-limit and --memory-limit raise wfx's limits."))
-        }
+        Ending::Aborted(abort) if !trace.had_stand_ins => Err(abort.clone().into()),
         _ => Ok(()),
     }
 }

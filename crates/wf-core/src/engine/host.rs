@@ -96,7 +96,7 @@ impl<'a> Host<'a> {
 
     /// Says whether the outcome can be collected at once; if not, the ticket comes up as a task.
     pub fn call(&mut self, ticket: Ticket, request: Request) -> bool {
-        if let Some(refusal) = self.refusal_of_new_calls() {
+        if let Some(refusal) = self.refusal_at_cap().or_else(|| self.refusal_over_budget()) {
             self.pending.insert(ticket, Pending::Nothing(Err(refusal)));
             return true;
         }
@@ -153,14 +153,26 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn refusal_of_new_calls(&mut self) -> Option<Thrown> {
-        if self.trace.calls.len() >= self.engine.max_calls {
-            return Some(Thrown::error(format!("Workflow agent() call cap reached ({}).", self.engine.max_calls)));
-        }
+    /// What `agent()`, and `parallel()` and `pipeline()` too, throw once the cap is reached.
+    pub fn refusal_at_cap(&self) -> Option<Thrown> {
+        let cap = self.engine.max_calls;
+        (self.trace.calls.len() >= cap).then(|| Thrown {
+            name: "WorkflowAgentCapError".into(),
+            message: format!(
+                "Workflow agent() call cap reached ({cap}). This usually means a loop using budget.remaining() never \
+                 terminates because no token budget was set — remaining() returns Infinity when budget.total is null. \
+                 Add a hard iteration cap to the loop, or pass a token budget."
+            ),
+        })
+    }
+
+    fn refusal_over_budget(&mut self) -> Option<Thrown> {
         let total = self.engine.budget?;
         let spent = self.spent();
-        (spent >= total)
-            .then(|| Thrown::error(format!("Workflow token budget exceeded ({spent} / {total} output tokens).")))
+        (spent >= total).then(|| Thrown {
+            name: "WorkflowBudgetExceededError".into(),
+            message: format!("Workflow token budget exceeded ({spent} / {total} output tokens)."),
+        })
     }
 
     /// What the script gets for a call.

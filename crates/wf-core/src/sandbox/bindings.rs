@@ -5,42 +5,56 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use rquickjs::convert::List;
-use rquickjs::{Ctx, FromJs, Function, IntoJs, Object, Result, Value};
+use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, qjs};
 
+use super::limits::Watchdog;
 use super::promise_waits::PromiseWaits;
-use super::{compile, site_in, text_of};
+use super::{compile, intl, jsc, place_in, text_of};
 use crate::Millis;
 use crate::engine::{ChildRef, Host, Request, Ticket};
 use crate::key::FanOutKind;
 use crate::trace::{Ending, LaneId, Site, Thrown};
 
+/// About what the trace keeps for a log line, a slot or a fan-out, apart from text.
+const ENTRY_BYTES: usize = 128;
+
 /// The host, in the `'static` form that QuickJS callbacks need.
 #[derive(Clone)]
-pub(super) struct Shared(Rc<RefCell<Option<NonNull<Host<'static>>>>>);
+pub(super) struct Shared {
+    host: Rc<RefCell<Option<NonNull<Host<'static>>>>>,
+    pub watchdog: Rc<Watchdog>,
+}
 
 impl Shared {
-    pub fn lend<T>(host: &mut Host<'_>, borrower: impl FnOnce(&Self) -> T) -> T {
+    pub fn lend<T>(host: &mut Host<'_>, watchdog: &Rc<Watchdog>, borrower: impl FnOnce(&Self) -> T) -> T {
         struct Revoke(Shared);
 
         impl Drop for Revoke {
             fn drop(&mut self) {
-                self.0.0.take();
+                self.0.host.take();
             }
         }
 
-        let lent = Revoke(Self(Rc::new(RefCell::new(Some(NonNull::from(host).cast())))));
+        let host = Rc::new(RefCell::new(Some(NonNull::from(host).cast())));
+        let lent = Revoke(Self { host, watchdog: watchdog.clone() });
         borrower(&lent.0)
     }
 
     pub fn with<T>(&self, action: impl FnOnce(&mut Host<'_>) -> T) -> T {
-        let mut lent = self.0.borrow_mut();
+        let mut lent = self.host.borrow_mut();
         // SAFETY: the pointer is only here while `lend` holds the host's borrow, and the RefCell keeps uses apart.
         action(unsafe { lent.as_mut().expect("the sandbox ends before its host").as_mut() })
+    }
+
+    /// The same for a script's request, of which `kept_bytes` stay in the trace. Once wfx has given up, none is served.
+    fn serve<T>(&self, ctx: &Ctx<'_>, kept_bytes: usize, action: impl FnOnce(&mut Host<'_>) -> T) -> Result<T> {
+        self.watchdog.charge(kept_bytes);
+        if self.watchdog.abort().is_some() { Err(stop(ctx)) } else { Ok(self.with(action)) }
     }
 }
 
 /// A string argument, which may hold lone surrogates.
-struct Lossy(String);
+pub(super) struct Lossy(pub String);
 
 impl<'js> FromJs<'js> for Lossy {
     fn from_js(_: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
@@ -52,6 +66,23 @@ fn site(script: usize, line: u32) -> Option<Site> {
     (line > 0).then_some(Site { script, line })
 }
 
+/// A script can write any stack, so the place that one names is checked.
+fn site_in(host: &Host<'_>, stack: &Lossy) -> Option<Site> {
+    place_in(&stack.0).map(|(site, _)| site).filter(|site| site.script < host.trace.scripts.len())
+}
+
+/// Ends the running code with an error that no `catch` or `finally` sees.
+pub(super) fn stop(ctx: &Ctx<'_>) -> rquickjs::Error {
+    Exception::from_message(ctx.clone(), "stopped").map_or_else(
+        |error| error,
+        |exception| {
+            // SAFETY: both pointers are live for the call, which only sets a flag on the error.
+            unsafe { qjs::JS_SetUncatchableError(ctx.as_raw().as_ptr(), exception.as_raw()) };
+            exception.throw()
+        },
+    )
+}
+
 fn throw(ctx: &Ctx<'_>, thrown: Thrown) -> rquickjs::Error {
     List((thrown.name, thrown.message)).into_js(ctx).map_or_else(|error| error, |value| ctx.throw(value))
 }
@@ -59,34 +90,31 @@ fn throw(ctx: &Ctx<'_>, thrown: Thrown) -> rquickjs::Error {
 pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<PromiseWaits>) -> Result<Object<'js>> {
     let object = Object::new(ctx.clone())?;
     macro_rules! bind {
-        ($name:literal, |$host:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
+        ($name:literal, $(keeps $bytes:expr,)? |$host:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
             let shared = shared.clone();
-            object.set($name, Function::new(ctx.clone(), move |$($parameter: $type),*| shared.with(|$host| $body))?)?
+            let function = move |ctx: Ctx<'js> $(, $parameter: $type)*| shared.serve(&ctx, 0 $(+ $bytes)?, |$host| $body);
+            object.set($name, Function::new(ctx.clone(), function)?)?
         }};
     }
 
     object.set("budgetTotal", shared.with(|host| host.engine.budget).map(|total| total as f64))?;
-    object.set("lineIn", Function::new(ctx.clone(), |stack: Lossy| site_in(&stack.0).map_or(0, |site| site.line))?)?;
-    bind!("spent", |host, stack: Lossy| host.read_budget(site_in(&stack.0)) as f64);
-    bind!("log", |host, line: Lossy| host.trace.logs.push(line.0));
-    bind!("addOptions", |host, canonical: Lossy| host.add_options(&canonical.0));
-    bind!("call", |host,
-                   ticket: u32,
-                   lane: usize,
-                   prompt: Lossy,
-                   options: usize,
-                   label: Option<Lossy>,
-                   phase: Option<Lossy>,
-                   place: List<(usize, u32)>| {
-        let (label, phase, List((script, line))) = (label.map(|text| text.0), phase.map(|text| text.0), place);
+    bind!("lineIn", |host, stack: Lossy| site_in(host, &stack).map_or(0, |site| site.line));
+    bind!("spent", |host, stack: Lossy| host.read_budget(site_in(host, &stack)) as f64);
+    bind!("log", keeps ENTRY_BYTES + line.0.len(), |host, line: Lossy| host.trace.logs.push(line.0));
+    bind!("addOptions", keeps canonical.0.len(), |host, canonical: Lossy| host.add_options(&canonical.0));
+    bind!("refusalAtCap", |host| host.refusal_at_cap().map(|thrown| List((thrown.name, thrown.message))));
+    bind!("call", keeps prompt.0.len() + names.iter().flatten().map(|name| name.0.len()).sum::<usize>(),
+        |host, ticket: u32, lane: usize, prompt: Lossy, options: usize, names: Vec<Option<Lossy>>, place: List<(usize, u32)>| {
+        let (mut names, List((script, line))) = (names.into_iter().map(|name| name.map(|name| name.0)), place);
+        let (label, phase) = (names.next().flatten(), names.next().flatten());
         let request = Request { lane: LaneId(lane), prompt: prompt.0, options, label, phase, site: site(script, line) };
         host.call(Ticket(ticket), request)
     });
-    bind!("fork", |host, lane: usize, kind: String, script: usize, line: u32| {
+    bind!("fork", keeps ENTRY_BYTES, |host, lane: usize, kind: String, script: usize, line: u32| {
         let kind = if kind == FanOutKind::Parallel.name() { FanOutKind::Parallel } else { FanOutKind::Pipeline };
         host.fork(LaneId(lane), kind, site(script, line))
     });
-    bind!("openSlots", |host, fan_out: usize, count: usize| host.open_slots(fan_out, count).0);
+    bind!("openSlots", keeps count * ENTRY_BYTES, |host, fan_out: usize, count: usize| host.open_slots(fan_out, count).0);
     bind!("join", |host, fan_out: usize| host.join(fan_out));
     bind!("nextTask", |host, ticket: u32| host.queue.soon(Ticket(ticket)));
     bind!("afterFileRead", |host, ticket: u32| host.queue.after_file_read(Ticket(ticket)));
@@ -95,7 +123,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
     bind!("returned", |host, json: Option<Lossy>| host
         .end(Ending::Returned(json.and_then(|json| json.0.parse().ok()))));
     bind!("threw", |host, error: Lossy, stack: Lossy| host
-        .end(Ending::Threw { error: error.0, site: site_in(&stack.0) }));
+        .end(Ending::Threw { error: error.0, site: site_in(host, &stack) }));
 
     // These two run JavaScript, which may call back, so they must not hold the host meanwhile.
     let host = shared.clone();
@@ -115,6 +143,20 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
         Result::Ok(List((offset, script.meta().map(|meta| meta.name.clone()), body)))
     };
     object.set("loadChild", Function::new(ctx.clone(), load_child)?)?;
+
+    bind!("reword", |host, message: Lossy, built_in: Lossy, stack: Lossy| {
+        let (site, column) = place_in(&stack.0)?;
+        let script = host.trace.scripts.get(site.script)?;
+        let at = script.byte_behind(site.line, column)?;
+        jsc::reword(&message.0, &jsc::Origin { built_in: &built_in.0, script, at, rules: &host.engine.rules })
+    });
+    object.set("jsonError", Function::new(ctx.clone(), |text: Lossy| jsc::json_error(&text.0))?)?;
+    let sorted_order =
+        |len: usize, before: Function<'js>| jsc::sorted_order(len, |later, earlier| before.call((later, earlier)));
+    object.set("sortedOrder", Function::new(ctx.clone(), sorted_order)?)?;
+    let watchdog = shared.watchdog.clone();
+    let load_intl = move |ctx: Ctx<'js>| module!(&ctx, "intl").call::<_, Object>((intl::natives(&ctx, &watchdog)?,));
+    object.set("loadIntl", Function::new(ctx.clone(), load_intl)?)?;
 
     waits.map_or(Ok(()), |waits| waits.bind(&object))?;
     Ok(object)

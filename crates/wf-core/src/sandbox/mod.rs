@@ -1,89 +1,69 @@
 //! The QuickJS world that a script runs in. It reaches nothing but the [`Host`] functions in `bindings`.
 
-mod bindings;
-mod promise_waits;
+/// The default export of a module in `js/`.
+macro_rules! module {
+    ($ctx:expr, $name:literal) => {
+        $crate::sandbox::load($ctx, include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".bytecode")))?
+    };
+}
 
-use std::cell::Cell;
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+mod bindings;
+mod intl;
+mod jsc;
+mod limits;
+mod overdue;
+mod promise_waits;
 
 use rquickjs::context::{EvalOptions, intrinsic};
 use rquickjs::{CaughtError, Context, Ctx, Function, Module, Object, Runtime, Value};
+
+pub use limits::{Abort, Limits};
+pub use overdue::on_stuck_script;
 
 use crate::engine::Host;
 use crate::script::{HOOKS, Refusal};
 use crate::trace::{Ending, Site};
 use crate::{Json, Rules, Script};
 use bindings::Shared;
+use limits::{Metered, Watchdog};
 
 /// The names of a script's globals. They are parameters as well, so that a child gets its own.
 const GLOBALS: &str =
     "log, phase, console, budget, setTimeout, clearTimeout, agent, parallel, pipeline, workflow, args";
 /// Stack traces name a script by this and its offset in the trace's list.
 const FILE_PREFIX: &str = "wfx-script-";
-
-/// What one run of a script may use before wfx gives up on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Real time; a script's timers are virtual and cost none.
-    pub time: Duration,
-    pub memory_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { time: Duration::from_secs(5), memory_bytes: 512 << 20 }
-    }
-}
-
-/// Why wfx gave up on a script.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Abort {
-    #[error("the script was still running after {0:?}")]
-    Time(Duration),
-    #[error("the script needs more than {} MB of memory", .0 >> 20)]
-    Memory(usize),
-    #[error("the JavaScript engine failed: {0}")]
-    Engine(String),
-}
+/// What a script's calls may nest to: several thousand deep.
+const STACK_BYTES: usize = 6 << 20;
+/// Beyond that, for the Rust code that the deepest call reaches.
+const STACK_MARGIN: usize = 1 << 20;
 
 /// Runs a script until it ends or nothing is left that could wake it.
 pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> Ending {
-    let (limits, rules) = (host.engine.limits, host.engine.rules);
-    let timed_out = Rc::new(Cell::new(false));
-    let ended = Shared::lend(host, |shared| {
-        let runtime = Runtime::new()?;
-        runtime.set_memory_limit(limits.memory_bytes);
-        // Collecting cycles at every 256 kB costs more than a small script does.
-        runtime.set_gc_threshold(16 << 20);
-        let (started, timed_out) = (Instant::now(), timed_out.clone());
-        runtime.set_interrupt_handler(Some(Box::new(move || {
-            timed_out.set(started.elapsed() > limits.time);
-            timed_out.get()
-        })));
-        let waits = shared.with(|host| host.engine.track_waits).then(|| promise_waits::watch(&runtime, shared));
-        Ok(Context::full(&runtime)?.with(|ctx| {
-            let ended = bindings::host_object(&ctx, shared, waits)
-                .and_then(|host| drive(&ctx, shared, host, &rules, script, args));
-            ended.unwrap_or_else(|error| {
-                Ending::Aborted(Abort::Engine(CaughtError::from_error(&ctx, error).to_string()))
-            })
-        }))
-    });
-    match ended.unwrap_or_else(|error: rquickjs::Error| Ending::Aborted(Abort::Engine(error.to_string()))) {
-        _ if timed_out.get() => Ending::Aborted(Abort::Time(limits.time)),
-        Ending::Threw { error, .. } | Ending::Aborted(Abort::Engine(error)) if error.contains("out of memory") => {
-            Ending::Aborted(Abort::Memory(limits.memory_bytes))
-        }
-        ending => ending,
+    let _watch = overdue::Watch::start(host.engine.limits.time);
+    let watchdog = Watchdog::start(host.engine.limits);
+    let stack = STACK_BYTES + STACK_MARGIN;
+    let ended =
+        stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)));
+    match watchdog.abort() {
+        Some(abort) => Ending::Aborted(abort.clone()),
+        None => ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string()))),
     }
 }
 
-/// The default export of a module in `js/`.
-macro_rules! module {
-    ($ctx:expr, $name:literal) => {
-        load($ctx, include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".bytecode")))?
-    };
+fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Result<Ending> {
+    let (rules, track_waits) = shared.with(|host| (host.engine.rules, host.engine.track_waits));
+    let runtime = Runtime::new_with_alloc(Metered(shared.watchdog.clone()))?;
+    runtime.set_max_stack_size(STACK_BYTES);
+    // Collecting cycles at every 256 kB costs more than a small script does.
+    runtime.set_gc_threshold(16 << 20);
+    let watchdog = shared.watchdog.clone();
+    runtime.set_interrupt_handler(Some(Box::new(move || watchdog.must_stop())));
+    let waits = track_waits.then(|| promise_waits::watch(&runtime, shared));
+    Ok(Context::full(&runtime)?.with(|ctx| {
+        let ended =
+            bindings::host_object(&ctx, shared, waits).and_then(|host| drive(&ctx, shared, host, &rules, script, args));
+        ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(CaughtError::from_error(&ctx, error).to_string())))
+    }))
 }
 
 fn load<'js>(ctx: &Ctx<'js>, bytecode: &'static [u8]) -> rquickjs::Result<Function<'js>> {
@@ -110,12 +90,16 @@ fn drive<'js>(
     let boundary: Value = module!(ctx, "boundary").call((&host, &rules))?;
     let fan_outs: Value = module!(ctx, "fan_out").call((&host, &rules, &context, &tasks, &boundary))?;
     let launch: Function = module!(ctx, "api").call((&host, &rules, &context, &tasks, &boundary, &fan_outs))?;
+    module!(ctx, "jsc").call::<_, ()>((&host, &rules))?;
     module!(ctx, "lockdown").call::<_, ()>((&rules,))?;
 
     launch.call::<_, ()>((body, args.map(|args| ctx.json_parse(args.text())).transpose()?))?;
     let run_task: Function = tasks.get::<Object>()?.get("run")?;
     loop {
         ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
+        if let Some(abort) = shared.watchdog.abort() {
+            return Ok(Ending::Aborted(abort.clone()));
+        }
         match shared.with(|host| host.next_task()) {
             Ok(ticket) => run_task.call::<_, ()>((ticket.0,))?,
             Err(ending) => return Ok(ending),
@@ -125,27 +109,33 @@ fn drive<'js>(
 
 /// Gives a function from a script's globals and hooks to its body.
 fn compile<'js>(ctx: &Ctx<'js>, script: &Script, offset: usize, rules: &Rules) -> Result<Function<'js>, Refusal> {
-    let code = &script.launchable(rules)?.code;
+    let code = &script.launchable(rules)?.body.code;
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (rules.strict_mode, Some(format!("{FILE_PREFIX}{offset}")));
-    ctx.eval_with_options(format!("({{ {GLOBALS} }}, {HOOKS}) => async () => {{{code}\n}}"), options).map_err(|error| {
-        let (reason, stack) = match CaughtError::from_error(ctx, error) {
-            CaughtError::Exception(thrown) => {
-                (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default())
-            }
-            other => (other.to_string(), String::new()),
-        };
-        let line = site_in(&stack).and_then(|site| script.text().split_inclusive('\n').nth(site.line as usize - 1));
-        let start = line.map(|line| line.as_ptr() as usize - script.text().as_ptr() as usize);
-        let span = start.zip(line).map(|(start, line)| start..start + line.trim_end().len());
-        Refusal { reason: format!("SyntaxError: {reason}"), span }
-    })
+    ctx.eval_with_options(format!("({{ {GLOBALS} }}, {HOOKS}) => async () => {{\n{code}\n}}"), options).map_err(
+        |error| {
+            let (reason, stack) = match CaughtError::from_error(ctx, error) {
+                CaughtError::Exception(thrown) => {
+                    (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default())
+                }
+                other => (other.to_string(), String::new()),
+            };
+            let line =
+                place_in(&stack).and_then(|(site, _)| script.text().split_inclusive('\n').nth(site.line as usize - 1));
+            let start = line.map(|line| line.as_ptr() as usize - script.text().as_ptr() as usize);
+            let span = start.zip(line).map(|(start, line)| start..start + line.trim_end().len());
+            Refusal { reason: format!("SyntaxError: {reason}"), span }
+        },
+    )
 }
 
-/// The innermost line of a script that a stack trace names.
-fn site_in(stack: &str) -> Option<Site> {
-    let mut numbers = stack.split_once(FILE_PREFIX)?.1.split(|c: char| !c.is_ascii_digit());
-    Some(Site { script: numbers.next()?.parse().ok()?, line: numbers.next()?.parse().ok().filter(|line| *line > 0)? })
+/// The innermost place in a script that a stack trace names: its line, and its column in the rewritten code.
+fn place_in(stack: &str) -> Option<(Site, usize)> {
+    let mut numbers = stack.split_once(FILE_PREFIX)?.1.split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
+    let mut next = || numbers.next()?.ok();
+    // The line that opens the function comes before the script's first.
+    let site = Site { script: next()? as usize, line: next()?.checked_sub(1).filter(|line| *line > 0)? };
+    Some((site, next().unwrap_or(1) as usize))
 }
 
 /// `JSON.stringify(JSON.parse(json))`.

@@ -1,7 +1,9 @@
 //! A workflow script: its text, its `meta`, and whether a client would launch it.
 
+mod edits;
 mod inspect;
 mod meta;
+mod quotes;
 mod rewrite;
 
 use std::fmt;
@@ -10,10 +12,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use oxc_allocator::Allocator;
-use oxc_parser::{ParseOptions, Parser};
+use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_span::{SourceType, Span};
 
 pub use meta::Meta;
+pub(crate) use quotes::{Operation, Quotes, Spot};
 pub(crate) use rewrite::HOOKS;
 
 use crate::{Error, Result, Rules};
@@ -30,12 +33,12 @@ pub struct Script {
 struct Source {
     text: String,
     parsed: OnceLock<Result<Parsed, Refusal>>,
+    quotes: OnceLock<Quotes>,
 }
 
 pub(crate) struct Parsed {
     meta: Meta,
-    /// The body as the sandbox runs it, line for line.
-    pub code: String,
+    pub body: rewrite::Body,
     uses: inspect::Uses,
 }
 
@@ -56,7 +59,10 @@ impl Refusal {
 
 impl Script {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { path: None, source: Arc::new(Source { text: text.into(), parsed: OnceLock::new() }) }
+        Self {
+            path: None,
+            source: Arc::new(Source { text: text.into(), parsed: OnceLock::new(), quotes: OnceLock::new() }),
+        }
     }
 
     /// Reads the file as the client does: as UTF-8, with any byte order mark kept, since the input hash covers it.
@@ -107,9 +113,31 @@ impl Script {
         parsed.uses.refusal(rules).map_or(Ok(parsed), Err)
     }
 
-    fn parsed(&self) -> Result<&Parsed, &Refusal> {
-        self.source.parsed.get_or_init(|| parse(self.text())).as_ref()
+    /// The byte of the text behind a place in the code that the sandbox runs.
+    pub(crate) fn byte_behind(&self, line: u32, column: usize) -> Option<u32> {
+        self.parsed().ok()?.body.byte_behind(line, column)
     }
+
+    pub(crate) fn quotes(&self) -> &Quotes {
+        self.source.quotes.get_or_init(|| with_stack_for(self.text(), Quotes::of))
+    }
+
+    fn parsed(&self) -> Result<&Parsed, &Refusal> {
+        self.source.parsed.get_or_init(|| with_stack_for(self.text(), parse)).as_ref()
+    }
+}
+
+/// The parser and its visitors recurse, and every byte of a script can open one more level.
+/// Only the part of the stack that is used costs memory.
+pub fn with_stack_for<'a, T>(text: &'a str, work: impl FnOnce(&'a str) -> T) -> T {
+    const PER_BYTE: usize = if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
+    let stack = (256 << 10) + text.len().min(MAX_SCRIPT_BYTES) * PER_BYTE;
+    stacker::maybe_grow(stack, stack, || work(text))
+}
+
+fn syntax_tree<'a>(allocator: &'a Allocator, text: &'a str) -> ParserReturn<'a> {
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    Parser::new(allocator, text, SourceType::mjs()).with_options(options).parse()
 }
 
 fn parse(text: &str) -> Result<Parsed, Refusal> {
@@ -124,14 +152,13 @@ fn parse(text: &str) -> Result<Parsed, Refusal> {
         });
     }
     let allocator = Allocator::default();
-    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
+    let tree = syntax_tree(&allocator, text);
     if let Some(error) = tree.diagnostics.errors().next() {
         let span = error.labels.first().map(|label| label.offset() as usize..(label.offset() + label.len()) as usize);
         return Err(Refusal { reason: format!("Script parse error: {}", error.message), span });
     }
     let (meta, meta_span) = meta::read(&tree.program)?;
-    Ok(Parsed { meta, code: rewrite::body(&tree.program, meta_span), uses: inspect::Uses::of(&tree.program) })
+    Ok(Parsed { meta, body: rewrite::Body::of(&tree.program, meta_span), uses: inspect::Uses::of(&tree.program) })
 }
 
 impl PartialEq for Script {

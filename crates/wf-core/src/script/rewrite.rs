@@ -11,31 +11,43 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 use oxc_syntax::scope::ScopeFlags;
 
+use super::edits::Edits;
+
 /// The parameters under which rewritten code finds its hooks.
 pub(crate) const HOOKS: &str = "__wfxAwait, __wfxReturn, __wfxIterate, __wfxLine";
 
 const API_WITH_A_SITE: [&str; 3] = ["agent", "parallel", "pipeline"];
 
-pub(super) fn body(program: &Program<'_>, meta: Span) -> String {
-    let text = program.source_text;
-    let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let mut rewriter = Rewriter { insertions: Vec::new(), line_ends, in_async_function: true };
-    program.body.iter().skip(1).for_each(|statement| rewriter.visit_statement(statement));
-    // Stable, so that hooks which open or close at the same byte stay nested.
-    rewriter.insertions.sort_by_key(|(at, _)| *at);
+/// A script's body as the sandbox runs it, line for line.
+pub(crate) struct Body {
+    pub code: String,
+    /// What stands for the meta: its line ends.
+    head: usize,
+    meta_end: usize,
+    edits: Edits,
+}
 
-    let mut code = "\n".repeat(rewriter.line_at(meta.end) - 1);
-    let mut copied = meta.end as usize;
-    for (at, insertion) in &rewriter.insertions {
-        code.push_str(&text[copied..*at]);
-        code.push_str(insertion);
-        copied = *at;
+impl Body {
+    pub(super) fn of(program: &Program<'_>, meta: Span) -> Self {
+        let text = program.source_text;
+        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        let mut rewriter = Rewriter { edits: Edits::default(), line_ends, in_async_function: true };
+        program.body.iter().skip(1).for_each(|statement| rewriter.visit_statement(statement));
+        let (head, edits) = (rewriter.line_at(meta.end) - 1, rewriter.edits.sorted());
+        let code = "\n".repeat(head) + &edits.apply(text, meta.end..text.len() as u32 + 1);
+        Self { code, head, meta_end: meta.end as usize, edits }
     }
-    code + &text[copied..]
+
+    /// The byte of the script behind a line and a column, in bytes, of the code; both count from 1.
+    pub(super) fn byte_behind(&self, line: u32, column: usize) -> Option<u32> {
+        let line_ends = memchr::memchr_iter(b'\n', self.code.as_bytes());
+        let line_start = [0].into_iter().chain(line_ends.map(|end| end + 1)).nth(line as usize - 1)?;
+        Some(self.edits.original((self.meta_end + line_start + column).checked_sub(self.head + 1)?))
+    }
 }
 
 struct Rewriter {
-    insertions: Vec<(usize, String)>,
+    edits: Edits,
     line_ends: Vec<usize>,
     in_async_function: bool,
 }
@@ -47,9 +59,9 @@ impl Rewriter {
 
     /// The inner parentheses keep `a, b` one argument.
     fn wrap(&mut self, span: Span, opening: &str, visit_inside: impl FnOnce(&mut Self)) {
-        self.insertions.push((span.start as usize, format!(" {opening}(")));
+        self.edits.insert(span.start, format!(" {opening}("));
         visit_inside(self);
-        self.insertions.push((span.end as usize, "))".into()));
+        self.edits.insert(span.end, "))");
     }
 
     fn within_function(&mut self, is_async: bool, visit_inside: impl FnOnce(&mut Self)) {
@@ -88,8 +100,9 @@ impl<'a> Visit<'a> for Rewriter {
             Some(value) if self.in_async_function => {
                 self.wrap(value.span(), "__wfxReturn(", |this| this.visit_expression(value));
                 // `return a++` before a line that opens with `(` ended by itself; a call would not.
-                self.insertions
-                    .push((value.span().end as usize, if it.span.end == value.span().end { ";" } else { "" }.into()));
+                if it.span.end == value.span().end {
+                    self.edits.insert(it.span.end, ";");
+                }
             }
             _ => walk::walk_return_statement(self, it),
         }

@@ -19,7 +19,7 @@ export default function (host, rules, context, tasks, { clientError, toText, key
   const optionalText = value => value === undefined || value === null ? undefined : toText(value)
   const shown = value => {
     if (typeof value === 'string') return value
-    try { return stringify(value) ?? String(value) } catch { return toText(value) }
+    try { return stringify(value) ?? '' } catch { return toText(value) }
   }
 
   const readBudget = () => host.spent(new StackError().stack)
@@ -40,7 +40,7 @@ export default function (host, rules, context, tasks, { clientError, toText, key
           try { return host.collect(ticket) } catch (error) { throw fromHost(error) }
         }))
         const phase = child ? currentPhase : optionalText(options.phase) ?? currentPhase
-        if (host.call(ticket, context.laneId(), text, optionsId, optionalText(options.label), phase, [script, line])) tasks.runAside(ticket)
+        if (host.call(ticket, context.laneId(), text, optionsId, [optionalText(options.label), phase], [script, line])) tasks.runAside(ticket)
       })
     }
 
@@ -102,7 +102,10 @@ export default function (host, rules, context, tasks, { clientError, toText, key
     Object.assign(globalThis, globals)
     const threw = error => host.threw(describe(error), typeof error?.stack === 'string' ? error.stack : '')
     context.whenSettled(body(globals, ...hooks)(), value => {
-      try { host.returned(stringify(value)) } catch (error) { threw(error) }
+      try {
+        if (typeof value === 'function') throw clientError('Error', 'workflow result cannot be a function')
+        host.returned(stringify(cross(value)))
+      } catch (error) { threw(error) }
     }, threw)
   }
 }

@@ -1,7 +1,10 @@
 // What happens to values as they pass between a script and the client.
 
 const MAX_ITEMS = 4096
-const TOOL_LISTS = ['disallowedTools', 'bashCommandClamp']
+const TOOL_LISTS = {
+  disallowedTools: ["tool-name strings (e.g. ['Bash', 'Write'])", 'un-narrowed'],
+  bashCommandClamp: ['strings', 'un-clamped'],
+}
 
 export default function (host, rules) {
   const { parse, stringify } = JSON
@@ -49,9 +52,11 @@ export default function (host, rules) {
 
   function toolList(options, name) {
     const list = options[name]
-    if (list === undefined || list === null) return undefined
-    if (!Array.isArray(list) || list.some(tool => typeof tool !== 'string' || !tool)) {
-      throw clientError('TelemetrySafeError', `agent() opts.${name} must be an array of non-empty tool-name strings (e.g. ['Bash', 'Write']); got ${typeof list}. Refusing the spawn rather than running it un-narrowed.`)
+    if (list === undefined) return undefined
+    if (!Array.isArray(list) || list.some(entry => typeof entry !== 'string' || !entry || entry !== entry.trim())) {
+      const [entries, unrestricted] = TOOL_LISTS[name]
+      const got = Array.isArray(list) ? 'an array with non-string, empty, or whitespace-padded entries' : typeof list
+      throw clientError('TelemetrySafeError', `agent() opts.${name} must be an array of non-empty ${entries}; got ${got}. Refusing the spawn rather than running it ${unrestricted}.`)
     }
     return list.length ? [...new Set(list)].sort() : undefined
   }
@@ -60,9 +65,8 @@ export default function (host, rules) {
   const optionIds = new Map()
   function keyedOptionsId(options) {
     const { schema, model, agentType, isolation } = options
-    if (isolation === 'remote') throw clientError('Error', "agent({isolation:'remote'}) is not available in this build")
     const keyed = { schema, model, agentType, isolation, effort: rules.effortKeyed ? options.effort : undefined }
-    if (rules.toolListsKeyed) for (const name of TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
+    if (rules.toolListsKeyed) for (const name in TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
     const written = stringify(keyed)
     let id = optionIds.get(written)
     if (id === undefined) optionIds.set(written, id = host.addOptions(stringify(sorted(parse(written)))))

@@ -59,7 +59,8 @@ export default function (host, rules, tracksWaits) {
   function iterating(iterable) {
     const isAsync = iterable[Symbol.asyncIterator] !== undefined
     const iterator = isAsync ? iterable[Symbol.asyncIterator]() : iterable[Symbol.iterator]()
-    const settle = step => isAsync ? Promise.resolve(step) : Promise.resolve(step.value).then(value => ({ value, done: step.done }))
+    const unwrap = step => Promise.resolve(wrap(step.value)).then(value => ({ value, done: step.done }))
+    const settle = step => rules.awaitWrap !== 'none' ? wrap(step).then(unwrap) : isAsync ? Promise.resolve(step) : unwrap(step)
     const forward = name => iterator[name] && ((...values) => {
       const step = settle(iterator[name](...values))
       return restoreWhenSettled(step)

@@ -5,6 +5,11 @@ export default function (host, rules, context, tasks, { clientError, checkLength
   const isFunction = value => typeof value === 'function'
   const refuse = message => { throw clientError('TypeError', message) }
 
+  function checkRoom(list) {
+    const refusal = list.length && host.refusalAtCap()
+    if (refusal) throw clientError(...refusal)
+  }
+
   function take(value, next, fail) {
     const ticks = rules.awaitWrap === 'none' && value instanceof Promise ? 3 : 2
     whenSettled(value, result => afterTicks(ticks, () => next(result)), error => afterTicks(ticks, () => fail(error)))
@@ -47,6 +52,7 @@ export default function (host, rules, context, tasks, { clientError, checkLength
   const parallel = (script, line, thunks) => fanOut('parallel', script, line, () => {
     if (!Array.isArray(thunks)) refuse('parallel() expects an array of functions')
     checkLength(thunks)
+    checkRoom(thunks)
     const list = [...thunks]
     if (!list.every(isFunction)) refuse('parallel() expects an array of functions, not promises. Wrap each call: () => agent(...)')
     return list
@@ -62,6 +68,7 @@ export default function (host, rules, context, tasks, { clientError, checkLength
   const pipeline = (script, line, items, stages) => fanOut('pipeline', script, line, () => {
     if (!Array.isArray(items)) refuse('pipeline() expects an array as the first argument')
     checkLength(items)
+    checkRoom(items)
     if (items.length && !stages.every(isFunction)) refuse('pipeline() stages must be functions: pipeline(items, item => ..., result => ...)')
     return [...items]
   }, (item, index, done, fail) => {
