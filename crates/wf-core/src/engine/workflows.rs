@@ -3,8 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::Script;
 use crate::files::Places;
+use crate::{Json, Script};
+
+/// Saved workflows that are part of the client. Most releases have only the first.
+const BUILT_IN: [&str; 2] = ["deep-research", "code-review"];
 
 /// The first argument of `workflow()`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +15,13 @@ pub enum ChildRef {
     /// A saved workflow's `meta.name`.
     Name(String),
     Path(String),
+}
+
+impl ChildRef {
+    /// Whether the client could know a workflow by this name that is in no file that wfx looks at.
+    pub(crate) fn may_be_elsewhere(&self) -> bool {
+        matches!(self, Self::Name(name) if name.contains(':') || BUILT_IN.contains(&name.as_str()))
+    }
 }
 
 pub trait Workflows {
@@ -27,7 +37,8 @@ impl Workflows for NoWorkflows {
     }
 }
 
-/// Children on disk: by path from the working directory, by name from the project's and the user's saved workflows.
+/// Children on disk: by path from the working directory, by name from the saved workflows of the project,
+/// the user and installed plugins.
 pub struct WorkflowFiles(pub Places);
 
 impl Workflows for WorkflowFiles {
@@ -36,6 +47,9 @@ impl Workflows for WorkflowFiles {
             ChildRef::Path(path) => return read_file(&self.0.locate(path)).ok_or_else(|| not_found(reference, &[])),
             ChildRef::Name(name) => name,
         };
+        if let Some(script) = name.split_once(':').and_then(|(plugin, name)| self.in_plugin(plugin, name)) {
+            return Ok(script);
+        }
         let project = self.0.working_dir();
         let folders = project.ancestors().map(|folder| folder.join(".claude")).chain([self.0.config_dir.clone()]);
         let mut available = Vec::new();
@@ -45,7 +59,22 @@ impl Workflows for WorkflowFiles {
                 meta => available.extend(meta.map(|meta| meta.name.clone())),
             }
         }
+        available.sort_by_key(|name| (name.to_lowercase(), name.clone()));
+        available.dedup();
         Err(not_found(reference, &available))
+    }
+}
+
+impl WorkflowFiles {
+    fn in_plugin(&self, plugin: &str, name: &str) -> Option<Script> {
+        let installed = Json::read(&self.0.config_dir.join("plugins").join("installed_plugins.json")).ok()?.to_value();
+        let named = installed["plugins"].as_object()?.iter().filter(|(id, _)| id.split('@').next() == Some(plugin));
+        let paths = named
+            .filter_map(|(_, installs)| installs.as_array())
+            .flatten()
+            .filter_map(|install| install["installPath"].as_str());
+        let mut scripts = paths.flat_map(|path| saved_in(&self.0.locate(path).join("workflows")));
+        scripts.find(|script| script.meta().is_some_and(|meta| meta.name == name))
     }
 }
 
@@ -64,7 +93,10 @@ fn saved_in(folder: &Path) -> Vec<Script> {
 
 fn not_found(reference: &ChildRef, available: &[String]) -> String {
     match reference {
-        ChildRef::Name(_) => format!("no workflow with that name. Available: {}", available.join(", ")),
+        ChildRef::Name(_) => {
+            let names = BUILT_IN[..1].iter().copied().chain(available.iter().map(String::as_str));
+            format!("no workflow with that name. Available: {}", names.collect::<Vec<_>>().join(", "))
+        }
         ChildRef::Path(path) => format!("Workflow script file not found: {path}"),
     }
 }

@@ -133,8 +133,9 @@ impl<'r> Recorded<'r> {
         let has_failed_row = recorded.attempt.ended.is_some();
         let closing = self.run.closing(agent).cloned().unwrap_or_default();
         match closing.api_error {
-            _ if self.rules.failed_rows && !has_failed_row => Outcome::Unsettled,
+            // Newer clients write no `failed` row for a call that a usage limit refused.
             Some(error) => Outcome::Null { error },
+            None if self.rules.failed_rows && !has_failed_row => Outcome::Unsettled,
             None if has_schema && closing.ended_turn => no_object(),
             None if has_failed_row => Outcome::Null { error: "the agent failed".into() },
             None => Outcome::Unsettled,
@@ -145,7 +146,7 @@ impl<'r> Recorded<'r> {
 impl Agent for &Recorded<'_> {
     fn answer(&mut self, call: &Call) -> Reply {
         if let Some(row) = self.stillborn_row(call) {
-            let outcome = Outcome::Threw(Thrown::error(row.error.clone().unwrap_or_default().0));
+            let outcome = Outcome::Threw(self.rules.failure_to_start(row.error.clone().unwrap_or_default().0));
             return Reply { duration: Millis(0), ..Reply::new(outcome) };
         }
         let Some(recorded) = self.call(call.key) else { return Reply::new(Outcome::Unsettled) };

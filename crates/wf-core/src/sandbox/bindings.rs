@@ -9,7 +9,7 @@ use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, 
 
 use super::limits::Watchdog;
 use super::promise_waits::PromiseWaits;
-use super::{compile, intl, jsc, place_in, text_of};
+use super::{Abort, compile, intl, jsc, place_in, text_of};
 use crate::Millis;
 use crate::engine::{ChildRef, Host, Request, Ticket};
 use crate::key::FanOutKind;
@@ -137,7 +137,12 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
     let load_child = move |ctx: Ctx<'js>, by_name: bool, reference: Lossy| {
         let reference = if by_name { ChildRef::Name(reference.0) } else { ChildRef::Path(reference.0) };
         let refuse = |reason: String| throw(&ctx, Thrown::error(format!("workflow({reference}): {reason}")));
-        let (offset, script) = host.with(|host| host.load_child(&reference)).map_err(&refuse)?;
+        let (offset, script) = host.serve(&ctx, 0, |host| host.load_child(&reference))?.map_err(|reason| {
+            if reference.may_be_elsewhere() {
+                host.watchdog.give_up(Abort::Unmodelled(format!("the workflow {reference}, which is in no file here")));
+            }
+            refuse(reason)
+        })?;
         let body =
             compile(&ctx, &script, offset, &host.with(|host| host.engine.rules)).map_err(|why| refuse(why.reason))?;
         Result::Ok(List((offset, script.meta().map(|meta| meta.name.clone()), body)))
