@@ -51,8 +51,12 @@ pub(crate) struct Quotes {
 impl Quotes {
     pub(super) fn of(text: &str) -> Self {
         let allocator = Allocator::default();
-        let mut finder =
-            Finder { spots: Vec::new(), edits: Default::default(), functions: vec![Function { is_async: true, ..Function::default() }], value: None };
+        let mut finder = Finder {
+            spots: Vec::new(),
+            edits: Default::default(),
+            functions: vec![Function { is_async: true, ..Function::default() }],
+            value: None,
+        };
         finder.visit_program(&super::syntax_tree(&allocator, text).program);
         finder.spots.sort_by_key(|spot| spot.reach.end);
         Self { spots: finder.spots, edits: finder.edits.map(Edits::sorted) }
