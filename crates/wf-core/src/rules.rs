@@ -70,6 +70,8 @@ pub struct Rules {
     pub failed_rows: bool,
     /// Otherwise everything runs again silently.
     pub missing_journal_refused: bool,
+    /// Otherwise a line that cannot be read is skipped.
+    pub damaged_journal_refused: bool,
     /// Each slot of a fan-out has its own chain of keys.
     pub lanes: bool,
     /// A `started` row after a result voids that result.
@@ -102,6 +104,7 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(265), |r| r.missing_journal_refused = true),
     (release(284), |r| r.answer_ticks = 3),
     (release(296), |r| r.crlf_allowed = true),
+    (release(300), |r| r.damaged_journal_refused = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
     (release(332), |r| r.loop_guards = true),
     (release(333), |r| (r.answer_ticks, r.saved_child_ticks) = (6, None)),

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::Error as _;
 
-use super::{Damage, read_text};
+use super::{Damage, decode, read_bytes};
 use crate::key::Hash;
 use crate::{AgentId, Json, Key, Result, Text};
 
@@ -15,6 +15,8 @@ pub struct Journal {
     /// Without rows of unknown types.
     pub rows: Vec<Row>,
     pub damage: Vec<Damage>,
+    /// An editor added one. wfx reads past it, but the client does not.
+    pub has_byte_order_mark: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -95,18 +97,33 @@ struct Written<'a> {
 
 impl Journal {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self::parse(&read_text(path)?, path))
+        let bytes = read_bytes(path)?;
+        Ok(Self {
+            has_byte_order_mark: encoding_rs::Encoding::for_bom(&bytes).is_some(),
+            ..Self::parse(&decode(&bytes), path)
+        })
+    }
+
+    /// The first line that the client cannot read.
+    pub fn unreadable_line(&self) -> Option<usize> {
+        self.has_byte_order_mark.then_some(1).or(self.damage.first().map(|damage| damage.line))
     }
 
     /// `path` only names the file in [`Journal::damage`].
     pub fn parse(text: &str, path: &Path) -> Self {
         let mut journal = Self::default();
-        let is_blank = |line: &str| line.trim().is_empty();
-        for (line, written) in (1..).zip(text.split_inclusive('\n')).filter(|(_, written)| !is_blank(written)) {
-            match event_in(written) {
+        let mut lines =
+            (1..).zip(text.split_inclusive('\n')).filter(|(_, written)| !written.trim().is_empty()).peekable();
+        while let Some((line, written)) = lines.next() {
+            // The last line may be cut short or still being written. A resume closes such a line with a row of its own.
+            let mut is_torn = || {
+                lines
+                    .peek()
+                    .map_or(!written.ends_with('\n'), |(_, next)| type_of(next).is_ok_and(|kind| kind == "resumed"))
+            };
+            match event_in(written.trim_end()) {
                 Ok(event) => journal.rows.extend(event.map(|event| Row { line, event })),
-                // The last line may be torn, or still being written.
-                Err(error) if !error.is_data() && !written.ends_with('\n') => {}
+                Err(error) if !error.is_data() && is_torn() => {}
                 Err(error) => journal.damage.push(Damage::new(path, line, &error)),
             }
         }
@@ -142,12 +159,15 @@ fn event_in(line: &str) -> serde_json::Result<Option<Event>> {
 
 /// A new type of row may give any field another meaning.
 fn is_of_unknown_type(line: &str) -> bool {
+    type_of(line).is_ok_and(|kind| !matches!(&*kind, "launched" | "started" | "result" | "failed"))
+}
+
+fn type_of(line: &str) -> serde_json::Result<String> {
     #[derive(Deserialize)]
     struct Typed {
-        #[serde(rename = "type")]
-        kind: Option<String>,
+        #[serde(rename = "type", default)]
+        kind: String,
     }
 
-    serde_json::from_str::<Typed>(line)
-        .is_ok_and(|row| !matches!(row.kind.as_deref(), Some("launched" | "started" | "result" | "failed")))
+    serde_json::from_str::<Typed>(line).map(|row| row.kind)
 }

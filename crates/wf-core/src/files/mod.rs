@@ -21,6 +21,7 @@ pub mod salvage;
 mod store;
 pub mod transcript;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -32,8 +33,15 @@ use crate::{Error, Result};
 
 /// A text file, in the encoding that its byte order mark names, or else UTF-8.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(decode(&read_bytes(path)?).into_owned())
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(Error::reading(path))
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// `None` in place of the error for a file that does not exist.
@@ -60,7 +68,8 @@ pub struct Damage {
 impl Damage {
     pub fn new(path: &Path, line: usize, error: &serde_json::Error) -> Self {
         let position = format!(" at line {} column {}", error.line(), error.column());
-        Self { path: path.to_owned(), line, cause: error.to_string().replace(&position, "") }
+        let cause = if error.is_eof() { "it is cut short".into() } else { error.to_string().replace(&position, "") };
+        Self { path: path.to_owned(), line, cause }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::read_text;
+use super::{decode, read_bytes};
 use crate::{AgentId, Error, Json, Millis, Result, Text};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -88,8 +88,8 @@ pub enum CallState {
 
 impl Record {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut record: Self =
-            serde_json::from_str(&read_text(path)?).map_err(|source| Error::Json { path: path.to_owned(), source })?;
+        let mut record: Self = serde_json::from_str(&decode(&read_bytes(path)?))
+            .map_err(|source| Error::Json { path: path.to_owned(), source })?;
         record.calls.retain(|row| row.kind == RowKind::Call);
         record.calls.sort_by_key(|row| row.index);
         Ok(record)

@@ -38,6 +38,12 @@ impl Resume {
 }
 
 impl<'r> History<'r> {
+    /// The line of the journal for which the client would refuse this resume.
+    pub fn line_that_refuses(&self, resume: &Resume) -> Option<usize> {
+        let is_read_strictly = resume.finds_journal && Rules::of(resume.inputs.client).damaged_journal_refused;
+        self.run.journal.unreadable_line().filter(|_| is_read_strictly)
+    }
+
     /// The last launch's script file as it is now, its args, and the client that its session uses, unless changed.
     pub fn resume(&self, changes: &Changes) -> Result<Resume> {
         let (run, last) = (self.run, self.run.last_launch());
