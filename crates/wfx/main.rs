@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `commands` | One file for each command, whose doc comment is its help |
 //! | `options` | Arguments that several commands share |
+//! | `pricing` | Shared arguments about money: the price file and the limits |
 //! | `context` | What every command is given: where runs are, and how to print |
 //! | `render` | Text for terminals, and JSON that several commands share |
 //! | `error` | Trouble, with a hint at what to do about it |
@@ -12,6 +13,7 @@ mod commands;
 mod context;
 mod error;
 mod options;
+mod pricing;
 mod render;
 
 use std::process::ExitCode;

@@ -23,6 +23,12 @@ impl RunArg {
         open_run(context, &self.selector, None)
     }
 
+    /// For commands that take a script in place of a run.
+    pub fn script_path(&self) -> Option<&std::path::Path> {
+        let path = std::path::Path::new(&self.selector.run);
+        path.extension().is_some_and(|it| ["js", "mjs"].iter().any(|js| it.eq_ignore_ascii_case(js))).then_some(path)
+    }
+
     /// For commands about the next launch, which always follows the last one.
     pub fn open_to_resume(&self, context: &Context, changes: &Changes) -> Result<Run> {
         let run = open_run(context, &self.selector, changes.session.as_ref())?;
@@ -107,7 +113,15 @@ impl ChangeOptions {
         Ok((run, changes))
     }
 
-    #[allow(dead_code)]
+    /// For a script that has not run.
+    pub fn without_run(&self) -> Result<Changes> {
+        if self.inputs.script.is_some() || self.session.is_some() {
+            return Err(CommandError::new("--script and --session change a run, and a script was given in its place"));
+        }
+        let changes = self.inputs.read()?;
+        Ok(Changes { args: Some(self.set.apply(changes.args.flatten())?), ..changes })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.words().is_empty()
     }

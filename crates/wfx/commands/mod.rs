@@ -1,6 +1,7 @@
 //! One file for each command. Its `Args` type's doc comment is its help.
 
 mod completions;
+mod cost;
 mod plan;
 mod replay;
 mod runs;
@@ -15,6 +16,7 @@ pub enum Command {
     Show(show::Args),
     Replay(replay::Args),
     Plan(plan::Args),
+    Cost(cost::Args),
     Completions(completions::Args),
 }
 
@@ -25,6 +27,7 @@ impl Command {
             Self::Show(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Plan(args) => args.run(context),
+            Self::Cost(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

@@ -40,18 +40,20 @@ impl Caveats {
             let path = last.script_path.as_deref().unwrap_or("the script's file");
             caveats.notes.push(format!("{path} is not here, so the script is taken as it was last launched"));
         }
+        caveats.note_projection(plan);
+        caveats
+    }
+
+    pub fn note_projection(&mut self, plan: &Trace) {
         if let Some(site) = plan.read_budget {
             let place = plan.place_of(site);
-            caveats.notes.push(format!(
+            self.notes.push(format!(
                 "{place} reads the budget, which also counts the main conversation; wfx counts only agents"
             ));
         }
         if let Some(limit) = limit_of_projection(plan) {
-            caveats
-                .notes
-                .push(format!("with stand-in results the script {limit}, so there may be more calls than these"));
+            self.notes.push(format!("with stand-in results the script {limit}, so there may be more calls than these"));
         }
-        caveats
     }
 
     pub fn note_launch(&mut self, launch: &Launch, replay: &Replay) {

@@ -2,6 +2,9 @@
 
 pub mod calls;
 pub mod caveats;
+pub mod forecast;
+pub mod ledger;
+pub mod money;
 mod page;
 pub mod words;
 

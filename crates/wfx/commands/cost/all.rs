@@ -1,0 +1,162 @@
+//! `wfx cost --all`: every run of every project, worst waste first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use rayon::prelude::*;
+use serde::Serialize;
+use wf_core::files::RunLocation;
+use wf_core::{History, LaunchNumber, RunId, SessionId};
+use wf_cost::survey::{Survey, Surveyed};
+use wf_cost::{Figures, Ledger, Prices};
+
+use super::Args;
+use crate::context::{Context, Verdict};
+use crate::error::Result;
+use crate::render::caveats::Caveats;
+use crate::render::money::{self, PricesJson};
+use crate::render::{Page, Tone, ledger, words};
+
+/// A survey that ends sooner shows no progress.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// What the largest part of a run's waste is due to.
+#[derive(Serialize)]
+struct Cause {
+    launch: LaunchNumber,
+    cause: &'static str,
+    /// Of the call whose miss ended reuse.
+    label: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    run_id: &'a RunId,
+    name: Option<&'a str>,
+    project: Option<&'a str>,
+    session_id: Option<SessionId>,
+    launches: usize,
+    #[serde(flatten)]
+    figures: &'a Figures,
+    cause: Option<&'a Cause>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    total: Figures,
+    runs: &'a [Listed<'a>],
+    prices: PricesJson<'a>,
+    #[serde(flatten)]
+    caveats: &'a Caveats,
+}
+
+/// A date or a time is local unless it has an offset.
+pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
+    let local = || TimeZone::system().to_timestamp(text.trim().replace('/', "-").parse::<DateTime>().ok()?).ok();
+    text.trim().parse().ok().or_else(local).ok_or("expected a date with the year first, such as 2027-01-31")
+}
+
+pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
+    let mut locations = context.store.all_runs();
+    if let Some(since) = args.since {
+        locations = locations.into_par_iter().filter(|location| location.last_active() >= since).collect();
+    }
+    let survey = Survey { store: &context.store, prices, settings: args.engine.settings(&Default::default()) };
+    let surveyed = with_progress(locations.len(), |on_progress| survey.of(&locations, cause, on_progress));
+
+    let (mut caveats, mut runs, mut unpriced_models) = (Caveats::default(), Vec::new(), BTreeSet::new());
+    for (location, surveyed) in locations.iter().zip(&surveyed) {
+        match surveyed {
+            Ok(run) => {
+                runs.push(Listed::of(location, run));
+                unpriced_models.extend(run.unpriced_models.iter().cloned());
+            }
+            Err(error) => caveats.notes.push(format!("{} is left out: {error}", location.id)),
+        }
+    }
+    // Waste that has no price cannot be ranked by dollars, and must not sink out of sight.
+    let by_dollars = runs.iter().all(|run| run.figures.wasted.unpriced_tokens == 0);
+    runs.sort_by_key(|Listed { figures: Figures { wasted, spent, .. }, .. }| {
+        Reverse((by_dollars.then_some(wasted.usd), wasted.total_tokens(), spent.usd, spent.total_tokens()))
+    });
+    let mut total: Figures = runs.iter().map(|run| *run.figures).sum();
+    total.spent.is_lower_bound |= runs.len() < locations.len();
+    caveats.note_cost(&total.without_journal(), &unpriced_models);
+    caveats.note_prices(prices);
+
+    let answer = || Answer { total, runs: &runs, prices: PricesJson::of(prices), caveats: &caveats };
+    context.print(answer, |page| {
+        if locations.is_empty() {
+            let since = args.since.map(|since| format!(" since {}", words::time(since))).unwrap_or_default();
+            return page.line(format!("No workflow runs under {}{since}.", context.store.config_dir.display()));
+        }
+        write_runs(page, &runs, &total);
+        ledger::write_classes(page, &total);
+        caveats.write_notes(page);
+    })?;
+    Ok(Verdict::NothingFound)
+}
+
+/// The bar is drawn only if standard error is a terminal.
+pub fn with_progress<T>(runs: usize, work: impl FnOnce(&(dyn Fn() + Sync)) -> T) -> T {
+    let (began, done, bar) = (Instant::now(), std::sync::atomic::AtomicU64::new(0), std::sync::OnceLock::new());
+    let answer = work(&|| {
+        let done = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
+        if began.elapsed() > PATIENCE {
+            let style = || ProgressStyle::with_template("Reading run {pos} of {len} {wide_bar}").expect("it is valid");
+            bar.get_or_init(|| ProgressBar::new(runs as u64).with_style(style())).set_position(done);
+        }
+    });
+    bar.get().inspect(|bar| bar.finish_and_clear());
+    answer
+}
+
+fn cause(_: &History<'_>, ledger: &Ledger) -> Option<Cause> {
+    let wasteful = ledger.launches.iter().filter(|launch| launch.figures.wasted.total_tokens() > 0);
+    let worst = wasteful.max_by_key(|launch| launch.figures.wasted.total_tokens())?;
+    let Figures { paid_again, no_result, .. } = worst.figures;
+    let cause = if no_result.total_tokens() > paid_again.total_tokens() { "no-result" } else { "paid-again" };
+    Some(Cause { launch: worst.launch, cause, label: None })
+}
+
+impl<'a> Listed<'a> {
+    fn of(location: &'a RunLocation, run: &'a Surveyed<Option<Cause>>) -> Self {
+        Self {
+            run_id: &location.id,
+            name: run.name.as_deref(),
+            project: location.project(),
+            session_id: location.session(),
+            launches: run.launches,
+            figures: &run.figures,
+            cause: run.extra.as_ref(),
+        }
+    }
+}
+
+fn write_runs(page: &mut Page, runs: &[Listed<'_>], total: &Figures) {
+    page.toned(Tone::Strong, format!("{} spent {}.", words::count(runs.len(), "run"), money::both(&total.spent)));
+    let parts = [
+        ("Saved by the journal", total.saved),
+        ("Paid again for finished work", total.paid_again),
+        ("Spent on attempts that gave no result", total.no_result),
+    ];
+    for (name, cost) in parts.iter().filter(|(_, cost)| cost.total_tokens() > 0) {
+        page.line(format!("{name}: {}.", money::both(cost)));
+    }
+    let rows = runs.iter().map(|run| {
+        let cause = run.cause.map(|Cause { launch, cause, label }| {
+            let call = label.as_ref().map(|label| format!(" \"{}\"", words::shortened(label, 30)));
+            format!("@{launch} {cause}{}", call.unwrap_or_default())
+        });
+        let [spent, saved, wasted] = [&run.figures.spent, &run.figures.saved, &run.figures.wasted].map(money::cell);
+        let name = words::shortened(run.name.unwrap_or("?"), 30);
+        [run.run_id.to_string(), name, spent, saved, wasted, cause.unwrap_or_default()]
+    });
+    page.gap();
+    page.table(&["run", "workflow", ">spent", ">saved", ">wasted", "cause"], rows);
+}

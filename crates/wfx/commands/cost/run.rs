@@ -1,0 +1,134 @@
+//! `wfx cost RUN`: the ledger, and the estimate of the next resume.
+
+use serde::Serialize;
+use wf_core::history::{Changes, Resume};
+use wf_core::{History, RunId, Trace};
+use wf_cost::{Figures, LaunchLedger, Ledger, Prices};
+use wf_diff::Counterparts;
+
+use super::Args;
+use crate::context::{Context, Verdict};
+use crate::error::Result;
+use crate::render::caveats::{self, Caveats};
+use crate::render::forecast::{Forecast, ForecastJson};
+use crate::render::ledger::{self, LaunchJson};
+use crate::render::money::{self, PricesJson};
+use crate::render::{Page, Tone, words};
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    run_id: &'a RunId,
+    name: Option<&'a str>,
+    total: Figures,
+    launches: Vec<LaunchJson<'a>>,
+    next: Option<ForecastJson<'a>>,
+    prices: PricesJson<'a>,
+    #[serde(flatten)]
+    caveats: &'a Caveats,
+}
+
+pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
+    let asks_about_next = !args.changes.is_empty() || args.gates.are_set();
+    let (run, changes) = if asks_about_next {
+        args.changes.open(context, &args.run)?
+    } else {
+        (args.run.open(context)?, Changes::default())
+    };
+    let shown = run.launch(args.run.selector.launch)?;
+    let history = History::new(&run, args.engine.settings(&changes));
+    let mut ledger = Ledger::of(&history, prices);
+    ledger.launches.truncate(shown.number.offset() + 1);
+
+    let mut caveats = Caveats::of_launch(&run, shown, history.launch(shown.number));
+    let next = match (shown.number == run.last_launch().number).then(|| plan(&history, &changes)).transpose() {
+        // The ledger stands without the script.
+        Err(error) if !asks_about_next => {
+            caveats.notes.push(format!("the next resume has no estimate: {}", error.message));
+            None
+        }
+        next => next?,
+    };
+    let forecast = next.as_ref().map(|(resume, plan)| {
+        caveats = Caveats::of_plan(&history, resume, plan);
+        if resume.is_refused_for_missing_journal() {
+            caveats.notes.push("this client refuses to resume with no journal; the estimate is of a new run".into());
+        }
+        let counterparts = Counterparts::of_plan(&history, plan);
+        Forecast::of_resume(&history, plan, &counterparts, &context.store, prices).held_to(&args.gates)
+    });
+    let total = ledger.total();
+    note_launches(&mut caveats, &ledger.launches, &history);
+    caveats.note_cost(&total.without_journal(), &ledger.unpriced_models);
+    forecast.iter().for_each(|forecast| forecast.add_notes(&mut caveats));
+    caveats.note_prices(prices);
+
+    let answer = || Answer {
+        run_id: run.id(),
+        name: run.name(),
+        total,
+        launches: ledger.launches.iter().map(|launch| LaunchJson::of(launch, &history)).collect(),
+        next: forecast.as_ref().map(Forecast::json),
+        prices: PricesJson::of(prices),
+        caveats: &caveats,
+    };
+    context.print(answer, |page| {
+        caveats.write_warning(page);
+        write_summary(page, &history, ledger.launches.len(), &total);
+        ledger::write_launches(page, &ledger.launches, &total);
+        ledger::write_phases(page, &ledger.launches, &history);
+        if args.calls {
+            ledger::write_calls(page, &ledger.launches, &history);
+        }
+        ledger::write_classes(page, &total);
+        forecast.iter().for_each(|forecast| write_next(page, forecast, args.calls));
+        caveats.write_notes(page);
+    })?;
+    Ok(forecast.map_or(Verdict::NothingFound, |forecast| forecast.verdict()))
+}
+
+fn plan(history: &History<'_>, changes: &Changes) -> Result<(Resume, Trace)> {
+    let resume = history.resume(changes)?;
+    let plan = history.plan(&resume);
+    caveats::ensure_it_ran(&plan)?;
+    Ok((resume, plan))
+}
+
+fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &History<'_>) {
+    for ledger in launches {
+        let (number, (agents, cost)) = (ledger.launch, ledger.unattributed(history));
+        if agents > 0 {
+            let (agents, cost) = (words::count(agents, "agent"), money::both(&cost));
+            caveats.notes.push(format!("launch {number} includes {cost} for {agents} whose call is not known"));
+        }
+        let is_earlier_resume = (1..launches.len() - 1).contains(&number.offset());
+        if is_earlier_resume && !history.launch(number).keys_are_proven() {
+            caveats
+                .notes
+                .push(format!("what launch {number} saved and paid again is inferred: its keys are not proven"));
+        }
+    }
+}
+
+fn write_summary(page: &mut Page, history: &History<'_>, launches: usize, total: &Figures) {
+    let (title, launches) = (words::run_title(history.run), words::count(launches, "launch"));
+    page.toned(Tone::Strong, format!("{title} spent {} in {launches}.", money::both(&total.spent)));
+    if total.saved.total_tokens() > 0 {
+        page.line(format!("With no journal they would have cost {}.", money::both(&total.without_journal())));
+    }
+    if total.paid_again.total_tokens() > 0 {
+        page.line(format!("{} paid again for finished work; `wfx why-miss` says why.", money::both(&total.paid_again)));
+    }
+}
+
+fn write_next(page: &mut Page, forecast: &Forecast<'_>, with_calls: bool) {
+    let total = forecast.estimate.total().expected;
+    let price =
+        if forecast.estimate.calls.is_empty() { "free".into() } else { format!("about {}", money::both(&total)) };
+    page.gap();
+    page.toned(Tone::Strong, format!("Next resume: {price}. Calls: {}.", forecast.counts()));
+    forecast.write_table(page);
+    if with_calls {
+        forecast.write_calls(page);
+    }
+    forecast.write_warnings(page);
+}

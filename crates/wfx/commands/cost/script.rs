@@ -1,0 +1,88 @@
+//! `wfx cost SCRIPT`: the estimate of a first run.
+
+use std::path::Path;
+
+use serde::Serialize;
+use wf_core::engine::{Engine, NoCache, Reply, Stub, VirtualTime, WorkflowFiles};
+use wf_core::files::Places;
+use wf_core::history::{Inputs, Settings};
+use wf_core::trace::Ending;
+use wf_core::{Call, ClientVersion, History, Outcome, Rules, Script, Trace};
+use wf_cost::estimate::runs_named;
+use wf_cost::{Estimate, Evidence, Prices};
+
+use super::Args;
+use crate::context::{Context, Verdict};
+use crate::error::{CommandError, Result};
+use crate::render::caveats::{self, Caveats};
+use crate::render::forecast::{Forecast, ForecastJson};
+use crate::render::money::{self, PricesJson};
+use crate::render::{Tone, words};
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    name: Option<&'a str>,
+    launches: [(); 0],
+    next: ForecastJson<'a>,
+    prices: PricesJson<'a>,
+    #[serde(flatten)]
+    caveats: &'a Caveats,
+}
+
+pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Result<Verdict> {
+    let changes = args.changes.without_run()?;
+    let client = changes.client.unwrap_or(ClientVersion::NEWEST_TESTED);
+    let inputs = Inputs { script: Script::read(path)?, args: changes.args.flatten(), client };
+    let settings = args.engine.settings(&Default::default());
+    let plan = first_launch(&inputs, &settings, context);
+    caveats::ensure_it_ran(&plan)?;
+    if let (Ending::Threw { error, .. }, false) = (&plan.ending, plan.had_stand_ins) {
+        let trouble = CommandError::new(format!("{} throws before any call ends: {error}", inputs.script.file_name()));
+        return Err(trouble.hint("--args and --args-file give it args."));
+    }
+
+    let mut evidence = Evidence::default();
+    evidence.look_in_earlier_runs(&context.store, None, &settings);
+    let forecast = Forecast::new(&plan, Estimate::of(&plan, &evidence, prices)).held_to(&args.gates);
+    let mut caveats = Caveats::default();
+    caveats.note_client(client);
+    caveats.note_projection(&plan);
+    forecast.add_notes(&mut caveats);
+    caveats.note_prices(prices);
+
+    let name = inputs.script.meta().map(|meta| &*meta.name);
+    let answer =
+        || Answer { name, launches: [], next: forecast.json(), prices: PricesJson::of(prices), caveats: &caveats };
+    context.print(answer, |page| {
+        let (file, calls) = (inputs.script.file_name(), words::count(plan.calls.len(), "call"));
+        let price = money::both(&forecast.estimate.total().expected);
+        page.toned(Tone::Strong, format!("A first run of {file} makes {calls}: about {price}."));
+        forecast.write_phases(page);
+        forecast.write_table(page);
+        if args.calls {
+            forecast.write_calls(page);
+        }
+        forecast.write_warnings(page);
+        caveats.write_notes(page);
+    })?;
+    Ok(forecast.verdict())
+}
+
+/// Results often decide how wide a run gets, so those of the workflow's last run stand in where there is one.
+fn first_launch(inputs: &Inputs, settings: &Settings, context: &Context) -> Trace {
+    let earlier = inputs.script.meta().and_then(|meta| runs_named(&context.store, &meta.name, None).next());
+    let history = earlier.as_ref().map(|run| History::new(run, settings.clone()));
+    let workflows = WorkflowFiles(Places::here(&context.store));
+    let Settings { limits, budget, .. } = *settings;
+    let engine = Engine { limits, budget, workflows: &workflows, ..Engine::new(Rules::of(inputs.client)) };
+    let run = |agent: &mut dyn wf_core::engine::Agent| {
+        engine.run(&inputs.script, inputs.args.as_ref(), &mut NoCache, agent, &mut VirtualTime)
+    };
+    match &history {
+        Some(history) => run(&mut history.stand_ins()),
+        None => run(&mut |call: &Call| Reply {
+            is_guess: true,
+            ..Reply::new(Outcome::Result(Stub::new(0).result_for(call)))
+        }),
+    }
+}

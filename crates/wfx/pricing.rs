@@ -1,0 +1,74 @@
+//! Arguments about money that several commands share.
+
+use std::path::PathBuf;
+
+use wf_cost::{Cost, Prices, Usd};
+
+use crate::error::{CommandError, Result};
+use crate::render::money;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Money")]
+pub struct PriceOptions {
+    /// Use the prices in this file for the models that it names
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+}
+
+impl PriceOptions {
+    pub fn read(&self) -> Result<Prices> {
+        let read = self.prices.as_deref().map(Prices::read).transpose();
+        let hint = "docs/cost.md in wfx's repository describes the format.";
+        Ok(read.map_err(|error| CommandError::new(error).hint(hint))?.unwrap_or_else(Prices::builtin))
+    }
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Money")]
+pub struct Gates {
+    /// Exit with 1 if, and only if, the estimate passes this many tokens, such as 500000, 500k or 1.5M
+    #[arg(long, value_name = "N", value_parser = token_count)]
+    max_tokens: Option<u64>,
+    /// Exit with 1 if, and only if, the estimate passes this many dollars or a model has no price
+    #[arg(long, value_name = "USD")]
+    max_usd: Option<Usd>,
+}
+
+impl Gates {
+    pub fn are_set(&self) -> bool {
+        self.max_tokens.is_some() || self.max_usd.is_some()
+    }
+
+    /// How the estimate fails each gate that it fails.
+    pub fn breaches(&self, estimate: &Cost) -> Vec<String> {
+        let (tokens, usd) = (estimate.total_tokens(), estimate.usd);
+        let of_tokens = self.max_tokens.filter(|most| tokens > *most);
+        let of_tokens = of_tokens.map(|most| format!("the estimate of {tokens} tokens passes --max-tokens {most}"));
+        let of_usd = self.max_usd.and_then(|most| match estimate.unpriced_tokens {
+            _ if usd > most => Some(format!("the estimate of {usd} passes --max-usd {}", most.to_f64())),
+            0 => None,
+            unpriced => Some(format!("{} tokens have no price, so --max-usd may be passed", money::count(unpriced))),
+        });
+        of_tokens.into_iter().chain(of_usd).collect()
+    }
+}
+
+fn token_count(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().to_ascii_lowercase().replace('_', "");
+    let units = [('k', 1e3), ('m', 1e6), ('b', 1e9)];
+    let scaled = units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
+    let (number, unit) = scaled.unwrap_or((&text, 1.0));
+    // A point with no unit may have been meant to part thousands.
+    let count = number.parse::<f64>().ok().filter(|count| *count >= 0.0 && (scaled.is_some() || !text.contains('.')));
+    count.map(|count| (count * unit).round() as u64).ok_or("expected a number of tokens, such as 500000, 500k or 1.5M")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_count_of_tokens_is_read_as_it_is_printed() {
+        let counts = ["436799", "62k", "1.1M", "2_000", "500.000", "1,5M", "-1", "nan"].map(super::token_count);
+        let expected = [Some(436_799), Some(62_000), Some(1_100_000), Some(2_000), None, None, None, None];
+        assert_eq!(counts.map(Result::ok), expected);
+    }
+}
