@@ -1,9 +1,9 @@
 //! Several launches of one run, with the journal kept in memory.
 
-use wf_core::engine::{Agent, Cache, Engine, JournalCache, Lookup, Reply, Schedule, args_as_received};
+use wf_core::engine::{Agent, Engine, JournalCache, Reply, Schedule, args_as_received};
 use wf_core::files::journal::{Event, Row};
 use wf_core::key::Hash;
-use wf_core::trace::{Lane, Trace};
+use wf_core::trace::{Lane, Step, Trace};
 use wf_core::{AgentId, Call, CallIndex, Json, Millis, Outcome, Script};
 
 /// Each launch resumes the one before it, and adds the rows that its client would have written. Clone it to branch.
@@ -62,11 +62,24 @@ impl MemoryRun {
         schedule: &mut dyn Schedule,
     ) -> Trace {
         let rules = engine.rules;
-        let journal = JournalCache::new(&self.rows, rules, script, args);
-        let mut cache = Watched { journal, ended: Vec::new(), ended_before: Vec::new() };
+        let mut cache = JournalCache::new(&self.rows, rules, script, args);
         let trace = engine.run(script, args, &mut cache, &mut Named { agent, launch: self.launches }, schedule);
-        let Watched { ended, ended_before, .. } = cache;
+        self.add(&trace, script, args);
+        trace
+    }
 
+    /// Adds the rows of a launch that was run some other way.
+    pub fn add(&mut self, trace: &Trace, script: &Script, args: Option<&Json>) {
+        let rules = trace.rules;
+        // By call: how many live calls had ended when it was made.
+        let (mut ended, mut ended_before) = (Vec::new(), Vec::new());
+        for step in &trace.steps {
+            match step {
+                Step::Made(_) => ended_before.push(ended.len()),
+                Step::Ended(call) => ended.push(*call),
+                _ => {}
+            }
+        }
         if self.launches == 0 && rules.journal_order_delivery {
             let input_hash = Some(Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()));
             self.write(Event::Launched { input_hash });
@@ -76,7 +89,7 @@ impl MemoryRun {
             let (label, phase) = (Some(call.label.to_string()), call.phase.as_deref().map(str::to_owned));
             self.write(Event::Started { key: call.key, agent: call.agent.clone(), label, phase });
         }
-        let failed_from = first_failure_by_lane(&trace, &ended);
+        let failed_from = first_failure_by_lane(trace, &ended);
         for call in ended.iter().map(|index| &trace[*index]) {
             let (key, agent) = (call.key, call.agent.clone());
             let follows = |(at, turn)| at <= call.made_at && turn < ended_before[call.index.offset()];
@@ -87,10 +100,9 @@ impl MemoryRun {
                 self.write(Event::Failed { key, agent, marks_followers: rules.failure_marks_followers });
             }
         }
-        trace
     }
 
-    fn write(&mut self, event: Event) {
+    pub(crate) fn write(&mut self, event: Event) {
         self.rows.push(Row { line: self.rows.last().map_or(1, |last| last.line + 1), event });
     }
 }
@@ -117,30 +129,6 @@ fn first_failure_by_lane(trace: &Trace, ended: &[CallIndex]) -> Vec<Option<(Mill
         first[slot] = earlier(first[slot], first[fan_out.parent.0].filter(|(at, _)| *at <= fan_out.started_at));
     }
     first
-}
-
-/// Notes the order of events, which times alone do not give.
-struct Watched<'a> {
-    journal: JournalCache<'a>,
-    ended: Vec<CallIndex>,
-    /// By call: how many live calls had ended when it was made.
-    ended_before: Vec<usize>,
-}
-
-impl Cache for Watched<'_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
-        self.ended_before.push(self.ended.len());
-        self.journal.look_up(call)
-    }
-
-    fn call_ended(&mut self, call: &Call) {
-        self.ended.push(call.index);
-        self.journal.call_ended(call);
-    }
-
-    fn reuse_ended(&self) -> Option<CallIndex> {
-        self.journal.reuse_ended()
-    }
 }
 
 /// Keys after a re-run hold the agent's id, so every attempt needs one.

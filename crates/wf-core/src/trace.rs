@@ -17,6 +17,8 @@ pub struct Trace {
     pub calls: Vec<Call>,
     pub lanes: Vec<Lane>,
     pub fan_outs: Vec<FanOut>,
+    /// In the order they happened, which times alone do not give.
+    pub steps: Vec<Step>,
     /// The launched script, then each child as it was loaded.
     pub scripts: Vec<Script>,
     pub logs: Vec<String>,
@@ -58,6 +60,18 @@ pub struct Call {
     pub ended_at: Option<Millis>,
     /// How many tasks the launch had run when it made this call.
     pub task: usize,
+}
+
+/// Something that moved a chain of keys, or ended a live call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Made(CallIndex),
+    Ended(CallIndex),
+    /// The call's result took the place of an earlier result or failure.
+    Replaced(CallIndex),
+    /// An offset into [`Trace::fan_outs`].
+    Forked(usize),
+    Joined(usize),
 }
 
 /// How a call came to be known.
@@ -247,6 +261,7 @@ impl Trace {
             calls: Vec::new(),
             lanes: vec![Lane::Root],
             fan_outs: Vec::new(),
+            steps: Vec::new(),
             scripts: Vec::new(),
             logs: Vec::new(),
             ending,

@@ -1,8 +1,8 @@
 //! Where each lane's chain of keys stands, under either key scheme.
 
 use crate::key::Link;
-use crate::trace::{FanOut, LaneId};
-use crate::{AgentId, Key, Rules};
+use crate::trace::{FanOut, LaneId, Step};
+use crate::{AgentId, Key, Rules, Trace};
 
 pub(super) struct Chains {
     has_lanes: bool,
@@ -29,10 +29,12 @@ impl Chains {
         }
     }
 
-    /// The slots must be the newest lanes.
     pub fn open_slots(&mut self, offset: usize, fan_out: &FanOut) {
         if self.has_lanes {
-            self.ends.extend((0..fan_out.slots.len()).map(|slot| self.bases[offset].slot(fan_out.kind, slot)));
+            for (slot, lane) in fan_out.slots.iter().enumerate() {
+                self.ends.resize(self.ends.len().max(lane.0 + 1), Link::Start);
+                self.ends[lane.0] = self.bases[offset].slot(fan_out.kind, slot);
+            }
         }
     }
 
@@ -47,6 +49,33 @@ impl Chains {
     pub fn mark_replaced(&mut self, lane: LaneId, key: Key, agent: &AgentId) {
         if self.has_lanes && self.ends[lane.0] == key.into() {
             self.ends[lane.0] = Link::replaced(key, agent);
+        }
+    }
+}
+
+impl Trace {
+    /// Works out every key from the steps and the calls' prompts and options, for a trace that was stored without keys.
+    pub fn derive_keys(&mut self) {
+        let mut chains = Chains::new(&self.rules);
+        for step in &self.steps {
+            match *step {
+                Step::Made(index) => {
+                    let call = &mut self.calls[index.offset()];
+                    call.prev = *chains.end_of(call.lane);
+                    call.key = Key::new(call.prev, &call.prompt, &call.options);
+                    *chains.end_of(call.lane) = call.key.into();
+                }
+                Step::Replaced(index) => {
+                    let call = &self.calls[index.offset()];
+                    chains.mark_replaced(call.lane, call.key, &call.agent.clone().unwrap_or_else(|| "".into()));
+                }
+                Step::Forked(offset) => {
+                    chains.fork(&self.fan_outs[offset]);
+                    chains.open_slots(offset, &self.fan_outs[offset]);
+                }
+                Step::Joined(offset) => chains.join(&self.fan_outs[offset]),
+                Step::Ended(_) => {}
+            }
         }
     }
 }

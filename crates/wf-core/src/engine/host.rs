@@ -10,7 +10,7 @@ use super::queue::{Queue, Ticket};
 use super::waits::Waits;
 use super::{Agent, Cache, ChildRef, Engine, Lookup, Schedule};
 use crate::key::FanOutKind;
-use crate::trace::{Basis, Ending, FanOut, Lane, LaneId, Site, Thrown};
+use crate::trace::{Basis, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
 use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Script, Trace};
 
 /// What a script passed to `agent()`.
@@ -102,6 +102,7 @@ impl<'a> Host<'a> {
         }
         let mut call = self.describe(request);
         let (index, lookup) = (call.index, self.cache.look_up(&mut call));
+        self.trace.steps.extend((!matches!(lookup, Lookup::Omit(_))).then_some(Step::Made(index)));
         let (pending, is_ready) = match lookup {
             Lookup::Omit(value) => {
                 self.pending.insert(ticket, Pending::Nothing(Ok(value)));
@@ -111,6 +112,7 @@ impl<'a> Host<'a> {
                 *self.chains.end_of(call.lane) = call.key.into();
                 if let Some(agent) = hit.agent.as_ref().filter(|_| hit.replaced) {
                     self.chains.mark_replaced(call.lane, call.key, agent);
+                    self.trace.steps.push(Step::Replaced(index));
                 }
                 hit.turn.inspect(|turn| self.queue.cached_result(ticket, *turn));
                 (call.outcome, call.agent) = (Outcome::Result(hit.result), hit.agent);
@@ -204,10 +206,12 @@ impl<'a> Host<'a> {
     fn end_live_call(&mut self, index: CallIndex, replaces: bool, outcome: Outcome) {
         let call = &mut self.trace.calls[index.offset()];
         call.outcome = outcome;
+        self.trace.steps.push(Step::Ended(index));
         match &call.outcome {
             Outcome::Result(_) if replaces => {
                 let unknown = || AgentId::from("");
                 self.chains.mark_replaced(call.lane, call.key, &call.agent.clone().unwrap_or_else(unknown));
+                self.trace.steps.push(Step::Replaced(index));
             }
             Outcome::Null { error } => self.trace.logs.push(format!("[{}] failed: {error}", call.label)),
             _ => {}
@@ -252,6 +256,7 @@ impl<'a> Host<'a> {
     pub fn fork(&mut self, parent: LaneId, kind: FanOutKind, site: Option<Site>) -> usize {
         let fan_out = FanOut { kind, parent, site, slots: Vec::new(), started_at: self.queue.now, ended_at: None };
         self.chains.fork(&fan_out);
+        self.trace.steps.push(Step::Forked(self.trace.fan_outs.len()));
         self.trace.fan_outs.push(fan_out);
         self.trace.fan_outs.len() - 1
     }
@@ -268,6 +273,7 @@ impl<'a> Host<'a> {
     pub fn join(&mut self, fan_out: usize) {
         self.trace.fan_outs[fan_out].ended_at = Some(self.queue.now);
         self.chains.join(&self.trace.fan_outs[fan_out]);
+        self.trace.steps.push(Step::Joined(fan_out));
     }
 
     pub fn set_timer(&mut self, ticket: Ticket, delay: Millis) {

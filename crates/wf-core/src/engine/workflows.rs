@@ -43,17 +43,28 @@ pub struct WorkflowFiles(pub Places);
 
 impl Workflows for WorkflowFiles {
     fn load(&self, reference: &ChildRef) -> Result<Script, String> {
+        self.load_with(reference, Script::read)
+    }
+}
+
+/// How a script's file becomes its text.
+type Read = fn(&Path) -> crate::Result<Script>;
+
+impl WorkflowFiles {
+    pub fn load_with(&self, reference: &ChildRef, read: Read) -> Result<Script, String> {
         let name = match reference {
-            ChildRef::Path(path) => return read_file(&self.0.locate(path)).ok_or_else(|| not_found(reference, &[])),
+            ChildRef::Path(path) => {
+                return read_file(&self.0.locate(path), read).ok_or_else(|| not_found(reference, &[]));
+            }
             ChildRef::Name(name) => name,
         };
-        if let Some(script) = name.split_once(':').and_then(|(plugin, name)| self.in_plugin(plugin, name)) {
+        if let Some(script) = name.split_once(':').and_then(|(plugin, name)| self.in_plugin(plugin, name, read)) {
             return Ok(script);
         }
         let project = self.0.working_dir();
         let folders = project.ancestors().map(|folder| folder.join(".claude")).chain([self.0.config_dir.clone()]);
         let mut available = Vec::new();
-        for script in folders.flat_map(|folder| saved_in(&folder.join("workflows"))) {
+        for script in folders.flat_map(|folder| saved_in(&folder.join("workflows"), read)) {
             match script.meta() {
                 Some(meta) if meta.name == *name => return Ok(script),
                 meta => available.extend(meta.map(|meta| meta.name.clone())),
@@ -63,32 +74,30 @@ impl Workflows for WorkflowFiles {
         available.dedup();
         Err(not_found(reference, &available))
     }
-}
 
-impl WorkflowFiles {
-    fn in_plugin(&self, plugin: &str, name: &str) -> Option<Script> {
+    fn in_plugin(&self, plugin: &str, name: &str, read: Read) -> Option<Script> {
         let installed = Json::read(&self.0.config_dir.join("plugins").join("installed_plugins.json")).ok()?.to_value();
         let named = installed["plugins"].as_object()?.iter().filter(|(id, _)| id.split('@').next() == Some(plugin));
         let paths = named
             .filter_map(|(_, installs)| installs.as_array())
             .flatten()
             .filter_map(|install| install["installPath"].as_str());
-        let mut scripts = paths.flat_map(|path| saved_in(&self.0.locate(path).join("workflows")));
+        let mut scripts = paths.flat_map(|path| saved_in(&self.0.locate(path).join("workflows"), read));
         scripts.find(|script| script.meta().is_some_and(|meta| meta.name == name))
     }
 }
 
 /// A pipe or a device would never end.
-fn read_file(path: &Path) -> Option<Script> {
-    path.is_file().then(|| Script::read(path).ok()).flatten()
+fn read_file(path: &Path, read: Read) -> Option<Script> {
+    path.is_file().then(|| read(path).ok()).flatten()
 }
 
-fn saved_in(folder: &Path) -> Vec<Script> {
+fn saved_in(folder: &Path, read: Read) -> Vec<Script> {
     let mut paths = crate::files::entries_of(folder);
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "js"));
     // Of two files with one name in their meta, the client takes the later.
     paths.sort_by(|a, b| b.cmp(a));
-    paths.iter().filter_map(|path| read_file(path)).collect()
+    paths.iter().filter_map(|path| read_file(path, read)).collect()
 }
 
 fn not_found(reference: &ChildRef, available: &[String]) -> String {
