@@ -5,6 +5,7 @@
 //! | [`align`] | Which call of one trace is which call of another |
 //! | [`counterparts`] | What each live call repeats, among all earlier launches |
 //! | [`json`] | Paths into JSON, and edits that keep every other byte |
+//! | [`salvage`] | A new run whose journal serves every result that is still good |
 //!
 //! ```
 //! use wf_core::engine::{Engine, NoCache, Stub, VirtualTime};
@@ -24,6 +25,7 @@
 pub mod align;
 pub mod counterparts;
 pub mod json;
+pub mod salvage;
 #[cfg(test)]
 mod testing;
 

@@ -5,6 +5,7 @@ mod cost;
 mod plan;
 mod replay;
 mod runs;
+mod salvage;
 mod show;
 
 use crate::context::{Context, Verdict};
@@ -17,6 +18,7 @@ pub enum Command {
     Replay(replay::Args),
     Plan(plan::Args),
     Cost(cost::Args),
+    Salvage(salvage::Args),
     Completions(completions::Args),
 }
 
@@ -28,6 +30,7 @@ impl Command {
             Self::Replay(args) => args.run(context),
             Self::Plan(args) => args.run(context),
             Self::Cost(args) => args.run(context),
+            Self::Salvage(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

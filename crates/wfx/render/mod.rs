@@ -6,6 +6,8 @@ pub mod forecast;
 pub mod ledger;
 pub mod money;
 mod page;
+pub mod salvage;
 pub mod words;
+pub mod workflow_call;
 
 pub use page::{Page, Tone};

@@ -89,9 +89,12 @@ impl Page {
     }
 }
 
-/// Control characters, and those that reorder or break a line, written as escapes.
+/// Control characters, and those that reorder or break a line.
+pub(super) fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
 fn escaped(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
     }

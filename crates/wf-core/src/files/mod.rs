@@ -25,7 +25,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub use location::RunLocation;
+pub use location::{JOURNAL, RunLocation};
 pub use places::Places;
 pub use store::{RunSelector, Store};
 

@@ -1,0 +1,154 @@
+//! The journal that one run of the judge comes to, and whether it holds whatever the live calls do.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use serde_json::Value;
+use wf_core::engine::{
+    Agent, JournalCache, Moment, Reply, Schedule, Seeded, Stub, Task, VirtualTime, args_as_received,
+};
+use wf_core::files::journal::Journal;
+use wf_core::history::Inputs;
+use wf_core::key::Hash;
+use wf_core::trace::Basis;
+use wf_core::{AgentId, Call, History, Json, Key, Millis, Outcome, Trace};
+
+use super::judge::{Brief, FirstRun, Judge, Name, Ruling, name_of};
+
+/// How many orders of finishing are tried on results that are served after a live call.
+const ORDERS_TRIED: u64 = 6;
+
+pub(super) struct Draft {
+    pub trace: Trace,
+    /// By call.
+    pub rulings: Vec<Ruling>,
+    /// The journal makes the client deliver results in the order of its rows.
+    pub is_ordered: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+enum Row<'a> {
+    Launched {
+        input_sha256: Hash,
+    },
+    /// Alone, it makes the client run that call live and go on serving others.
+    Started {
+        key: Key,
+        agent_id: &'a str,
+        label: &'a str,
+    },
+    Result {
+        key: Key,
+        agent_id: &'a str,
+        result: &'a Json,
+    },
+}
+
+/// A result arrives only when the script has nothing else to do, as when it took an agent minutes to give it.
+struct ResultsLast;
+
+impl Schedule for ResultsLast {
+    fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment {
+        VirtualTime.finish(call, reply, now)
+    }
+
+    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+        pending.take(2).position(|(_, task)| matches!(task, Task::Soon | Task::FileRead)).unwrap_or(0)
+    }
+}
+
+impl Draft {
+    pub fn best(history: &History<'_>, inputs: &Inputs, brief: &Brief<'_, '_>, with_durations: bool) -> Self {
+        let engine = history.engine(inputs.client);
+        let run = |first: Option<&FirstRun>, is_ordered: bool, schedule: &mut dyn Schedule| {
+            let mut stand_ins = if with_durations { history.stand_ins().with_durations() } else { history.stand_ins() };
+            let mut judge = Judge::new(brief, first, is_ordered);
+            let trace = engine.run(&inputs.script, inputs.args.as_ref(), &mut judge, &mut stand_ins, schedule);
+            Self { trace, rulings: judge.rulings, is_ordered }
+        };
+        let as_recorded = run(None, true, &mut ResultsLast);
+        let first = FirstRun::new(&as_recorded.trace, &as_recorded.rulings);
+        let at_once = run(Some(&first), false, &mut VirtualTime);
+        // The client keeps a journal's order only for the very script and args that it names, so that comes second.
+        let is_better = |other: &Self| other.served().count() > at_once.served().count();
+        let may_be_better = engine.rules.journal_order_delivery && is_better(&as_recorded);
+        may_be_better.then(|| run(Some(&first), true, &mut VirtualTime)).filter(is_better).unwrap_or(at_once)
+    }
+
+    pub fn served(&self) -> impl Iterator<Item = &Call> {
+        self.trace.calls.iter().filter(|call| call.is_cached())
+    }
+
+    fn serves_after_a_live_call(&self) -> bool {
+        self.served().any(|call| call.basis == Basis::Projected)
+    }
+
+    pub fn journal(&self, inputs: &Inputs, brief: &Brief<'_, '_>) -> String {
+        fn agent_of(call: &Call) -> &str {
+            call.agent.as_ref().filter(|_| call.is_cached()).map_or("", AgentId::as_str)
+        }
+
+        let rules = self.trace.rules;
+        let args = args_as_received(&rules, inputs.args.as_ref());
+        let launched = self
+            .is_ordered
+            .then(|| Row::Launched { input_sha256: Hash::of_input(inputs.script.text(), args.as_ref()) });
+        let bridges_guesses = self.serves_after_a_live_call();
+        let is_bridged =
+            |call: &Call| rules.in_flight_keeps_reuse && (bridges_guesses || call.basis != Basis::Projected);
+        let started = self.trace.calls.iter().filter(|call| call.is_cached() || is_bridged(call));
+        let started = started.map(|call| Row::Started { key: call.key, agent_id: agent_of(call), label: &call.label });
+        let mut served: Vec<_> = self.served().collect();
+        served.sort_by_key(|call| brief.turn_of(&self.rulings[call.index.offset()]));
+        let results = served.into_iter().filter_map(|call| {
+            Some(Row::Result { key: call.key, agent_id: agent_of(call), result: call.outcome.result()? })
+        });
+        let line = |row| serde_json::to_string(&row).expect("a row serializes").replace(['\n', '\r'], "") + "\n";
+        launched.into_iter().chain(started).chain(results).map(line).collect()
+    }
+
+    /// The served calls that would miss if the live calls before them answered otherwise, or in another order.
+    pub fn at_the_mercy_of_live_calls(&self, history: &History<'_>, inputs: &Inputs, journal: &str) -> FxHashSet<Name> {
+        let mut lost = FxHashSet::default();
+        if !self.serves_after_a_live_call() {
+            return lost;
+        }
+        let (rows, args) = (Journal::parse(journal, Path::new("")).rows, inputs.args.as_ref());
+        let mut try_with = |agent: &mut dyn Agent, seed: u64| {
+            let mut cache = JournalCache::new(&rows, self.trace.rules, &inputs.script, args);
+            let trace =
+                history.engine(inputs.client).run(&inputs.script, args, &mut cache, agent, &mut Seeded::new(seed));
+            let served: FxHashSet<Key> =
+                trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
+            // A call that such answers keep from being made at all has not missed.
+            let live: FxHashSet<&str> = trace.live_calls().map(|call| &*call.label).collect();
+            let missed = |call: &&Call| !served.contains(&call.key) && live.contains(&*call.label);
+            lost.extend(self.served().filter(|call| call.basis == Basis::Projected).filter(missed).map(name_of));
+        };
+        for seed in 0..ORDERS_TRIED {
+            let mut stand_ins = history.stand_ins();
+            let mut reworded = |call: &Call| {
+                let mut reply = stand_ins.answer(call);
+                if let Outcome::Result(result) = &mut reply.outcome {
+                    *result = Json::of(&reword(result.to_value(), call.options.text()));
+                }
+                reply
+            };
+            let mut made_up = Stub::new(seed);
+            try_with(if seed % 2 == 0 { &mut reworded } else { &mut made_up }, seed);
+        }
+        lost
+    }
+}
+
+/// A result of the same shape in other words, so that the script likely takes the same path. Words of the schema stay.
+fn reword(value: Value, options: &str) -> Value {
+    match value {
+        Value::String(text) if !options.contains(&Value::from(&*text).to_string()) => format!("~{text}~").into(),
+        Value::Array(items) => items.into_iter().map(|item| reword(item, options)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, reword(field, options))).collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,147 @@
+//! `wfx salvage` and `wfx hook`, confirmed by released clients. docs/salvage.md says how to run these.
+
+use wf_record::{Case, Observed, Recorder, Status, corpus_folder};
+
+use crate::support::WFX;
+
+const NEWEST: &str = "2.1.358";
+const LANES: &str = "2.1.328";
+const FLAT: &str = "2.1.296";
+const NO_GAPS: &str = "2.1.207";
+
+fn corpus_case(name: &str) -> Case {
+    Case::read(&corpus_folder().join(format!("cases/{name}.toml"))).unwrap()
+}
+
+/// `rest` is the case's TOML after its script.
+fn case(body: &str, rest: &str) -> Case {
+    format!("script = '''\nexport const meta = {{ name: 'test', description: 'Test' }}\n{body}\n'''\n{rest}")
+        .parse()
+        .unwrap()
+}
+
+fn record(case: &Case, release: &str) -> Vec<Observed> {
+    let recorder = Recorder { wfx: Some(WFX.into()), ..Recorder::default() };
+    let steps = recorder.record("test", case, release.parse().unwrap(), tempfile::tempdir().unwrap().path()).unwrap();
+    steps.into_iter().map(|step| step.observed).collect()
+}
+
+fn live(launch: &Observed) -> Vec<&str> {
+    assert_eq!(launch.status, Status::Completed, "{}", launch.error);
+    let labels: Vec<_> =
+        launch.calls.iter().filter(|call| !call.cached).map(|call| call.label.as_deref().unwrap()).collect();
+    assert_eq!(labels.len(), launch.live_prompts.len());
+    labels
+}
+
+/// The case up to launch `number`, which resumes a salvage.
+fn salvaged(mut case: Case, release: &str, number: usize, options: &str) -> Observed {
+    case.launches.truncate(number);
+    let launch = &mut case.launches[number - 1];
+    let args = launch.args.as_ref().map(|args| format!("--args '{args}'")).unwrap_or_default();
+    launch.before = Some(format!(r#""$WFX" salvage "$RUN_ID" --client {release} {args} {options}"#));
+    let mut launches = record(&case, release);
+    assert_ne!(launches[0].run_id, launches[number - 1].run_id);
+    launches.pop().unwrap()
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn a_wide_fan_out_runs_only_its_failure_and_its_summary() {
+    for release in [FLAT, LANES] {
+        assert_eq!(live(&record(&corpus_case("wide-fan-out"), release)[1]).len(), 38);
+        assert_eq!(live(&salvaged(corpus_case("wide-fan-out"), release, 2, "")), ["review:src/part4.rs", "summary"]);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn an_edited_sibling_costs_only_itself_and_the_merge() {
+    assert_eq!(live(&record(&corpus_case("parallel-edit"), NEWEST)[2]).len(), 4);
+    assert_eq!(live(&salvaged(corpus_case("parallel-edit"), NEWEST, 3, "")), ["c", "merge"]);
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn an_upgrade_and_a_race_cost_nothing() {
+    for name in ["client-upgraded", "race-then-new-args"] {
+        assert_ne!(live(&record(&corpus_case(name), NEWEST)[1]).len(), 0);
+        assert_eq!(live(&salvaged(corpus_case(name), NEWEST, 2, "")), [""; 0], "{name}");
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn what_follows_an_edit_in_sequence_still_runs() {
+    assert_eq!(live(&salvaged(corpus_case("trailing-space"), NEWEST, 2, "")).len(), 3);
+}
+
+const BUILD_THEN_REVIEW: &str = "await agent('Build it.', { label: 'build' })
+return await agent('Review the code.', { label: 'review' })";
+
+#[test]
+#[ignore = "runs a real client"]
+fn a_review_runs_live_if_its_build_ran_again_in_an_earlier_launch() {
+    let steps = "[[step]]\n[[step]]\nedit = [['Build it', 'Build it well']]\nstop_at = 'Review'\nagent = [{ match = 'Review', fail = 'hang' }]\n[[step]]";
+    for release in [FLAT, NEWEST] {
+        assert_eq!(live(&salvaged(case(BUILD_THEN_REVIEW, steps), release, 3, "")), ["review"]);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn two_calls_that_swapped_places_run_live() {
+    let body = "for (const step of args) await agent(`Do ${step}.`, { label: step })";
+    let steps = "[[step]]\nargs = '[\"a\",\"b\"]'\n[[step]]\nargs = '[\"b\",\"a\"]'";
+    assert_eq!(live(&salvaged(case(body, steps), NEWEST, 2, "")), ["b", "a"]);
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn the_user_can_overrule() {
+    for release in [FLAT, NEWEST] {
+        let edited = case(BUILD_THEN_REVIEW, "[[step]]\n[[step]]\nedit = [['Build it', 'Build it well']]");
+        assert_eq!(live(&salvaged(edited.clone(), release, 2, "--keep review")), ["build"]);
+        assert_eq!(live(&salvaged(edited.clone(), release, 2, "--keep build --rerun review")), ["review"]);
+        let supplied = salvaged(edited, release, 2, r#"--result 'review="Fine."'"#);
+        assert_eq!((live(&supplied), &supplied.result), (vec!["build"], &"Fine.".into()));
+    }
+    for release in [NO_GAPS, FLAT, NEWEST] {
+        assert_eq!(live(&salvaged(corpus_case("failed-early"), release, 2, "--accept-failures")), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn prompts_that_depend_on_the_order_of_finishing_are_served_in_that_order() {
+    let mut racy = corpus_case("shared-state-race");
+    racy.launches[1].args = Some("1".into());
+    assert_ne!(live(&record(&racy, NEWEST)[1]).len(), 0);
+    assert_eq!(live(&salvaged(racy.clone(), NEWEST, 2, "")), [""; 0]);
+    assert_eq!(live(&salvaged(racy, NEWEST, 2, "--rerun extend:b")), ["extend:b"]);
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn a_journal_is_brought_over_from_another_session() {
+    let remember = r#"echo "$RUN_ID" > first-run"#;
+    let bring = r#""$WFX" salvage "$(cat first-run)" --session "$SESSION_ID" --script workflow.js"#;
+    let other = "export const meta = { name: 'other', description: 'Opens the session' }";
+    let mut moved = case(BUILD_THEN_REVIEW, "[[step]]\n[[step]]\nnew_session = true\nresume = false\n[[step]]");
+    (moved.launches[1].before, moved.launches[1].script) = (Some(remember.into()), Some(other.into()));
+    (moved.launches[2].before, moved.launches[2].script) = (Some(bring.into()), moved.script.clone());
+    let launches = record(&moved, NEWEST);
+    assert_ne!(launches[0].session_id, launches[2].session_id);
+    assert_eq!((live(&launches[2]).len(), &launches[2].result), (0, &launches[0].result));
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn a_salvaged_run_is_resumed_and_salvaged_again() {
+    let mut again = corpus_case("parallel-edit");
+    again.launches[2].before = Some(r#""$WFX" salvage "$RUN_ID""#.into());
+    again.launches.push(wf_record::Launch { edit: vec![("'a', ".into(), "'z', 'a', ".into())], ..Default::default() });
+    for release in [FLAT, NEWEST] {
+        assert_eq!(live(&salvaged(again.clone(), release, 4, "")), ["z", "merge"]);
+    }
+}
