@@ -1,6 +1,8 @@
 //! Tests of the `wfx` binary. They are modules of one target, because each target costs a link.
 
+mod cost;
 mod engine_commands;
+mod estimator;
 mod real_client;
 mod recordings;
 mod support;

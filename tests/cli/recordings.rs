@@ -17,3 +17,8 @@ fn replay_reproduces_every_launch() {
 fn plan_foresees_every_resume() {
     agrees(Section::Plan);
 }
+
+#[test]
+fn cost_adds_up_to_every_bill() {
+    agrees(Section::Cost);
+}

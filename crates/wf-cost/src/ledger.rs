@@ -8,6 +8,7 @@ use std::iter::Sum;
 use std::ops::Add;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
@@ -65,6 +66,14 @@ pub struct PhaseLedger<'h> {
     pub figures: Figures,
 }
 
+/// What stands in the ledger of another copy of the run.
+#[derive(Default)]
+pub(crate) struct Counted {
+    pub agents: FxHashSet<AgentId>,
+    /// By when each began.
+    pub launches: FxHashSet<Timestamp>,
+}
+
 /// One agent's bill.
 #[derive(Clone, Debug)]
 struct Charge {
@@ -84,21 +93,21 @@ enum Repeat {
 
 impl Ledger {
     pub fn of(history: &History<'_>, prices: &Prices) -> Self {
-        Self::without(history, prices, &FxHashSet::default())
+        Self::without(history, prices, &Counted::default())
     }
 
-    /// `counted` holds agents that are charged to another copy of the run.
-    pub(crate) fn without(history: &History<'_>, prices: &Prices, counted: &FxHashSet<AgentId>) -> Self {
+    pub(crate) fn without(history: &History<'_>, prices: &Prices, counted: &Counted) -> Self {
         let run = history.run;
         let mut books = Books { history, prices, unpriced_models: BTreeSet::new(), finished: FxHashSet::default() };
         let mut charges: Vec<_> = run.launches.iter().map(|launch| books.journaled(launch, counted)).collect();
         for (agent, closing) in unjournaled(run) {
-            if !counted.contains(&agent) {
+            if !counted.agents.contains(&agent) {
                 let (launch, cost) = (launch_of(run, &agent), books.cost(closing.as_ref()));
                 charges[launch].push(Charge { agent, key: None, cost, repeat: None, gave_no_result: false });
             }
         }
-        let launches = run.launches.iter().zip(charges).map(|(launch, charges)| books.close(launch, charges)).collect();
+        let launches =
+            run.launches.iter().zip(charges).map(|(launch, charges)| books.close(launch, charges, counted)).collect();
         Self { launches, unpriced_models: books.unpriced_models }
     }
 
@@ -124,11 +133,12 @@ impl Books<'_> {
         cost
     }
 
-    fn journaled(&mut self, launch: &Launch, counted: &FxHashSet<AgentId>) -> Vec<Charge> {
+    fn journaled(&mut self, launch: &Launch, counted: &Counted) -> Vec<Charge> {
         let run = self.history.run;
         let mut seen = FxHashSet::default();
         let mut attempts = run.attempts(launch);
-        attempts.retain(|attempt| attempt.agent.is_some_and(|agent| !counted.contains(agent) && seen.insert(agent)));
+        attempts
+            .retain(|attempt| attempt.agent.is_some_and(|agent| !counted.agents.contains(agent) && seen.insert(agent)));
         let closings = map_in_parallel(&attempts, |attempt| run.closing(attempt.agent?));
         let repeats = if attempts.is_empty() { FxHashMap::default() } else { self.repeats(launch) };
         let charges = attempts.iter().zip(closings).filter_map(|(attempt, closing)| {
@@ -174,8 +184,9 @@ impl Books<'_> {
         }
     }
 
-    fn close(&mut self, launch: &Launch, charges: Vec<Charge>) -> LaunchLedger {
-        let (run, served) = (self.history.run, self.served(launch));
+    fn close(&mut self, launch: &Launch, charges: Vec<Charge>, counted: &Counted) -> LaunchLedger {
+        let is_counted = launch.started_at.is_some_and(|at| counted.launches.contains(&at));
+        let (run, served) = (self.history.run, if is_counted { Vec::new() } else { self.served(launch) });
         let mut figures: Figures = charges.iter().map(Charge::figures).sum();
         let mut saved_by_agent = FxHashMap::default();
         for (agent, closing) in served.iter().zip(map_in_parallel(&served, |agent| run.closing(agent.as_ref()?))) {

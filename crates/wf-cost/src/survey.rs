@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jiff::Timestamp;
-use rustc_hash::FxHashSet;
 use wf_core::files::conversation::Conversation;
 use wf_core::files::{RunLocation, Store};
 use wf_core::history::Settings;
 use wf_core::{AgentId, History, Run};
 
+use crate::ledger::Counted;
 use crate::{Figures, Ledger, Prices};
 
 /// This bounds memory on a machine with many cores. The other cores help to read transcripts.
@@ -30,7 +30,8 @@ pub struct Surveyed<T> {
     pub unpriced_models: BTreeSet<Arc<str>>,
     /// What the caller took from the run while it was open.
     pub extra: T,
-    started_at: Option<Timestamp>,
+    /// Of each launch.
+    started_at: Vec<Option<Timestamp>>,
     agents: Vec<AgentId>,
 }
 
@@ -44,7 +45,7 @@ impl Survey<'_> {
         extra: impl Fn(&History<'_>, &Ledger) -> T + Sync,
         on_progress: impl Fn() + Sync,
     ) -> Vec<wf_core::Result<Surveyed<T>>> {
-        let nobody = FxHashSet::default();
+        let nobody = Counted::default();
         let sessions: Vec<_> = locations.chunk_by(|a, b| a.session_dir == b.session_dir).collect();
         let conversations = |session: &[RunLocation]| Run::conversation_of(&session[0]).ok().flatten();
         let by_session = few_at_a_time(&sessions, |session| {
@@ -66,7 +67,7 @@ impl Survey<'_> {
         &self,
         location: &RunLocation,
         conversation: Option<&Conversation>,
-        counted: &FxHashSet<AgentId>,
+        counted: &Counted,
         extra: impl Fn(&History<'_>, &Ledger) -> T,
     ) -> wf_core::Result<Surveyed<T>> {
         let run = Run::open_with(location.clone(), self.store, conversation)?;
@@ -77,22 +78,27 @@ impl Survey<'_> {
             launches: run.launches.len(),
             figures: ledger.total(),
             extra: extra(&history, &ledger),
-            started_at: run.launches[0].started_at,
+            started_at: run.launches.iter().map(|launch| launch.started_at).collect(),
             agents: ledger.launches.iter().flat_map(|launch| launch.agents()).cloned().collect(),
             unpriced_models: ledger.unpriced_models,
         })
     }
 }
 
-/// The offset of each run that holds agents of an older one, with those agents.
-fn copies_among<T>(runs: &mut [wf_core::Result<Surveyed<T>>]) -> Vec<(usize, FxHashSet<AgentId>)> {
+/// The offset of each run that holds agents of an older one, with what the two share.
+fn copies_among<T>(runs: &mut [wf_core::Result<Surveyed<T>>]) -> Vec<(usize, Counted)> {
     let mut oldest_first: Vec<_> = (0..).zip(runs).filter_map(|(at, run)| Some((at, run.as_mut().ok()?))).collect();
-    oldest_first.sort_by_key(|(_, run)| run.started_at.unwrap_or(Timestamp::MAX));
-    let mut seen = FxHashSet::default();
+    oldest_first.sort_by_key(|(_, run)| run.started_at[0].unwrap_or(Timestamp::MAX));
+    let mut seen = Counted::default();
     let copies = oldest_first.into_iter().filter_map(|(offset, run)| {
-        let agents = std::mem::take(&mut run.agents).into_iter();
-        let counted: FxHashSet<_> = agents.filter_map(|agent| seen.replace(agent)).collect();
-        (!counted.is_empty()).then_some((offset, counted))
+        let counted = Counted {
+            agents: std::mem::take(&mut run.agents)
+                .into_iter()
+                .filter_map(|agent| seen.agents.replace(agent))
+                .collect(),
+            launches: run.started_at.iter().filter_map(|at| seen.launches.replace((*at)?)).collect(),
+        };
+        (!counted.agents.is_empty()).then_some((offset, counted))
     });
     copies.collect()
 }

@@ -3,13 +3,15 @@ use serde_json::{Value, json};
 use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
 use wf_core::{AgentId, Call, History, Json, Key, Launch, LaunchNumber, Outcome, Run, RunId};
+use wf_cost::{LaunchLedger, Ledger};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{EngineOptions, RunArg};
+use crate::pricing::PriceOptions;
 use crate::render::calls::{self, CallJson};
 use crate::render::caveats::Caveats;
-use crate::render::{Page, Tone, words};
+use crate::render::{Page, Tone, money, words};
 
 /// How many unhealthy calls are named in text.
 const MOST_NAMED: usize = 5;
@@ -29,6 +31,8 @@ pub struct Args {
     #[arg(long)]
     calls: bool,
     #[command(flatten)]
+    prices: PriceOptions,
+    #[command(flatten)]
     engine: EngineOptions,
 }
 
@@ -41,13 +45,15 @@ impl Args {
             return print_results(context, &history, self.run.selector.launch, label.as_deref());
         }
         let replay = history.launch(launch.number);
-        let caveats = Caveats::of_launch(&run, launch, replay);
+        let ledger = Ledger::of(&history, &self.prices.read()?);
+        let mut caveats = Caveats::of_launch(&run, launch, replay);
+        caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);
         let problems = problems(launch, replay);
         context.print(
-            || answer(&history, launch, &problems, &caveats),
+            || answer(&history, &ledger, launch, &problems, &caveats),
             |page| {
                 caveats.write_warning(page);
-                write_launches(page, &history);
+                write_launches(page, &history, &ledger);
                 page.gap();
                 page.toned(
                     Tone::Strong,
@@ -88,14 +94,21 @@ fn call_counts(replay: &Replay) -> [usize; 2] {
     [replay.trace.calls.len() - live, live]
 }
 
-fn answer(history: &History<'_>, launch: &Launch, problems: &[Problem<'_>], caveats: &Caveats) -> Value {
+fn answer(
+    history: &History<'_>,
+    ledger: &Ledger,
+    launch: &Launch,
+    problems: &[Problem<'_>],
+    caveats: &Caveats,
+) -> Value {
     let (run, trace) = (history.run, &history.launch(launch.number).trace);
-    let launches = run.launches.iter().map(|launch| {
+    let launches = run.launches.iter().zip(&ledger.launches).map(|(launch, LaunchLedger { figures, .. })| {
         let [cached, live] = call_counts(history.launch(launch.number));
         let duration = launch.record.as_ref().and_then(|record| record.duration_ms);
         json!({
             "launch": launch.number, "status": launch.status, "started_at": launch.started_at, "duration_ms": duration,
             "client": launch.client, "script_path": launch.script_path, "cached": cached, "live": live,
+            "spent": figures.spent, "saved": figures.saved, "paid_again": figures.paid_again,
         })
     });
     let calls = trace.calls.iter().map(|call| {
@@ -131,20 +144,31 @@ fn answer(history: &History<'_>, launch: &Launch, problems: &[Problem<'_>], cave
     })
 }
 
-fn write_launches(page: &mut Page, history: &History<'_>) {
+fn write_launches(page: &mut Page, history: &History<'_>, ledger: &Ledger) {
     let run = history.run;
     let session = run.location.session().map(|session| format!(", session {session}")).unwrap_or_default();
     page.spans([(Tone::Strong, &*words::run_title(run)), (Tone::Plain, &session)]);
-    let rows = run.launches.iter().map(|launch| {
+    let rows = run.launches.iter().zip(&ledger.launches).map(|(launch, LaunchLedger { figures, .. })| {
         let [cached, live] = call_counts(history.launch(launch.number)).map(|count| count.to_string());
         let started = launch.started_at.map_or("?".into(), words::time);
         let client = launch.client.map_or("?".into(), |client| client.to_string());
         let took =
             launch.record.as_ref().and_then(|record| record.duration_ms).map(words::duration).unwrap_or_default();
-        [launch.number.to_string(), started, took, client, words::status(launch.status).into(), cached, live]
+        let [spent, again] = [&figures.spent, &figures.paid_again].map(money::cell);
+        [
+            launch.number.to_string(),
+            started,
+            took,
+            client,
+            words::status(launch.status).into(),
+            cached,
+            live,
+            spent,
+            again,
+        ]
     });
     page.gap();
-    page.table(&[">launch", "started", ">took", "client", "status", ">cached", ">live"], rows);
+    page.table(&[">launch", "started", ">took", "client", "status", ">cached", ">live", ">spent", ">paid again"], rows);
 }
 
 fn write_health(page: &mut Page, launch: &Launch, problems: &[Problem<'_>]) {

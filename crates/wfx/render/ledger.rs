@@ -59,6 +59,13 @@ impl<'a> LaunchJson<'a> {
 
 const COLUMNS: [&str; 5] = [">spent", ">saved", ">paid again", ">avoidable", ">no result"];
 
+/// For the tables of other commands.
+pub const MAIN_COLUMNS: [&str; 3] = [COLUMNS[0], COLUMNS[1], COLUMNS[2]];
+
+pub fn main_cells(figures: &Figures) -> [String; 3] {
+    [&figures.spent, &figures.saved, &figures.paid_again].map(money::cell)
+}
+
 fn columns(figures: &Figures) -> [Cost; 5] {
     [figures.spent, figures.saved, figures.paid_again, figures.avoidable, figures.no_result]
 }
@@ -66,7 +73,8 @@ fn columns(figures: &Figures) -> [Cost; 5] {
 /// The last two columns are left out where they would be empty.
 fn write_table<const N: usize>(page: &mut Page, headings: [&str; N], rows: &[([String; N], Figures)]) {
     let has_tokens = |column: usize| rows.iter().any(|(_, figures)| columns(figures)[column].total_tokens() > 0);
-    let shown: Vec<usize> = (0..COLUMNS.len()).filter(|column| *column < 3 || has_tokens(*column)).collect();
+    let shown: Vec<usize> =
+        (0..COLUMNS.len()).filter(|column| *column < MAIN_COLUMNS.len() || has_tokens(*column)).collect();
     let headings: Vec<_> = headings.into_iter().chain(shown.iter().map(|column| COLUMNS[*column])).collect();
     let rows = rows.iter().map(|(names, figures)| {
         names.iter().cloned().chain(shown.iter().map(|column| money::cell(&columns(figures)[*column])))

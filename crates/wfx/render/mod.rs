@@ -6,6 +6,7 @@ pub mod forecast;
 pub mod ledger;
 pub mod money;
 mod page;
+pub mod progress;
 pub mod salvage;
 pub mod words;
 pub mod workflow_call;

@@ -23,6 +23,11 @@ pub(super) fn assemble(
         None if launches.is_empty() => launches.push(unknown()),
         None => {}
     }
+    // A run that was copied into this session and resumed here had launches that the session does not list.
+    let first = &launches[0];
+    if first.is_resume && rows[..first_row_of(first, rows, transcripts)].iter().any(|row| row.agent().is_some()) {
+        launches.insert(0, unknown());
+    }
     let mut end = rows.len();
     for (offset, launch) in launches.iter_mut().enumerate().rev() {
         let start = if offset == 0 { 0 } else { first_row_of(launch, &rows[..end], transcripts) };

@@ -9,7 +9,7 @@ use wf_core::usage::{Batch, Speed};
 use wf_core::{Call, Tokens, Trace, Usage, trace};
 
 use super::evidence::model_of;
-use super::siblings::{Groups, Origin, TIERS, Traits};
+use super::siblings::{Group, Groups, Origin, TIERS, Traits};
 use super::{Basis, CallEstimate, Estimate, Evidence, Range, Sample, Work};
 use crate::prices::stands_for;
 use crate::{Cost, Prices, map_in_parallel};
@@ -83,7 +83,7 @@ struct Estimator<'s> {
     default_model: Option<&'s Arc<str>>,
     groups: [Option<Groups<'s>>; TIERS.len()],
     /// By tier, group, model and rough length of the prompt.
-    priced: FxHashMap<(usize, Traits<'s>, Option<&'s str>, Option<usize>), Option<Priced>>,
+    priced: FxHashMap<(usize, Group<'s>, Option<&'s str>, Option<usize>), Option<Priced>>,
     resolved: FxHashMap<Option<&'s str>, Arc<str>>,
     unpriced_models: BTreeSet<Arc<str>>,
 }
@@ -105,8 +105,8 @@ pub(super) fn estimate(plan: &Trace, evidence: &Evidence<'_>, prices: &Prices) -
     };
     let calls = live.iter().zip(own).map(|((call, model), own)| {
         let projected = call.basis == trace::Basis::Projected;
-        let traits =
-            Traits { label: &call.label, site: call.site, phase: call.phase.as_deref(), model: model.as_deref() };
+        let Call { label, site, phase, options, .. } = call;
+        let traits = Traits { label, site: *site, phase: phase.as_deref(), model: model.as_deref(), options };
         let wanted = Wanted { traits, prompt_bytes: (!projected).then_some(call.prompt.len()) };
         let priced = own.and_then(|own| estimator.price_from(&[own], Basis::OwnAttempt, wanted));
         let Priced { basis, range, repriced_as } = priced.unwrap_or_else(|| estimator.price_from_others(wanted));
@@ -128,13 +128,13 @@ impl<'s> Estimator<'s> {
 
     fn price_from_tier(&mut self, offset: usize, wanted: Wanted<'s>) -> Option<Priced> {
         let tier = &TIERS[offset];
-        let traits = tier.narrow(wanted.traits)?;
-        let key = (offset, traits, wanted.traits.model, wanted.prompt_bytes.map(|bytes| bytes / NOTABLE_BYTES));
+        let group = tier.group_of(wanted.traits)?;
+        let key = (offset, group, wanted.traits.model, wanted.prompt_bytes.map(|bytes| bytes / NOTABLE_BYTES));
         if let Some(priced) = self.priced.get(&key) {
             return priced.clone();
         }
         let samples = if tier.origin == Origin::ThisRun { self.samples } else { (self.earlier)() };
-        let group = self.groups[offset].get_or_insert_with(|| tier.group(samples)).get(&traits)?;
+        let group = self.groups[offset].get_or_insert_with(|| tier.groups(samples)).get(&key.1)?;
         let sampled: Vec<_> = group.iter().copied().step_by(group.len().div_ceil(MOST_SIBLINGS)).collect();
         let priced = self.price_from(&sampled, tier.basis, wanted);
         self.priced.insert(key, priced.clone());

@@ -9,7 +9,7 @@ use wf_core::files::transcript::Closing;
 use wf_core::history::Settings;
 use wf_core::run::RunSummary;
 use wf_core::trace::{Basis, Site};
-use wf_core::{AgentId, Call, CallIndex, History, Run, RunId, Trace, Usage};
+use wf_core::{AgentId, Call, CallIndex, History, Options, Run, RunId, Trace, Usage};
 use wf_diff::Counterparts;
 
 use super::Work;
@@ -27,6 +27,7 @@ pub struct Sample<'a> {
     pub(super) site: Option<Site>,
     /// As the script wrote it.
     pub(super) model: Option<String>,
+    pub(super) options: Options,
     pub(super) prompt_bytes: usize,
     source: Source<'a>,
 }
@@ -49,8 +50,8 @@ impl<'a> Sample<'a> {
     }
 
     fn new(call: &Call, source: Source<'a>) -> Self {
-        let (label, phase) = (call.label.clone(), call.phase.clone());
-        Self { label, phase, site: None, model: model_of(call), prompt_bytes: call.prompt.len(), source }
+        let (label, phase, options) = (call.label.clone(), call.phase.clone(), call.options.clone());
+        Self { label, phase, site: None, model: model_of(call), options, prompt_bytes: call.prompt.len(), source }
     }
 
     /// `None` if it tells nothing of what a successful attempt uses.

@@ -87,7 +87,7 @@ pub enum Basis {
     OwnAttempt,
     Siblings,
     EarlierRuns,
-    /// Calls of the workflow that are like it in no way, or only in their model.
+    /// Calls of the workflow that are like it only in their options, if at all.
     OtherCalls,
     /// Nothing was measured: see [`typical_call`].
     Typical,

@@ -77,6 +77,11 @@ impl Checker {
         Self { binary: wfx.as_ref().to_owned() }
     }
 
+    /// What `command` says of the step's launch, when it is shown only the state before it.
+    pub fn before(&self, command: &str, step: &Step) -> std::result::Result<serde_json::Value, String> {
+        Wfx { binary: &self.binary }.before(command, step).map_err(|error| error.to_string())
+    }
+
     /// Tries each section on every step that it applies to.
     pub fn check(&self, steps: &[Step], sections: &[Section]) -> Result<Report> {
         let outcomes = steps.par_iter().map(|step| self.check_step(step, sections)).collect::<Result<Vec<_>>>()?;

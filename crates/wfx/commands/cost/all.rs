@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -20,10 +18,7 @@ use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::render::caveats::Caveats;
 use crate::render::money::{self, PricesJson};
-use crate::render::{Page, Tone, ledger, words};
-
-/// A survey that ends sooner shows no progress.
-const PATIENCE: Duration = Duration::from_millis(400);
+use crate::render::{Page, Tone, ledger, progress, words};
 
 /// What the largest part of a run's waste is due to.
 #[derive(Serialize)]
@@ -67,7 +62,7 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         locations = locations.into_par_iter().filter(|location| location.last_active() >= since).collect();
     }
     let survey = Survey { store: &context.store, prices, settings: args.engine.settings(&Default::default()) };
-    let surveyed = with_progress(locations.len(), |on_progress| survey.of(&locations, cause, on_progress));
+    let surveyed = progress::over_runs(locations.len(), |on_progress| survey.of(&locations, cause, on_progress));
 
     let (mut caveats, mut runs, mut unpriced_models) = (Caveats::default(), Vec::new(), BTreeSet::new());
     for (location, surveyed) in locations.iter().zip(&surveyed) {
@@ -100,20 +95,6 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         caveats.write_notes(page);
     })?;
     Ok(Verdict::NothingFound)
-}
-
-/// The bar is drawn only if standard error is a terminal.
-pub fn with_progress<T>(runs: usize, work: impl FnOnce(&(dyn Fn() + Sync)) -> T) -> T {
-    let (began, done, bar) = (Instant::now(), std::sync::atomic::AtomicU64::new(0), std::sync::OnceLock::new());
-    let answer = work(&|| {
-        let done = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
-        if began.elapsed() > PATIENCE {
-            let style = || ProgressStyle::with_template("Reading run {pos} of {len} {wide_bar}").expect("it is valid");
-            bar.get_or_init(|| ProgressBar::new(runs as u64).with_style(style())).set_position(done);
-        }
-    });
-    bar.get().inspect(|bar| bar.finish_and_clear());
-    answer
 }
 
 fn cause(_: &History<'_>, ledger: &Ledger) -> Option<Cause> {
