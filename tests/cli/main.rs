@@ -3,6 +3,8 @@
 mod cost;
 mod engine_commands;
 mod estimator;
+mod mock_client;
 mod real_client;
 mod recordings;
+mod salvage_rule;
 mod support;

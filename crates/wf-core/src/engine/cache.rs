@@ -5,12 +5,15 @@ use rustc_hash::FxHashMap;
 use super::args_as_received;
 use crate::files::journal::{Event, Row};
 use crate::key::Hash;
-use crate::trace::MissReason;
+use crate::trace::{LaneId, MissReason};
 use crate::{AgentId, Call, CallIndex, Json, Key, Rules, Script};
 
 pub trait Cache {
     /// Asked for each call as it is made. A cache that knows better what the call was may rewrite it, key included.
     fn look_up(&mut self, call: &mut Call) -> Lookup;
+
+    /// A fan-out in `parent` has added this many lanes.
+    fn slots_opened(&mut self, _parent: LaneId, _count: usize) {}
 
     /// The script is being given a cached result.
     fn result_delivered(&mut self, _call: CallIndex) {}

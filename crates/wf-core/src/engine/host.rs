@@ -267,6 +267,7 @@ impl<'a> Host<'a> {
         self.trace.lanes.extend((0..count).map(|slot| Lane::Slot { fan_out, slot }));
         self.trace.fan_outs[fan_out].slots = (first..first + count).map(LaneId).collect();
         self.chains.open_slots(fan_out, &self.trace.fan_outs[fan_out]);
+        self.cache.slots_opened(self.trace.fan_outs[fan_out].parent, count);
         LaneId(first)
     }
 

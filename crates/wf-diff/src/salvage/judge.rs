@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{Cache, Hit, Lookup};
-use wf_core::trace::{Basis, MissReason};
+use wf_core::trace::{Basis, LaneId, MissReason};
 use wf_core::{AgentId, Call, CallIndex, Identity, Json, Trace};
 
 use super::stock::{self, AnswerId, Era, Places, Seat, SeatId, Stock};
@@ -26,8 +26,8 @@ pub(super) fn name_of(call: &Call) -> Name {
 pub(super) struct Brief<'a, 'h> {
     pub stock: &'a Stock<'h>,
     pub wishes: &'a Wishes,
-    /// The slots that lead to each call of a trial run, by name and in order.
-    pub expected: FxHashMap<Name, Vec<Vec<usize>>>,
+    /// The calls of a trial run.
+    pub expected: FxHashSet<Name>,
     /// Calls that proved impossible to serve.
     pub unreachable: FxHashSet<Name>,
     /// Makes the ids of supplied results differ from those of any other salvage.
@@ -63,7 +63,8 @@ pub(super) struct Judge<'a, 'h> {
     claimed: FxHashSet<SeatId>,
     used: FxHashSet<AnswerId>,
     label_counts: FxHashMap<Arc<str>, usize>,
-    name_counts: FxHashMap<Name, usize>,
+    /// By lane: the slots that lead to it.
+    lanes: Vec<Vec<usize>>,
     places: Places,
     /// The newest result that the script has been given, and the live call that ended last.
     newest: Option<(Era, CallIndex)>,
@@ -97,7 +98,7 @@ impl<'a, 'h> Judge<'a, 'h> {
             claimed: FxHashSet::default(),
             used: FxHashSet::default(),
             label_counts: FxHashMap::default(),
-            name_counts: FxHashMap::default(),
+            lanes: vec![Vec::new()],
             places: Places::default(),
             newest: None,
             last_live: None,
@@ -108,7 +109,7 @@ impl<'a, 'h> Judge<'a, 'h> {
     fn rule_on(&mut self, call: &Call) -> Ruling {
         let (name, wishes) = (name_of(call), self.brief.wishes);
         let nth = *self.label_counts.entry(call.label.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let place = self.place_of(call, &name);
+        let place = self.places.next(call, name.0, self.lanes[call.lane.0].clone());
         let naming = |selectors: &[Selector]| selectors.iter().filter_map(|each| each.names(&call.label, nth)).max();
         let supplied = wishes.supply.iter().rposition(|each| each.calls.names(&call.label, nth).is_some());
 
@@ -119,10 +120,10 @@ impl<'a, 'h> Judge<'a, 'h> {
             answer = answer.filter(|answer| self.brief.stock.answer(*answer).value.as_ref().is_some_and(is_same));
             fate = Fate::Supplied;
         } else if naming(&wishes.rerun).is_some() {
-            seat = seat.or_else(|| self.seat_to_keep(&name, &place, Naming::ByPattern));
+            seat = seat.or_else(|| self.seat_to_keep(call, &place, Naming::ByPattern));
             fate = Fate::Discarded;
         } else if let Some(naming) = naming(&wishes.keep).filter(|_| !fate.is_served())
-            && let Some(kept) = self.seat_to_keep(&name, &place, naming)
+            && let Some(kept) = self.seat_to_keep(call, &place, naming)
         {
             (fate, seat, answer) = (Fate::Kept, Some(kept), self.brief.stock.seat(kept).result);
         }
@@ -135,14 +136,6 @@ impl<'a, 'h> Judge<'a, 'h> {
         self.claimed.extend(seat);
         self.used.extend(answer);
         Ruling { fate, seat, answer, supplied, label: call.label.clone(), nth }
-    }
-
-    /// A cache is not shown the lanes, so they are taken from the trial run.
-    fn place_of(&mut self, call: &Call, name: &Name) -> (Vec<usize>, usize) {
-        let count = self.name_counts.entry(name.clone()).or_default();
-        let slots = self.brief.expected.get(name).and_then(|paths| paths.get(*count)).cloned().unwrap_or_default();
-        *count += 1;
-        self.places.next(call, name.0, slots)
     }
 
     /// What the rule alone says.
@@ -159,8 +152,8 @@ impl<'a, 'h> Judge<'a, 'h> {
         if let Some(live) = live.or(self.last_live.map(|at| &self.rulings[at.offset()])) {
             return (Fate::FollowsLive(live.label.clone()), None, None);
         }
-        if let Some(first) = first.filter(|first| first.fate.is_stale()) {
-            return (first.fate.clone(), None, None);
+        if let Some(first) = first.filter(|first| !first.fate.is_served()) {
+            return (first.fate.clone(), first.seat, None);
         }
         if let Some(Ruling { fate, seat: Some(seat), answer: Some(answer), .. }) = by_rule
             && !self.used.contains(answer)
@@ -185,7 +178,7 @@ impl<'a, 'h> Judge<'a, 'h> {
         let free = || seats.iter().copied().filter(|id| !self.claimed.contains(id));
         let earlier = |id: &SeatId| self.brief.stock.seat(*id).call;
         let own = free().find(|id| earlier(id).label == call.label);
-        own.or_else(|| free().find(|id| !self.brief.expected.contains_key(&name_of(earlier(id)))))
+        own.or_else(|| free().find(|id| !self.brief.expected.contains(&name_of(earlier(id)))))
     }
 
     fn judge_seat(&self, seat: &Seat<'_>) -> (Fate, Option<AnswerId>) {
@@ -223,22 +216,43 @@ impl<'a, 'h> Judge<'a, 'h> {
     }
 
     /// The newest result of this very call. Only an exact label reaches one that was asked in other words.
-    fn seat_to_keep(&self, name: &Name, place: &(Vec<usize>, usize), naming: Naming) -> Option<SeatId> {
+    fn seat_to_keep(&self, call: &Call, place: &(Vec<usize>, usize), naming: Naming) -> Option<SeatId> {
         let stock = self.brief.stock;
         let is_free = |id: &SeatId| {
             let result = stock.seat(*id).result;
             result.is_some_and(|result| !self.used.contains(&result) && !self.is_discarded(result))
         };
-        let is_its_own = |id: &SeatId| {
+        let is_namesake = |id: &SeatId| {
             let seat = stock.seat(*id);
-            let is_relabelled = seat.has_own_label && !self.brief.expected.contains_key(&name_of(seat.call));
-            is_relabelled || (seat.call.label == name.1 && (seat.has_own_label || seat.place == *place))
+            seat.call.label == call.label || (seat.has_own_label && !self.brief.expected.contains(&name_of(seat.call)))
         };
-        let newest = |seats: &[SeatId]| {
-            seats.iter().copied().filter(is_free).filter(is_its_own).max_by_key(|id| stock.seat(*id).era)
+        let newest =
+            |seats: &mut dyn Iterator<Item = SeatId>| seats.filter(is_free).max_by_key(|id| stock.seat(*id).era);
+        let mut twins: Vec<_> = stock.seats_of(call.identity()).iter().copied().filter(is_namesake).collect();
+        if !twins.iter().all(|id| stock.seat(*id).has_own_label) {
+            self.narrow_to_own(&mut twins, call, place);
+        }
+        let reworded = if naming == Naming::Exactly { stock.seats_labelled(&call.label) } else { &[] };
+        newest(&mut twins.into_iter()).or_else(|| newest(&mut reworded.iter().copied()))
+    }
+
+    /// Among identical calls with one label, a call's own came after calls with the same labels, or stood where it does.
+    fn narrow_to_own(&self, twins: &mut Vec<SeatId>, call: &Call, place: &(Vec<usize>, usize)) {
+        let stock = self.brief.stock;
+        let waited = call.waits_for.iter().flat_map(|waits| waits.iter());
+        let labels: FxHashSet<&str> = waited.map(|at| &*self.rulings[at.offset()].label).collect();
+        let came_after_the_same = |id: &SeatId| {
+            let label = |answer: &AnswerId| &*stock.answer(*answer).call.label;
+            stock.seat(*id).waits.as_ref().is_some_and(|waits| labels == waits.iter().map(label).collect())
         };
-        let namesakes = if naming == Naming::Exactly { stock.seats_labelled(&name.1) } else { &[] };
-        newest(stock.seats_of(name.0)).or_else(|| newest(namesakes))
+        let alike: Vec<_> = twins.iter().copied().filter(came_after_the_same).collect();
+        let is_telling =
+            !alike.is_empty() && alike.iter().all(|id| stock.seat(*id).place == stock.seat(alike[0]).place);
+        if is_telling && alike.len() < twins.len() {
+            *twins = alike;
+        } else {
+            twins.retain(|id| stock.seat(*id).place == *place);
+        }
     }
 
     fn is_discarded(&self, answer: AnswerId) -> bool {
@@ -280,6 +294,11 @@ impl Cache for Judge<'_, '_> {
         served.map_or(Lookup::Miss { reason: MissReason::InFlight, replaces: false }, |(result, agent)| {
             Lookup::Hit(Hit { result, agent, replaced: false, turn })
         })
+    }
+
+    fn slots_opened(&mut self, parent: LaneId, count: usize) {
+        let path = self.lanes[parent.0].clone();
+        self.lanes.extend((0..count).map(|slot| [&path[..], &[slot]].concat()));
     }
 
     fn result_delivered(&mut self, call: CallIndex) {

@@ -25,6 +25,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::files::journal::Journal;
 use wf_core::history::Inputs;
+use wf_core::trace::Basis;
 use wf_core::{AgentId, Call, History, Key, Trace};
 
 pub use fate::Fate;
@@ -85,8 +86,7 @@ impl Salvage {
         let mut stock = Stock::default();
         sources.iter().rev().for_each(|source| stock.add(source, wishes.accept_failures));
         stock.add(history, wishes.accept_failures);
-        let mut expected = FxHashMap::<_, Vec<_>>::default();
-        plain.calls.iter().for_each(|call| expected.entry(name_of(call)).or_default().push(plain.slot_path(call.lane)));
+        let expected = plain.calls.iter().map(name_of).collect();
         let mut brief =
             Brief { stock: &stock, wishes, expected, unreachable: FxHashSet::default(), salt: fastrand::u32(..) };
 
@@ -165,8 +165,8 @@ fn in_light_of(earlier: &[Counterparts<'_>], call: &Call, fate: &Fate) -> Fate {
     let finished = counterparts().find(|counterpart| counterpart.finished);
     let tried = counterparts().find(|counterpart| counterpart.call.agent.is_some());
     match (fate, finished, tried) {
-        (Fate::New, Some(counterpart), _) if counterpart.identical => Fate::Unproven,
-        (Fate::New, Some(_), _) => Fate::Changed,
+        (Fate::New, Some(counterpart), _) if !counterpart.identical => Fate::Changed,
+        (Fate::New, Some(counterpart), _) if counterpart.call.basis == Basis::Inferred => Fate::Unproven,
         (Fate::New | Fate::FollowsLive(_), None, None) => Fate::New,
         (Fate::New | Fate::FollowsLive(_), None, Some(tried)) => match tried.call.outcome {
             wf_core::Outcome::Unsettled => Fate::Interrupted,

@@ -228,6 +228,8 @@ impl<'h> Stock<'h> {
         if id.0 == self.answers.len() {
             let turn = self.first_turn + source.timeline.span(call).map_or(0, |span| span.last);
             self.answers.push(Answer { call, value, is_failure, era: self.next_era, turn });
+        } else if call.is_cached() {
+            self.answers[id.0].value = value;
         }
         Some(id)
     }
