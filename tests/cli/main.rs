@@ -7,4 +7,5 @@ mod mock_client;
 mod real_client;
 mod recordings;
 mod salvage_rule;
+mod simulate;
 mod support;

@@ -29,6 +29,8 @@ pub enum Error {
     NoSuchLaunch { run: RunId, asked: LaunchNumber, last: LaunchNumber },
     #[error("the files of {run} do not hold the script of launch {launch}")]
     ScriptUnknown { run: RunId, launch: LaunchNumber },
+    #[error("the files of {run} do not say how long the calls of launch {launch} took")]
+    TimesUnknown { run: RunId, launch: LaunchNumber },
 }
 
 impl Error {

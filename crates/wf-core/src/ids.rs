@@ -122,6 +122,12 @@ impl Add for Millis {
     }
 }
 
+impl std::iter::Sum for Millis {
+    fn sum<I: Iterator<Item = Self>>(times: I) -> Self {
+        times.fold(Self(0), Add::add)
+    }
+}
+
 impl Sub for Millis {
     type Output = Self;
 

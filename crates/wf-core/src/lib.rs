@@ -12,6 +12,7 @@
 //! | [`script`] | Parsing a [`Script`], and what the client refuses |
 //! | [`engine`] | Running a script against a cache, an agent and a schedule |
 //! | [`history`] | The trace of each past launch, and the prediction of the next |
+//! | [`simulation`] | The times of a launch, as recorded and with other limits on concurrency |
 //!
 //! ```
 //! use wf_core::engine::{Engine, NoCache, Stub, VirtualTime};
@@ -37,6 +38,7 @@ pub mod rules;
 pub mod run;
 mod sandbox;
 pub mod script;
+pub mod simulation;
 pub mod trace;
 pub mod usage;
 

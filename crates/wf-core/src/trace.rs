@@ -205,6 +205,11 @@ impl Call {
         self.miss.is_none()
     }
 
+    /// It was still waiting for a slot when the launch ended.
+    pub fn never_started(&self) -> bool {
+        self.outcome == Outcome::Unsettled && self.agent.is_none()
+    }
+
     pub fn identity(&self) -> Identity {
         Identity::new(&self.prompt, &self.options)
     }

@@ -28,9 +28,9 @@ mod prices;
 mod side_effects;
 pub mod survey;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use wf_core::Call;
+use wf_core::files::map_in_parallel;
 
 pub use cost::Cost;
 pub use estimate::{Estimate, Evidence, Range, Sample};
@@ -38,11 +38,6 @@ pub use ledger::{CallLedger, Figures, LaunchLedger, Ledger, PhaseLedger};
 pub use money::Usd;
 pub use prices::{PriceError, Prices};
 pub use side_effects::SideEffects;
-
-/// For work that reads one transcript an item. A few items are not worth starting threads for.
-fn map_in_parallel<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Send + Sync) -> Vec<U> {
-    if items.len() < 8 { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
-}
 
 /// In the order of each phase's first call.
 fn by_phase<'a, 'c, T>(items: &'a [T], call: impl Fn(&T) -> &'c Call) -> Vec<(Option<&'c str>, Vec<&'a T>)> {

@@ -7,6 +7,7 @@ mod replay;
 mod runs;
 mod salvage;
 mod show;
+mod simulate;
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
@@ -19,6 +20,7 @@ pub enum Command {
     Plan(plan::Args),
     Cost(cost::Args),
     Salvage(salvage::Args),
+    Simulate(simulate::Args),
     Completions(completions::Args),
 }
 
@@ -31,6 +33,7 @@ impl Command {
             Self::Plan(args) => args.run(context),
             Self::Cost(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
+            Self::Simulate(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

@@ -8,6 +8,7 @@ pub mod money;
 mod page;
 pub mod progress;
 pub mod salvage;
+pub mod simulation;
 pub mod words;
 pub mod workflow_call;
 

@@ -25,6 +25,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 pub use location::{JOURNAL, RunLocation};
 pub use places::Places;
 pub use store::{RunSelector, Store};
@@ -77,4 +79,9 @@ impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, line {}, is damaged ({})", self.path.display(), self.line, self.cause)
     }
+}
+
+/// For work that reads one transcript an item. A few items are not worth starting threads for.
+pub fn map_in_parallel<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Send + Sync) -> Vec<U> {
+    if items.len() < 8 { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
 }

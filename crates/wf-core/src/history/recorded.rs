@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use crate::engine::{Agent, Moment, Reply, Schedule};
-use crate::files::record::{CallRow, CallState, Status};
+use crate::files::record::{CallRow, CallState};
 use crate::run::Attempt;
 use crate::trace::Thrown;
 use crate::{AgentId, Call, Key, Launch, Millis, Outcome, Rules, Run};
@@ -90,7 +90,7 @@ impl<'r> Recorded<'r> {
 
     /// When a launch that did not run to its end was stopped. Without it, a script that polls would never end.
     pub fn stop_at(&self) -> Option<Millis> {
-        if matches!(self.launch.status, Status::Completed | Status::Failed) {
+        if self.launch.ran_to_its_end() {
             return None;
         }
         let last_sign = self

@@ -7,9 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{History, Inputs};
 use crate::engine::{Agent, JournalCache, Reply, Stub, VirtualTime};
 use crate::files::journal::Row;
-use crate::{
-    AgentId, Call, ClientVersion, Error, Identity, Json, Key, Millis, Outcome, Result, Rules, Script, SessionId, Trace,
-};
+use crate::{Call, ClientVersion, Error, Identity, Json, Key, Outcome, Result, Rules, Script, SessionId, Trace};
 
 /// What differs from the last launch. `None` leaves a thing as it is.
 #[derive(Clone, Debug, Default)]
@@ -138,18 +136,14 @@ impl<'h> StandIns<'h, '_> {
         namesakes
             .find(|namesake| namesake.options == call.options || namesake.options.schema() == call.options.schema())
     }
-
-    fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
-        let run = self.history.run;
-        Some(Millis::between(run.opening(agent)?.started_at?, run.closing(agent)?.ended_at?))
-    }
 }
 
 impl Agent for StandIns<'_, '_> {
     fn answer(&mut self, call: &Call) -> Reply {
         let earlier = self.earlier_call(call);
         let agent = earlier.and_then(|earlier| earlier.agent.clone());
-        let duration = agent.as_ref().filter(|_| self.with_durations).and_then(|agent| self.duration_of(agent));
+        let duration =
+            agent.as_ref().filter(|_| self.with_durations).and_then(|agent| self.history.run.duration_of(agent));
         let outcome =
             earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
         Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true }

@@ -23,7 +23,7 @@ use crate::files::record::{Record, Status};
 use crate::files::salvage::SalvageFile;
 use crate::files::transcript::{Closing, Opening};
 use crate::files::{Damage, Places, RunLocation, Store, if_present};
-use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Result, RunId, Script};
+use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Millis, Result, RunId, Script};
 
 pub struct Run {
     pub location: RunLocation,
@@ -64,6 +64,13 @@ pub struct Launch {
     pub rows: Range<usize>,
     /// Where the launch stands in the conversation's file.
     pub conversation_offset: Option<u64>,
+}
+
+impl Launch {
+    /// Its script returned or threw.
+    pub fn ran_to_its_end(&self) -> bool {
+        matches!(self.status, Status::Completed | Status::Failed)
+    }
 }
 
 /// Something that could not be known about a run.
@@ -203,6 +210,11 @@ impl Run {
     /// This reads the whole transcript.
     pub fn closing(&self, agent: &AgentId) -> Option<&Closing> {
         self.transcripts.closing(agent)
+    }
+
+    /// From an agent's prompt to its last reply. This reads the whole transcript.
+    pub fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
+        Some(Millis::between(self.opening(agent)?.started_at?, self.closing(agent)?.ended_at?))
     }
 
     /// A launch's script file as it is now.
