@@ -24,6 +24,13 @@ pub(crate) struct Request {
     pub site: Option<Site>,
 }
 
+impl Request {
+    /// What the trace will keep of it.
+    pub fn kept_bytes(&self) -> usize {
+        self.prompt.len() + [&self.label, &self.phase].into_iter().flatten().map(String::len).sum::<usize>()
+    }
+}
+
 /// What a ticket will be given.
 enum Pending {
     /// No call was made: it was refused or omitted.

@@ -40,9 +40,9 @@ impl Waits {
         self.current = self.add(set);
     }
 
-    fn union(&mut self, a: WaitsId, b: WaitsId) -> WaitsId {
+    pub fn union(&mut self, a: WaitsId, b: WaitsId) -> WaitsId {
         let (first, second) = (&self.sets[a.0], &self.sets[b.0]);
-        if a == b || second.is_subset(first) {
+        if a == b || b == WaitsId::NOTHING || second.is_subset(first) {
             return a;
         }
         if first.is_subset(second) {

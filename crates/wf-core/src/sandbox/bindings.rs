@@ -8,10 +8,9 @@ use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, qjs};
 
 use super::limits::Watchdog;
-use super::promise_waits::PromiseWaits;
 use super::{Abort, compile, intl, jsc, place_in, text_of};
 use crate::Millis;
-use crate::engine::{ChildRef, Host, Request, Ticket};
+use crate::engine::{ChildRef, Host, Ticket};
 use crate::key::FanOutKind;
 use crate::trace::{Ending, LaneId, Site, Thrown};
 
@@ -47,7 +46,7 @@ impl Shared {
     }
 
     /// The same for a script's request, of which `kept_bytes` stay in the trace. Once wfx has given up, none is served.
-    fn serve<T>(&self, ctx: &Ctx<'_>, kept_bytes: usize, action: impl FnOnce(&mut Host<'_>) -> T) -> Result<T> {
+    pub fn serve<T>(&self, ctx: &Ctx<'_>, kept_bytes: usize, action: impl FnOnce(&mut Host<'_>) -> T) -> Result<T> {
         self.watchdog.charge(kept_bytes);
         if self.watchdog.abort().is_some() { Err(stop(ctx)) } else { Ok(self.with(action)) }
     }
@@ -62,7 +61,7 @@ impl<'js> FromJs<'js> for Lossy {
     }
 }
 
-fn site(script: usize, line: u32) -> Option<Site> {
+pub(super) fn site(script: usize, line: u32) -> Option<Site> {
     (line > 0).then_some(Site { script, line })
 }
 
@@ -87,7 +86,7 @@ fn throw(ctx: &Ctx<'_>, thrown: Thrown) -> rquickjs::Error {
     List((thrown.name, thrown.message)).into_js(ctx).map_or_else(|error| error, |value| ctx.throw(value))
 }
 
-pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<PromiseWaits>) -> Result<Object<'js>> {
+pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object<'js>> {
     let object = Object::new(ctx.clone())?;
     macro_rules! bind {
         ($name:literal, $(keeps $bytes:expr,)? |$host:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
@@ -103,13 +102,6 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
     bind!("log", keeps ENTRY_BYTES + line.0.len(), |host, line: Lossy| host.trace.logs.push(line.0));
     bind!("addOptions", keeps canonical.0.len(), |host, canonical: Lossy| host.add_options(&canonical.0));
     bind!("refusalAtCap", |host| host.refusal_at_cap().map(|thrown| List((thrown.name, thrown.message))));
-    bind!("call", keeps prompt.0.len() + names.iter().flatten().map(|name| name.0.len()).sum::<usize>(),
-        |host, ticket: u32, lane: usize, prompt: Lossy, options: usize, names: Vec<Option<Lossy>>, place: List<(usize, u32)>| {
-        let (mut names, List((script, line))) = (names.into_iter().map(|name| name.map(|name| name.0)), place);
-        let (label, phase) = (names.next().flatten(), names.next().flatten());
-        let request = Request { lane: LaneId(lane), prompt: prompt.0, options, label, phase, site: site(script, line) };
-        host.call(Ticket(ticket), request)
-    });
     bind!("fork", keeps ENTRY_BYTES, |host, lane: usize, kind: String, script: usize, line: u32| {
         let kind = if kind == FanOutKind::Parallel.name() { FanOutKind::Parallel } else { FanOutKind::Pipeline };
         host.fork(LaneId(lane), kind, site(script, line))
@@ -125,14 +117,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
     bind!("threw", |host, error: Lossy, stack: Lossy| host
         .end(Ending::Threw { error: error.0, site: site_in(host, &stack) }));
 
-    // These two run JavaScript, which may call back, so they must not hold the host meanwhile.
-    let host = shared.clone();
-    let collect = move |ctx: Ctx<'js>, ticket: u32| match host.with(|host| host.collect(Ticket(ticket))) {
-        Ok(result) => ctx.json_parse(result.text()),
-        Err(thrown) => Err(throw(&ctx, thrown)),
-    };
-    object.set("collect", Function::new(ctx.clone(), collect)?)?;
-
+    // This runs JavaScript, which may call back, so it must not hold the host meanwhile.
     let host = shared.clone();
     let load_child = move |ctx: Ctx<'js>, by_name: bool, reference: Lossy| {
         let reference = if by_name { ChildRef::Name(reference.0) } else { ChildRef::Path(reference.0) };
@@ -163,6 +148,5 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared, waits: Option<Pr
     let load_intl = move |ctx: Ctx<'js>| module!(&ctx, "intl").call::<_, Object>((intl::natives(&ctx, &watchdog)?,));
     object.set("loadIntl", Function::new(ctx.clone(), load_intl)?)?;
 
-    waits.map_or(Ok(()), |waits| waits.bind(&object))?;
     Ok(object)
 }

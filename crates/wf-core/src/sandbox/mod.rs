@@ -8,14 +8,16 @@ macro_rules! module {
 }
 
 mod bindings;
+mod events;
 mod intl;
 mod jsc;
 mod limits;
 mod overdue;
-mod promise_waits;
+
+use std::rc::Rc;
 
 use rquickjs::context::{EvalOptions, intrinsic};
-use rquickjs::{CaughtError, Context, Ctx, Function, Module, Object, Runtime, Value};
+use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value};
 
 pub use limits::{Abort, Limits};
 pub use overdue::on_stuck_script;
@@ -25,6 +27,7 @@ use crate::script::{HOOKS, Refusal};
 use crate::trace::{Ending, Site};
 use crate::{Json, Rules, Script};
 use bindings::Shared;
+use events::{Events, promise_waits};
 use limits::{Metered, Watchdog};
 
 /// The names of a script's globals. They are parameters as well, so that a child gets its own.
@@ -60,8 +63,7 @@ fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Re
     runtime.set_interrupt_handler(Some(Box::new(move || watchdog.must_stop())));
     let waits = track_waits.then(|| promise_waits::watch(&runtime, shared));
     Ok(Context::full(&runtime)?.with(|ctx| {
-        let ended =
-            bindings::host_object(&ctx, shared, waits).and_then(|host| drive(&ctx, shared, host, &rules, script, args));
+        let ended = Events::with(shared, waits, |events| drive(&ctx, shared, events, &rules, script, args));
         ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(CaughtError::from_error(&ctx, error).to_string())))
     }))
 }
@@ -74,7 +76,7 @@ fn load<'js>(ctx: &Ctx<'js>, bytecode: &'static [u8]) -> rquickjs::Result<Functi
 fn drive<'js>(
     ctx: &Ctx<'js>,
     shared: &Shared,
-    host: Object<'js>,
+    events: &Rc<Events<'js>>,
     rules: &Rules,
     script: &Script,
     args: Option<&Json>,
@@ -84,27 +86,16 @@ fn drive<'js>(
         Err(refusal) => return Ok(Ending::Refused(refusal)),
     };
     let rules = ctx.json_parse(serde_json::to_string(rules).expect("rules serialize"))?;
-    let (tracks_waits, host) = (host.contains_key("waits")?, host.into_value());
-    let context: Value = module!(ctx, "context").call((&host, &rules, tracks_waits))?;
-    let tasks: Value = module!(ctx, "tasks").call((&rules, &context))?;
+    let (host, event_loop) = (bindings::host_object(ctx, shared)?.into_value(), events.object(ctx)?.into_value());
     let boundary: Value = module!(ctx, "boundary").call((&host, &rules))?;
-    let fan_outs: Value = module!(ctx, "fan_out").call((&host, &rules, &context, &tasks, &boundary))?;
-    let launch: Function = module!(ctx, "api").call((&host, &rules, &context, &tasks, &boundary, &fan_outs))?;
+    let context: Value = module!(ctx, "context").call((&event_loop, &rules, &boundary))?;
+    let fan_outs: Value = module!(ctx, "fan_out").call((&host, &rules, &event_loop, &context, &boundary))?;
+    let launch: Function = module!(ctx, "api").call((&host, &rules, &event_loop, &context, &boundary, &fan_outs))?;
     module!(ctx, "jsc").call::<_, ()>((&host, &rules))?;
     module!(ctx, "lockdown").call::<_, ()>((&rules,))?;
 
     launch.call::<_, ()>((body, args.map(|args| ctx.json_parse(args.text())).transpose()?))?;
-    let run_task: Function = tasks.get::<Object>()?.get("run")?;
-    loop {
-        ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception)?;
-        if let Some(abort) = shared.watchdog.abort() {
-            return Ok(Ending::Aborted(abort.clone()));
-        }
-        match shared.with(|host| host.next_task()) {
-            Ok(ticket) => run_task.call::<_, ()>((ticket.0,))?,
-            Err(ending) => return Ok(ending),
-        }
-    }
+    events.run(ctx)
 }
 
 /// Gives a function from a script's globals and hooks to its body.

@@ -1,12 +1,14 @@
 // The globals that a script is given, and the launch itself.
 
-export default function (host, rules, context, tasks, { clientError, toText, keyedOptionsId, cross }, fanOuts) {
+const NO_OPTIONS = {}
+
+export default function (host, rules, events, { answer, iterating }, { clientError, toText, keyedOptionsId, cross }, fanOuts) {
   const { stringify } = JSON
   const StackError = Error
 
   let notedLine = 0
   const noteLine = (line, value) => { notedLine = line; return value }
-  const hooks = [context.awaiting, context.returning, context.iterating, noteLine]
+  const hooks = [events.awaiting, events.wrap, iterating, noteLine]
   // A call through an alias has no noted line.
   function takeLine() {
     const line = notedLine || host.lineIn(new StackError().stack)
@@ -16,6 +18,7 @@ export default function (host, rules, context, tasks, { clientError, toText, key
 
   // The host throws `[name, message]`.
   const fromHost = error => Array.isArray(error) ? clientError(error[0], error[1]) : error
+  const refused = error => answer(() => { throw error })
   const optionalText = value => value === undefined || value === null ? undefined : toText(value)
   const shown = value => {
     if (typeof value === 'string') return value
@@ -34,14 +37,11 @@ export default function (host, rules, context, tasks, { clientError, toText, key
 
     function agent(prompt, given) {
       const line = takeLine()
-      return tasks.answer(finish => {
-        const options = Object(given ?? {}), text = toText(prompt), optionsId = keyedOptionsId(options)
-        const ticket = tasks.defer(() => finish(() => {
-          try { return host.collect(ticket) } catch (error) { throw fromHost(error) }
-        }))
+      try {
+        const options = Object(given ?? NO_OPTIONS), text = toText(prompt), optionsId = keyedOptionsId(options)
         const phase = child ? currentPhase : optionalText(options.phase) ?? currentPhase
-        if (host.call(ticket, context.laneId(), text, optionsId, [optionalText(options.label), phase], [script, line])) tasks.runAside(ticket)
-      })
+        return events.call(text, optionsId, optionalText(options.label), phase, script, line)
+      } catch (error) { return refused(error) }
     }
 
     return {
@@ -50,11 +50,11 @@ export default function (host, rules, context, tasks, { clientError, toText, key
       console: { log: print(''), info: print(''), debug: print(''), error: print('[error] '), warn: print('[warn] ') },
       budget,
       setTimeout(action, delay) {
-        const ticket = tasks.defer(() => { try { action() } catch {} })
+        const ticket = events.defer(() => { try { action() } catch {} })
         host.setTimer(ticket, Number(delay) || 0)
         return ticket
       },
-      clearTimeout: ticket => { if (host.clearTimer(Number(ticket) || 0)) tasks.cancel(ticket) },
+      clearTimeout: ticket => { if (host.clearTimer(Number(ticket) || 0)) events.cancel(ticket) },
       agent,
       parallel: thunks => fanOuts.parallel(script, takeLine(), thunks),
       pipeline: (items, ...stages) => fanOuts.pipeline(script, takeLine(), items, stages),
@@ -63,11 +63,11 @@ export default function (host, rules, context, tasks, { clientError, toText, key
     }
   }
 
-  const refuseGrandchild = () => tasks.answer(() => {
+  const refuseGrandchild = () => answer(() => {
     throw clientError('Error', 'workflow() cannot be called from within a child workflow — nesting is limited to one level. Inline the inner script or call its agents directly.')
   })
 
-  const workflow = (reference, args) => tasks.answer(finish => {
+  const workflow = (reference, args) => answer(finish => {
     const byName = typeof reference === 'string'
     if (!byName && typeof reference?.scriptPath !== 'string') {
       throw clientError('TypeError', 'workflow() expects a workflow name (string) or {scriptPath: string}')
@@ -80,8 +80,8 @@ export default function (host, rules, context, tasks, { clientError, toText, key
       }
       const [script, name, body] = child
       host.log(`▸ running dynamic workflow ${name}`)
-      const end = produce => context.afterTicks(2, () => finish(produce))
-      context.whenSettled(body(globalsFor(script, childArgs, name), ...hooks)(), value => end(() => {
+      const end = produce => events.afterTicks(2, () => finish(produce))
+      events.follow(body(globalsFor(script, childArgs, name), ...hooks)(), 0, value => end(() => {
         host.log(`▸ ${name} done`)
         return cross(value)
       }), error => end(() => {
@@ -89,8 +89,8 @@ export default function (host, rules, context, tasks, { clientError, toText, key
         throw clientError(error?.name ?? 'Error', error?.message ?? toText(error))
       }))
     }
-    if (byName && rules.savedChildTicks) context.afterTicks(rules.savedChildTicks, start)
-    else host.afterFileRead(tasks.defer(start))
+    if (byName && rules.savedChildTicks) events.afterTicks(rules.savedChildTicks, start)
+    else host.afterFileRead(events.defer(start))
   })
 
   function describe(error) {
@@ -101,7 +101,7 @@ export default function (host, rules, context, tasks, { clientError, toText, key
     const globals = globalsFor(0, args)
     Object.assign(globalThis, globals)
     const threw = error => host.threw(describe(error), typeof error?.stack === 'string' ? error.stack : '')
-    context.whenSettled(body(globals, ...hooks)(), value => {
+    events.follow(body(globals, ...hooks)(), 0, value => {
       try {
         if (typeof value === 'function') throw clientError('Error', 'workflow result cannot be a function')
         host.returned(stringify(cross(value)))

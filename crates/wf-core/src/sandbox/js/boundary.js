@@ -62,10 +62,14 @@ export default function (host, rules) {
   }
 
   // Most calls share their options, so each distinct set is sorted and sent to the host once.
-  const optionIds = new Map()
+  const optionIds = new Map(), plainOptionsId = host.addOptions('{}')
   function keyedOptionsId(options) {
     const { schema, model, agentType, isolation } = options
-    const keyed = { schema, model, agentType, isolation, effort: rules.effortKeyed ? options.effort : undefined }
+    const effort = rules.effortKeyed ? options.effort : undefined
+    const isPlain = schema === undefined && model === undefined && agentType === undefined && isolation === undefined
+      && effort === undefined && options.disallowedTools === undefined && options.bashCommandClamp === undefined
+    if (isPlain) return plainOptionsId
+    const keyed = { schema, model, agentType, isolation, effort }
     if (rules.toolListsKeyed) for (const name in TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
     const written = stringify(keyed)
     let id = optionIds.get(written)

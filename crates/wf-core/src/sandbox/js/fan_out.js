@@ -1,7 +1,7 @@
 // parallel() and pipeline(). The tick counts are the client's: they set the order of calls among cached branches.
 
-export default function (host, rules, context, tasks, { clientError, checkLength, cross }) {
-  const { afterTicks, whenSettled } = context
+export default function (host, rules, events, { answer }, { clientError, checkLength, cross }) {
+  const { afterTicks, enter, follow, tracksWaits } = events
   const isFunction = value => typeof value === 'function'
   const refuse = message => { throw clientError('TypeError', message) }
 
@@ -11,25 +11,22 @@ export default function (host, rules, context, tasks, { clientError, checkLength
   }
 
   function take(value, next, fail) {
-    const ticks = rules.awaitWrap === 'none' && value instanceof Promise ? 3 : 2
-    whenSettled(value, result => afterTicks(ticks, () => next(result)), error => afterTicks(ticks, () => fail(error)))
+    follow(value, rules.awaitWrap === 'none' && value instanceof Promise ? 3 : 2, next, fail)
   }
 
   // `checked` gives the items or throws; `startSlot(item, index, done, fail)` runs one of them.
   function fanOut(kind, script, line, checked, startSlot) {
-    const id = host.fork(context.laneId(), kind, script, line)
-    return tasks.answer(finish => host.nextTask(tasks.defer(() => {
-      const leave = context.capture(), gather = context.gatherer()
-      const returnToParent = () => { leave(); gather() }
+    const parent = events.lane(), waits = events.waits(), id = host.fork(parent, kind, script, line)
+    return answer(finish => host.nextTask(events.defer(() => {
       try {
         const items = checked(), results = new Array(items.length), failures = []
-        let running = items.length
+        let running = items.length, gathered = waits
         if (!running) return finish(() => results)
         const end = (index, value) => {
           results[index] = value
-          gather()
+          if (tracksWaits) gathered = events.alsoAfter(gathered)
           if (--running) return
-          returnToParent()
+          enter(parent, gathered)
           afterTicks(kind === 'parallel' ? 1 : 2, () => finish(() => {
             host.join(id)
             failures.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
@@ -38,12 +35,11 @@ export default function (host, rules, context, tasks, { clientError, checkLength
         }
         const firstLane = host.openSlots(id, items.length)
         items.forEach((item, index) => {
-          leave()
-          context.enterNewLane(firstLane + index)
+          enter(firstLane + index, waits)
           startSlot(item, index, value => end(index, value), error => { failures[index] = error; end(index, null) })
         })
       } catch (error) {
-        leave()
+        enter(parent, waits)
         finish(() => { throw error })
       }
     })))

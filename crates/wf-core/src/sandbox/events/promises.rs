@@ -1,0 +1,123 @@
+//! The promises that wfx settles, and following any promise.
+
+use rquickjs::promise::PromiseState;
+use rquickjs::{Ctx, Promise, Result, Value};
+
+use super::{Action, Answer, AsyncContext, Events, Follower, Settled, Then, address};
+use crate::engine::{Ticket, WaitsId};
+use crate::rules::AwaitWrap;
+
+impl<'js> Events<'js> {
+    pub(super) fn new_answer(&self, ctx: &Ctx<'js>) -> Result<Promise<'js>> {
+        let (promise, resolve, reject) = ctx.promise()?;
+        let answer = Answer { resolve, reject, followers: Vec::new(), has_reactions: false };
+        self.pending.borrow_mut().answers.insert(address(&promise), answer);
+        Ok(promise)
+    }
+
+    /// Settles one of the script API's promises, as late as the client does.
+    pub(super) fn answer(&self, ctx: &Ctx<'js>, promise: Promise<'js>, settled: Settled<'js>) -> Result<()> {
+        self.after_ticks(ctx, self.rules.answer_ticks, self.context(), Action::React(Then::Settle(promise), settled))
+    }
+
+    pub(super) fn settle(&self, ctx: &Ctx<'js>, promise: &Promise<'js>, settled: Settled<'js>) -> Result<()> {
+        let Some(answer) = self.pending.borrow_mut().answers.remove(&address(promise)) else { return Ok(()) };
+        let settled_by = self.context().waits;
+        self.promise_waits.iter().for_each(|waits| waits.note_settled(promise));
+        for follower in answer.followers {
+            self.react(ctx, follower, 1, settled_by, settled.clone())?;
+        }
+        match settled {
+            Ok(value) => answer.resolve.call((value,)),
+            Err(error) => answer.reject.call((error,)),
+        }
+    }
+
+    /// Like `Promise.resolve(value).then(…)` with `ticks` more, in the present context.
+    pub(super) fn follow(&self, ctx: &Ctx<'js>, value: Value<'js>, ticks: u8, then: Then<'js>) -> Result<()> {
+        let follower = Follower { context: self.context(), gathered: self.gathering.borrow().clone(), ticks, then };
+        if !value.is_object() {
+            return self.react(ctx, follower, 1, WaitsId::NOTHING, Ok(value));
+        }
+        let promise = resolved(ctx, value)?;
+        if promise.state() != PromiseState::Pending {
+            return self.react_to(ctx, &promise, follower, 1);
+        }
+        let mut pending = self.pending.borrow_mut();
+        if let Some(answer) = pending.answers.get_mut(&address(&promise)).filter(|answer| !answer.has_reactions) {
+            answer.followers.push(follower);
+            return Ok(());
+        }
+        let ticket = self.new_ticket();
+        pending.watched.insert(ticket, (promise.clone(), follower));
+        drop(pending);
+        self.helper("watch")?.call((promise, ticket.0))
+    }
+
+    /// From the real reaction of a follower.
+    pub(super) fn watched_settled(&self, ctx: &Ctx<'js>, ticket: Ticket) -> Result<()> {
+        let watched = self.pending.borrow_mut().watched.remove(&ticket);
+        watched.map_or(Ok(()), |(promise, follower)| self.react_to(ctx, &promise, follower, 0))
+    }
+
+    fn react_to(&self, ctx: &Ctx<'js>, promise: &Promise<'js>, follower: Follower<'js>, ticks: u8) -> Result<()> {
+        let settled_by = self.promise_waits.as_ref().map_or(WaitsId::NOTHING, |waits| waits.of_settled(promise));
+        let settled = promise.result().expect("it has settled").map_err(|_| ctx.catch());
+        self.react(ctx, follower, ticks, settled_by, settled)
+    }
+
+    fn react(
+        &self,
+        ctx: &Ctx<'js>,
+        follower: Follower<'js>,
+        ticks: u8,
+        settled_by: WaitsId,
+        settled: Settled<'js>,
+    ) -> Result<()> {
+        let own = follower.gathered.as_ref().map_or(follower.context.waits, |gathered| gathered.get());
+        let waits = self.shared.with(|host| host.waits.union(own, settled_by));
+        follower.gathered.inspect(|gathered| gathered.set(waits));
+        let context = AsyncContext { waits, ..follower.context };
+        self.after_ticks(ctx, ticks + follower.ticks, context, Action::React(follower.then, settled))
+    }
+
+    /// For a reaction that the script is about to add to `value`: has it run in the present context.
+    pub(super) fn before_reaction(&self, ctx: &Ctx<'js>, value: &Value<'js>) -> Result<()> {
+        self.follow(ctx, value.clone(), 0, Then::Restore)?;
+        if value.is_promise()
+            && let Some(answer) = self.pending.borrow_mut().answers.get_mut(&address(value))
+        {
+            answer.has_reactions = true;
+        }
+        Ok(())
+    }
+
+    /// What the client makes of the value of an `await`, or of a `return` in an async function.
+    pub(super) fn wrap(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Value<'js>> {
+        Ok(match (self.rules.await_wrap, value.as_promise()) {
+            (AwaitWrap::None, _) => value,
+            (AwaitWrap::Adopt, Some(source)) => {
+                let promise = self.new_answer(ctx)?;
+                self.after_ticks(ctx, 1, self.context(), Action::Adopt(promise.clone(), source.clone()))?;
+                promise.into_value()
+            }
+            _ => resolved(ctx, value)?.into_value(),
+        })
+    }
+
+    /// What to await in place of `value`.
+    pub(super) fn awaiting(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Value<'js>> {
+        let awaited = if value.is_object() { resolved(ctx, self.wrap(ctx, value)?)?.into_value() } else { value };
+        self.before_reaction(ctx, &awaited)?;
+        Ok(awaited)
+    }
+}
+
+/// `Promise.resolve(value)`.
+fn resolved<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Promise<'js>> {
+    value.try_into_promise().or_else(|value| {
+        let (promise, resolve, _) = ctx.promise()?;
+        resolve.call::<_, ()>((value,))?;
+        Ok(promise)
+    })
+}
