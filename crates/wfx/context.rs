@@ -1,7 +1,7 @@
 //! What every command is given: where runs are, and how to print.
 
 use std::env;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -76,6 +76,17 @@ pub fn print_json(answer: &impl Serialize) -> Result<()> {
 pub fn print_exactly(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
     unless_pipe_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// For JSON that is data, on a line of its own. A terminal gets escapes in place of characters that would act on it.
+pub fn print_json_text(text: &str) -> Result<()> {
+    let is_terminal = io::stdout().is_terminal();
+    let is_safe = |c: char| !is_terminal || c.is_ascii_whitespace() || !crate::render::acts(c);
+    let mut line = String::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        if is_safe(c) { line.push(c) } else { line += &format!("\\u{:04x}", u32::from(c)) }
+    }
+    print_exactly(format!("{line}\n").as_bytes())
 }
 
 /// A reader that has seen enough, such as `head`, is not trouble.

@@ -29,6 +29,16 @@ impl RunArg {
         path.extension().is_some_and(|it| ["js", "mjs"].iter().any(|js| it.eq_ignore_ascii_case(js))).then_some(path)
     }
 
+    /// What names `run` in a command for the user to paste, without any `@N`.
+    pub fn word(&self, context: &Context, run: &Run) -> String {
+        if self.selector.run != RunSelector::default().run {
+            return self.selector.run.clone();
+        }
+        let by_id = RunSelector { run: run.id().to_string(), launch: None };
+        let is_enough = context.store.find(&by_id, None).is_ok_and(|found| found == run.location);
+        if is_enough { by_id.run } else { run.location.folder.display().to_string() }
+    }
+
     /// For commands about the next launch, which always follows the last one.
     pub fn open_to_resume(&self, context: &Context, changes: &Changes) -> Result<Run> {
         let run = open_run(context, &self.selector, changes.session.as_ref())?;
@@ -123,11 +133,11 @@ impl ChangeOptions {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.words().is_empty()
+        self.given().is_empty()
     }
 
-    /// The options as they were given, for a command that is to carry them.
-    pub fn words(&self) -> Vec<String> {
+    /// Each option that was given, as its words, for a command that is to carry them.
+    pub fn given(&self) -> Vec<Vec<String>> {
         let InputOptions { script, args, client } = &self.inputs;
         let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let single = [
@@ -138,8 +148,8 @@ impl ChangeOptions {
             ("--session", self.session.clone()),
         ];
         let sets = self.set.set.iter().map(|set| ("--set", Some(format!("{}={}", set.path, set.value))));
-        let valued = single.into_iter().chain(sets).filter_map(|(name, value)| Some([name.to_owned(), value?]));
-        valued.flatten().chain(args.no_args.then(|| "--no-args".to_owned())).collect()
+        let valued = single.into_iter().chain(sets).filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
+        valued.chain(args.no_args.then(|| vec!["--no-args".to_owned()])).collect()
     }
 }
 

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use serde::Serialize;
-use wf_core::{Call, CallIndex, History, Key, LaunchNumber, Trace};
+use wf_core::files::journal::Row;
+use wf_core::{Call, CallIndex, History, Key, Launch, LaunchNumber, Outcome, Run, Trace};
 
 use crate::align::{Alignment, same_input};
 
@@ -45,7 +46,8 @@ impl<'h> Counterparts<'h> {
         Self::among(history, history.run.launches.len(), plan)
     }
 
-    fn among(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
+    /// For a trace that follows the run's first `launches`.
+    pub(crate) fn among(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
         let mut found = Self(vec![None; trace.calls.len()]);
         let mut answered: FxHashSet<Key> =
             trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
@@ -55,7 +57,7 @@ impl<'h> Counterparts<'h> {
                 break;
             }
             // A launch whose every call a later one holds too has nothing to add, and need not be replayed.
-            let mut keys = history.run.journal.rows[launch.rows.clone()].iter().filter_map(|row| row.key());
+            let mut keys = rows_of(history.run, launch).iter().filter_map(Row::key);
             if launch.number.offset() + 1 < launches && keys.all(|key| answered.contains(&key)) {
                 continue;
             }
@@ -98,13 +100,20 @@ impl<'h> Counterparts<'h> {
                     tally.paid_again += 1;
                     tally.identical += usize::from(counterpart.identical);
                 }
-                // A call that was still waiting for a slot was never tried.
-                Some(counterpart) if counterpart.call.agent.is_some() || counterpart.call.ended_at.is_some() => {
-                    tally.retried += 1
-                }
+                Some(counterpart) if was_tried(counterpart.call) => tally.retried += 1,
                 _ => tally.new += 1,
             }
         }
         tally
     }
+}
+
+/// Not so a call that was still waiting for a slot when its launch ended.
+pub(crate) fn was_tried(call: &Call) -> bool {
+    call.agent.is_some() || call.outcome != Outcome::Unsettled
+}
+
+/// The rows that a launch brought to the journal. A salvaged run's first launch brought those that it started with.
+pub(crate) fn rows_of<'r>(run: &'r Run, launch: &Launch) -> &'r [Row] {
+    &run.journal.rows[launch.number.previous().map_or(0, |_| launch.rows.start)..launch.rows.end]
 }

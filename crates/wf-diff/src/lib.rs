@@ -4,6 +4,10 @@
 //! |---|---|
 //! | [`align`] | Which call of one trace is which call of another |
 //! | [`counterparts`] | What each live call repeats, among all earlier launches |
+//! | [`explain`] | Why a call misses, and where the changed byte came from |
+//! | [`difference`] | Everything that differs between two launches |
+//! | [`text`] | Where two texts part, and whether they only look alike |
+//! | [`oddities`] | Journal rows that do not pair up as usual |
 //! | [`json`] | Paths into JSON, and edits that keep every other byte |
 //! | [`salvage`] | A new run whose journal serves every result that is still good |
 //!
@@ -24,10 +28,16 @@
 
 pub mod align;
 pub mod counterparts;
+pub mod difference;
+pub mod explain;
 pub mod json;
+pub mod oddities;
 pub mod salvage;
 #[cfg(test)]
 mod testing;
+pub mod text;
 
 pub use align::Alignment;
 pub use counterparts::{Counterpart, Counterparts, Tally};
+pub use difference::Difference;
+pub use explain::{Cause, Comparison, Explanation, Miss, Side};

@@ -1,13 +1,16 @@
 //! One file for each command. Its `Args` type's doc comment is its help.
 
+mod args;
 mod completions;
 mod cost;
+mod diff;
 mod plan;
 mod replay;
 mod runs;
 mod salvage;
 mod show;
 mod simulate;
+mod why_miss;
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
@@ -18,6 +21,9 @@ pub enum Command {
     Show(show::Args),
     Replay(replay::Args),
     Plan(plan::Args),
+    WhyMiss(why_miss::Args),
+    Diff(diff::Args),
+    Args(args::Args),
     Cost(cost::Args),
     Salvage(salvage::Args),
     Simulate(simulate::Args),
@@ -31,6 +37,10 @@ impl Command {
             Self::Show(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Plan(args) => args.run(context),
+            Self::WhyMiss(args) => args.run(context),
+            Self::Diff(args) => args.run(context),
+            Self::Args(args) => args.run(context),
+
             Self::Cost(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
             Self::Simulate(args) => args.run(context),

@@ -1,26 +1,48 @@
-use serde_json::json;
-use wf_core::trace::{Basis, MissReason};
-use wf_core::{Call, History};
+use serde::Serialize;
+use wf_core::trace::Basis;
+use wf_core::{Call, History, LaunchNumber};
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
 use crate::render::calls::{self, CallJson};
-use crate::render::caveats::{self, Caveats};
-use crate::render::{Tone, words};
+use crate::render::caveats;
+use crate::render::explanation::ByteOptions;
+use crate::render::outlook::{Outlook, OutlookJson};
 
-/// Predict a resume: which calls are cached, and which run again
+/// Predict a resume: which calls are cached, why the first miss, and at what cost
 ///
-/// Takes the last launch's script file as it is now, its args and its client, unless told otherwise.
+/// Takes the last launch's script file as it is now, its args and its client, unless told otherwise. Exits with 1 if
+/// finished work would run again, and with 0 if the resume only adds new work.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx plan --args-file answer.json")]
+#[command(after_help = "Example:\n  wfx plan --set approved=true")]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
+    /// List every call
+    #[arg(long)]
+    calls: bool,
+    #[command(flatten)]
+    bytes: ByteOptions,
     #[command(flatten)]
     changes: ChangeOptions,
     #[command(flatten)]
     engine: EngineOptions,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    outlook: OutlookJson<'a>,
+    calls: Vec<PlannedCall<'a>>,
+}
+
+#[derive(Serialize)]
+struct PlannedCall<'a> {
+    #[serde(flatten)]
+    call: CallJson<'a>,
+    /// The launch whose finished call it repeats.
+    finished_in: Option<LaunchNumber>,
 }
 
 impl Args {
@@ -30,32 +52,27 @@ impl Args {
         let resume = history.resume(&changes)?;
         let plan = history.plan(&resume);
         caveats::ensure_it_ran(&plan)?;
-        let caveats = Caveats::of_plan(&history, &resume, &plan);
+        let outlook = Outlook::of_plan(&history, &resume, &plan);
 
-        let miss = |call: &Call| json!({ "index": call.index, "label": call.label });
-        let json = || {
-            json!({
-                "calls": CallJson::all(&plan),
-                "first_miss": plan.first_miss().map(miss),
-                "reuse_ended": plan.reuse_ended.map(|call| miss(&plan[call])),
-                "refused": resume.is_refused_for_missing_journal(),
-                "unverified": caveats.unverified,
-                "notes": caveats.notes,
-            })
+        let finished = |call: &Call| outlook.counterparts.of(call.index).filter(|it| it.finished);
+        let planned = |call| PlannedCall { call: CallJson::of(call), finished_in: finished(call).map(|it| it.launch) };
+        let state = |call: &Call| {
+            let state = match finished(call) {
+                _ if call.is_cached() => "cached",
+                Some(counterpart) if counterpart.identical => "paid again, same input",
+                Some(_) => "paid again, changed",
+                None => "live",
+            };
+            format!("{state}{}", if call.basis == Basis::Projected { " (projected)" } else { "" })
         };
+        let json = || Answer { outlook: outlook.json(), calls: plan.calls.iter().map(planned).collect() };
         context.print(json, |page| {
-            caveats.write_warning(page);
-            let live = words::count(plan.live_calls().count(), "call");
-            page.toned(Tone::Strong, format!("Resuming {} runs {live} live.", words::run_title(&run)));
-            if let Some(call) = plan.first_miss() {
-                page.line(format!("First miss: {}", words::call_title(call)));
+            outlook.write(page, self.bytes);
+            if self.calls {
+                calls::table(page, &plan, false, state);
             }
-            calls::table(page, &plan, true, |call| {
-                let projected = if call.basis == Basis::Projected { " (projected)" } else { "" };
-                format!("{}{projected}", if call.is_cached() { "cached" } else { "live" })
-            });
-            caveats.write_notes(page);
+            outlook.write_advice(page, self.run.word(context, &run), self.changes.given());
         })?;
-        Ok(Verdict::finding_if(plan.calls.iter().any(|call| call.miss == Some(MissReason::ReuseEnded))))
+        Ok(outlook.verdict())
     }
 }

@@ -123,3 +123,10 @@ pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+/// Such as ` at workflow.js:4: TypeError`, for a script that throws without having been given any stand-in.
+pub fn certain_throw(trace: &Trace) -> Option<String> {
+    let (Ending::Threw { error, site }, false) = (&trace.ending, trace.had_stand_ins) else { return None };
+    let place = site.map(|site| format!(" at {}", trace.place_of(site))).unwrap_or_default();
+    Some(format!("{place}: {}", super::words::shortened(error, 160)))
+}

@@ -2,14 +2,18 @@
 
 pub mod calls;
 pub mod caveats;
+pub mod difference;
+pub mod explanation;
 pub mod forecast;
 pub mod ledger;
 pub mod money;
+pub mod outlook;
 mod page;
 pub mod progress;
 pub mod salvage;
 pub mod simulation;
+pub mod shell;
 pub mod words;
 pub mod workflow_call;
 
-pub use page::{Page, Tone};
+pub use page::{Page, Tone, acts};

@@ -90,7 +90,7 @@ impl Page {
 }
 
 /// Control characters, and those that reorder or break a line.
-pub(super) fn acts(c: char) -> bool {
+pub fn acts(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -49,3 +49,11 @@ pub fn run_title(run: &Run) -> String {
 pub fn call_title(call: &Call) -> String {
     format!("call {} \"{}\"", call.index, shortened(&call.label, 60))
 }
+
+/// Such as `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}

@@ -4,17 +4,30 @@ use similar::{Algorithm, DiffOp};
 use wf_core::trace::Site;
 use wf_core::{Script, Trace};
 
-/// Equal for the same place in both versions of a script. The first number is the old trace's script.
+/// Equal for the same place in both versions of a script. The numbers are the old trace's script and a line of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Spot {
+pub(crate) enum Spot {
     /// A line that both have.
     Kept(usize, usize),
-    /// Somewhere in one stretch of edited lines.
+    /// Somewhere in the stretch of edited lines that starts there.
     Edited(usize, usize),
 }
 
+impl Spot {
+    pub fn is_kept(self) -> bool {
+        matches!(self, Self::Kept(..))
+    }
+
+    /// Whether `other` stands on this line or further down the same script.
+    pub fn is_at_or_above(self, other: Self) -> bool {
+        let (Self::Kept(script, line) | Self::Edited(script, line)) = self;
+        let (Self::Kept(other_script, other_line) | Self::Edited(other_script, other_line)) = other;
+        script == other_script && line <= other_line
+    }
+}
+
 /// By script, then by line.
-pub(super) struct Spots(Vec<Vec<Spot>>);
+pub(crate) struct Spots(Vec<Vec<Spot>>);
 
 impl Spots {
     pub fn of_both(old: &Trace, new: &Trace) -> (Self, Self) {
@@ -23,7 +36,8 @@ impl Spots {
             let [was, now] =
                 [&old.scripts[from], &new.scripts[to]].map(|it| it.text().lines().map(str::trim).collect::<Vec<_>>());
             (olds[from], news[to]) = (Vec::new(), Vec::new());
-            for (stretch, edit) in line_edits(&was, &now).into_iter().enumerate() {
+            for edit in line_edits(&was, &now) {
+                let stretch = olds[from].len();
                 if let DiffOp::Equal { .. } = edit {
                     let kept = edit.old_range().map(|line| Spot::Kept(from, line));
                     olds[from].extend(kept.clone());

@@ -103,7 +103,7 @@ fn merged(text: &str, patch: &str, depth: usize) -> String {
     })
 }
 
-fn replaced(text: &str, part: &str, with: &str) -> String {
+pub(super) fn replaced(text: &str, part: &str, with: &str) -> String {
     let span = span(text, part);
     [&text[..span.start], with, &text[span.end..]].concat()
 }

@@ -11,7 +11,7 @@ use super::Assignment;
 /// The most steps that a path may have.
 pub(super) const MAX_DEPTH: usize = 128;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Key(String),
     Index(usize),

@@ -1,0 +1,119 @@
+//! Why a call misses, and where the changed byte came from.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `miss` | The answer, as plain values |
+//! | `cause` | What differs about one call |
+//! | `suspects` | What differs about the inputs, in parts that can be restored one by one |
+//! | `probe` | Running the script again with some of those restored |
+//! | `origin` | The fewest that bring the old call back |
+//! | `later` | What would still miss after that |
+//! | `of_run` | Choosing, among a run's launches, what to compare with |
+
+mod cause;
+mod later;
+mod miss;
+mod of_run;
+mod origin;
+mod probe;
+pub(crate) mod suspects;
+
+use wf_core::engine::Engine;
+use wf_core::files::journal::Row;
+use wf_core::history::Resume;
+use wf_core::{CallIndex, ClientVersion, History, Json, LaunchNumber, Trace};
+
+pub use miss::{CallRef, Cause, Detail, Explanation, LaterChange, Miss, Origin, Restored, ScriptEdit};
+pub use of_run::Subject;
+
+use crate::Alignment;
+
+/// A trace with what it was made from.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub trace: &'a Trace,
+    /// As sent to the client.
+    pub args: Option<&'a Json>,
+    pub client: ClientVersion,
+    /// If not, the trace's scripts are at most a guess at those that made it.
+    pub script_is_known: bool,
+    /// `None` for a trace that is no past launch.
+    pub launch: Option<LaunchNumber>,
+    /// The journal as it found it.
+    pub journal: &'a [Row],
+}
+
+impl<'a> Side<'a> {
+    /// For a trace that belongs to no run. It need hold no script, but then no origin can be proved from one.
+    pub fn new(trace: &'a Trace, args: Option<&'a Json>, client: ClientVersion) -> Self {
+        Self { trace, args, client, script_is_known: !trace.scripts.is_empty(), launch: None, journal: &[] }
+    }
+
+    pub fn of_launch(history: &'a History<'_>, number: LaunchNumber) -> Self {
+        let replay = history.launch(number);
+        Self {
+            script_is_known: replay.script.is_some(),
+            launch: Some(number),
+            journal: history.run.rows_before(&history.run.launches[number.offset()]),
+            ..Self::new(&replay.trace, replay.args.as_ref(), replay.client)
+        }
+    }
+
+    pub fn of_plan(history: &'a History<'_>, resume: &'a Resume, plan: &'a Trace) -> Self {
+        let journal = if resume.finds_journal { &history.run.journal.rows[..] } else { &[] };
+        Self { journal, ..Self::new(plan, resume.inputs.args.as_ref(), resume.inputs.client) }
+    }
+}
+
+/// Two sides, aligned.
+///
+/// ```
+/// use wf_core::engine::{Engine, NoCache, Stub, VirtualTime};
+/// use wf_core::{ClientVersion, Json, Rules, Script};
+/// use wf_diff::explain::{Cause, Comparison, Origin, Side};
+///
+/// let script = Script::new("export const meta = { name: 'demo', description: 'Demo' }\nawait agent(`Hi ${args.name}`)");
+/// let engine = Engine::new(Rules::newest());
+/// let args = [r#"{"name":"Ann","n":1}"#, r#"{"name":"Ann ","n":2}"#].map(|text| text.parse::<Json>().unwrap());
+/// let traces = args.each_ref().map(|args| engine.run(&script, Some(args), &mut NoCache, &mut Stub::new(1), &mut VirtualTime));
+/// let [old, new] = [0, 1].map(|side| Side::new(&traces[side], Some(&args[side]), ClientVersion::NEWEST_TESTED));
+///
+/// let miss = Comparison::new(engine, old, new).difference().first_miss.unwrap();
+/// assert_eq!((miss.cause, miss.byte_offset), (Cause::PromptChanged, Some(6)));
+/// assert!(matches!(&miss.origins[..], [Origin::Args(change)] if change.path.to_string() == "name"));
+/// ```
+pub struct Comparison<'a> {
+    /// Gives the limits and child workflows for replays; each side brings its own rules.
+    engine: Engine<'a>,
+    pub old: Side<'a>,
+    pub new: Side<'a>,
+    pub alignment: Alignment,
+}
+
+/// All that is found out about one call.
+pub(crate) struct Finding {
+    pub miss: Miss,
+    pub restored: Option<Restored>,
+    pub later: Vec<LaterChange>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(engine: Engine<'a>, old: Side<'a>, new: Side<'a>) -> Self {
+        Self { engine, old, new, alignment: Alignment::new(old.trace, new.trace) }
+    }
+
+    /// Why the old side's results would not serve this call of the new side.
+    pub fn miss(&self, call: CallIndex) -> Miss {
+        let mut miss = self.diagnose(call);
+        miss.origins = origin::Search::new(self, &miss).run().origins;
+        miss
+    }
+
+    /// The same, with what restoring its origins would bring and what would still differ.
+    pub(crate) fn finding(&self, call: CallIndex) -> Finding {
+        let miss = self.diagnose(call);
+        let blame = origin::Search::new(self, &miss).run();
+        let (restored, later) = later::after_restoring(self, &miss, &blame);
+        Finding { miss: Miss { origins: blame.origins, ..miss }, restored, later }
+    }
+}

@@ -1,0 +1,142 @@
+//! Explains a launch of a run, past or planned, against whichever earlier launch comes closest for each call.
+
+use wf_core::history::Resume;
+use wf_core::trace::{Basis, MissReason};
+use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
+
+use super::cause::are_siblings;
+use super::{Cause, Comparison, Detail, Explanation, Miss, Origin, Side};
+use crate::counterparts::{rows_of, was_tried};
+use crate::{Counterparts, oddities};
+
+/// A launch to explain.
+pub struct Subject<'h> {
+    history: &'h History<'h>,
+    pub side: Side<'h>,
+    /// How many of the run's launches came before it.
+    earlier: usize,
+    lacks_journal: bool,
+}
+
+impl<'h> Subject<'h> {
+    pub fn launch(history: &'h History<'h>, number: LaunchNumber) -> Self {
+        let side = Side::of_launch(history, number);
+        let is_first_here = number.previous().is_none() && history.run.launches[number.offset()].is_resume;
+        Self { history, side, earlier: number.offset(), lacks_journal: is_first_here && side.journal.is_empty() }
+    }
+
+    pub fn plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
+        let lacks_journal = resume.is_refused_for_missing_journal()
+            || (!resume.finds_journal && !history.last().trace.calls.is_empty());
+        Self { history, side: Side::of_plan(history, resume, plan), earlier: history.run.launches.len(), lacks_journal }
+    }
+
+    pub fn counterparts(&self) -> Counterparts<'h> {
+        Counterparts::among(self.history, self.earlier, self.side.trace)
+    }
+
+    /// `counterparts` are this subject's.
+    pub fn explain(&self, counterparts: &Counterparts<'_>) -> Explanation {
+        let (run, trace) = (self.history.run, self.side.trace);
+        let mut explanation = Explanation {
+            counts: counterparts.tally(trace),
+            is_projected: trace.live_calls().any(|call| call.basis == Basis::Projected),
+            oddities: oddities::in_launches(run, &run.launches[..self.earlier]),
+            ..Explanation::default()
+        };
+        let Some(first) = trace.first_miss().map(|call| call.index) else { return explanation };
+        let leading = trace.reuse_ended.unwrap_or(first);
+        let lead = self.explain_lead(leading, &mut explanation);
+        let is_bystander = |call: &Call| call.task == trace[leading].task || are_siblings(trace, call, &trace[leading]);
+        let unchanged = counterparts.paid_again().filter(|(_, counterpart)| counterpart.identical);
+        explanation.bystanders = unchanged.filter(|(call, _)| is_bystander(&trace[*call])).count();
+        let first_miss = match leading == first {
+            true => lead.clone(),
+            // New work says nothing of the changes that come after the first miss.
+            false if lead.cause == Cause::NewWork => self.explain_lead(first, &mut explanation),
+            false => self.miss(first),
+        };
+        (explanation.first_miss, explanation.reuse_ended) = (Some(first_miss), trace.reuse_ended.map(|_| lead));
+        let counterpart = explanation.lead().and_then(|lead| counterparts.of(lead.call.index));
+        Explanation { lead_had_finished: counterpart.is_some_and(|it| it.finished), ..explanation }
+    }
+
+    fn explain_lead(&self, call: CallIndex, explanation: &mut Explanation) -> Miss {
+        let Some(comparison) = self.comparison_for(&self.side.trace[call]) else { return self.miss(call) };
+        let finding = comparison.finding(call);
+        if self.side.trace.had_stand_ins && self.side.trace.reuse_ended == Some(call) {
+            explanation.unreached = comparison.unreached(&self.side.trace[call]).len();
+        }
+        explanation.later_changes = finding.later;
+        explanation.if_restored = finding.restored.map(|mut restored| {
+            restored.counts = Counterparts::among(self.history, self.earlier, &restored.trace).tally(&restored.trace);
+            restored
+        });
+        blaming_client(finding.miss)
+    }
+
+    /// Why one live call has no result of its own to be served. One that has is live only because reuse had ended.
+    pub fn miss(&self, index: CallIndex) -> Miss {
+        let (trace, call) = (self.side.trace, &self.side.trace[index]);
+        match self.comparison_for(call) {
+            Some(comparison) => blaming_client(comparison.miss(index)),
+            None if self.lacks_journal => Miss::new(trace, call, Detail::NoJournal),
+            None => Miss::new(
+                trace,
+                call,
+                match call.miss {
+                    Some(MissReason::InFlight | MissReason::Voided) => Detail::Interrupted { had_result: false },
+                    Some(MissReason::Failed) => Detail::Failed { error: None },
+                    _ => Detail::NewWork { was_queued: false },
+                },
+            ),
+        }
+    }
+
+    /// Of the launches that made the call, the newest that made it with the same key, else at the same place, else at all.
+    fn comparison_for(&self, call: &Call) -> Option<Comparison<'h>> {
+        let (run, mut best) = (self.history.run, None);
+        let wrote_key = |launch: &&Launch| rows_of(run, launch).iter().any(|row| row.key() == Some(call.key));
+        let launches = &run.launches[..if self.lacks_journal { 0 } else { self.earlier }];
+        let compare = |number| {
+            Comparison::new(self.history.engine(self.side.client), Side::of_launch(self.history, number), self.side)
+        };
+        if let Some(launch) = launches.iter().rev().find(wrote_key) {
+            return Some(compare(launch.number));
+        }
+        for launch in launches.iter().rev() {
+            // A launch that ran nothing holds only calls of those before it.
+            if best.is_some() && rows_of(run, launch).is_empty() {
+                continue;
+            }
+            let comparison = compare(launch.number);
+            let old = comparison
+                .alignment
+                .old_of(call.index)
+                .map(|old| &comparison.old.trace[old])
+                .filter(|old| was_tried(old));
+            let has_finished = old.is_some_and(|old| old.outcome.result().is_some());
+            let is_in_place = old.is_some_and(|old| old.prev == call.prev);
+            let is_among_old = old.is_none() && comparison.diagnose(call.index).cause == Cause::CallAdded;
+            let rank = (has_finished, is_in_place, old.is_some(), is_among_old);
+            if has_finished && is_in_place {
+                return Some(comparison);
+            }
+            if best.as_ref().is_none_or(|(best, _)| rank > *best) {
+                best = Some((rank, comparison));
+            }
+        }
+        best.map(|(_, comparison)| comparison)
+    }
+}
+
+/// Options that differ only by which of them a client keys were changed by nobody.
+fn blaming_client(miss: Miss) -> Miss {
+    match (&miss.detail, &miss.origins[..]) {
+        (Detail::Options { changes }, &[Origin::Client { was, now }]) => {
+            let detail = Detail::Client { was, now, options: changes.clone() };
+            Miss { cause: detail.cause(), detail, origins: Vec::new(), ..miss }
+        }
+        _ => miss,
+    }
+}

@@ -1,0 +1,183 @@
+//! What to do about each cause, with commands that work when pasted.
+
+use wf_core::Run;
+use wf_diff::explain::{Cause, Detail, Origin};
+use wf_diff::json::{self, ChangeKind};
+use wf_diff::{Explanation, Miss};
+
+use super::origins;
+use crate::render::{Page, Tone, shell};
+
+/// The most bytes of `--set` options that are worth printing.
+const MOST_SET: usize = 400;
+
+pub struct Advice<'a> {
+    pub run: &'a Run,
+    /// What names the run on a command line.
+    pub run_word: String,
+    /// The user's options for the next launch, each as its words.
+    pub changes: Vec<Vec<String>>,
+    pub explanation: &'a Explanation,
+}
+
+/// A sentence, and perhaps the command that it leads up to.
+type Step = (String, Option<String>);
+
+impl Advice<'_> {
+    /// For a launch that has not happened yet.
+    pub fn write_ahead(&self, page: &mut Page) {
+        let steps = match self.explanation.lead() {
+            Some(lead) if self.explanation.is_wasteful() => self.ahead(lead),
+            Some(_) => vec![("To get the call that resumes it:".into(), Some(self.args_command()))],
+            None => Vec::new(),
+        };
+        write(page, steps);
+    }
+
+    /// For a launch that was paid for already.
+    pub fn write_afterwards(&self, page: &mut Page) {
+        let Some(lead) = self.explanation.lead().filter(|_| self.explanation.is_wasteful()) else { return };
+        let salvage = |what: &str| format!("Next time, run `wfx salvage` first: it {what}.");
+        let lesson = match (lead.cause, lead.origins.first()) {
+            (Cause::NoJournal, _) => {
+                "Resume from the session that ran it, or move its results here with `wfx salvage RUN --session ID`."
+                    .into()
+            }
+            (Cause::ClientChanged, _) => salvage("files the results under the new release's keys"),
+            (Cause::FailedBefore | Cause::Interrupted, _) => {
+                salvage("runs only such calls again, and those that wait for them")
+            }
+            (_, Some(Origin::Race { .. })) if lead.cause == Cause::Reordered => {
+                salvage("finds results whatever their order")
+            }
+            (_, Some(Origin::Race { .. } | Origin::Budget { .. })) => Self::cure(lead).unwrap_or_default(),
+            (_, Some(Origin::Args(_))) => {
+                "Unless that was meant, carry args over with `wfx args --set PATH=JSON`, which keeps every other byte."
+                    .into()
+            }
+            _ if self.explanation.bystanders > 0 => salvage("keeps the results that the change does not reach"),
+            _ => "The old results stay in the journal, and undoing the change finds them again.".into(),
+        };
+        let plan = shell::command(["wfx", "plan", &self.run_word]);
+        write(page, vec![(lesson, None), ("To see what a resume will miss before paying for it:".into(), Some(plan))]);
+    }
+
+    fn ahead(&self, lead: &Miss) -> Vec<Step> {
+        let salvage = |why: &str, more: &[&str]| (why.to_owned(), Some(self.salvage_command(more)));
+        let has_bystanders = self.explanation.bystanders > 0;
+        match lead.cause {
+            Cause::NoJournal => self.without_journal(),
+            Cause::ClientChanged => vec![salvage("To keep the results under the new keys:", &[])],
+            Cause::FailedBefore => {
+                let retry = has_bystanders.then(|| salvage("To retry only what failed, and what waits for it:", &[]));
+                let accept = salvage("To go on without it, and keep every result:", &["--accept-failures"]);
+                retry.into_iter().chain([accept]).collect()
+            }
+            Cause::Interrupted => {
+                vec![salvage("To run only what did not finish, and keep every result that is still good:", &[])]
+            }
+            _ if matches!(lead.origins[..], [Origin::Race { .. }]) && lead.cause != Cause::PromptChanged => {
+                vec![salvage("To keep the results, whatever their order:", &[])]
+            }
+            _ => {
+                let undo = self.undo(lead).or_else(|| Some((Self::cure(lead)?, None)));
+                let why = if undo.is_some() { "Or keep" } else { "To keep" };
+                let keep =
+                    has_bystanders.then(|| salvage(&format!("{why} the results that the change does not reach:"), &[]));
+                undo.into_iter().chain(keep).collect()
+            }
+        }
+    }
+
+    /// For causes that lie in how the script is written.
+    fn cure(lead: &Miss) -> Option<String> {
+        let cure = match lead.origins.first()? {
+            Origin::Race { .. } => {
+                "To end the race, build prompts from what a stage is given, not from state that stages share."
+            }
+            Origin::Budget { .. } => {
+                "Keep budget.spent() and budget.remaining() out of prompts and of what decides on a call."
+            }
+            Origin::LostScript => "If the edit was not meant, undo it: the old results are still in the journal.",
+            _ => return None,
+        };
+        Some(cure.into())
+    }
+
+    fn undo(&self, lead: &Miss) -> Option<Step> {
+        self.explanation.if_restored.as_ref()?;
+        let names = origins::names(&lead.origins);
+        let Some(corrected) = self.explanation.corrected_args() else {
+            let or_move = if matches!(lead.detail, Detail::Added { .. }) {
+                ", or move the new call after the finished ones"
+            } else {
+                ""
+            };
+            return Some((format!("If the change is not meant, put {names} back{or_move}."), None));
+        };
+        let launch = self.run.launch(lead.earlier_launch).ok().filter(|launch| launch.args_are_known)?;
+        let sent = wf_core::engine::args_as_received(&wf_core::Rules::newest(), launch.args.as_ref());
+        let others = json::changes(sent.as_ref(), corrected);
+        let set = |change: &json::ValueChange| match (change.kind, &change.now) {
+            (ChangeKind::Added | ChangeKind::Changed, Some(now)) if !change.path.0.is_empty() => {
+                Some(format!("{}={now}", change.path))
+            }
+            _ => None,
+        };
+        let sets = others.iter().filter(|it| it.kind != ChangeKind::KeyOrder).map(set).collect::<Option<Vec<_>>>();
+        let sets = sets.filter(|sets| sets.iter().map(String::len).sum::<usize>() <= MOST_SET);
+        let why = match sets {
+            Some(_) => format!("If the change is not meant, this gives the call with {names} as before:"),
+            None => format!(
+                "If the change is not meant, start from the args of launch {}, and add --set for the rest:",
+                launch.number
+            ),
+        };
+        let is_last = launch.number == self.run.last_launch().number;
+        let run = if is_last { self.run_word.clone() } else { format!("{}@{}", self.run_word, launch.number) };
+        let sets = sets.iter().flatten().flat_map(|set| ["--set", set]);
+        let words = ["wfx", "args", &run].into_iter().chain(self.options(|name| name == "--script")).chain(sets);
+        Some((why, Some(shell::command(words.chain(["--call"])))))
+    }
+
+    fn without_journal(&self) -> Vec<Step> {
+        let Some(session) = self.run.location.session().filter(|_| self.run.has_journal) else {
+            return vec![(
+                "Put the run's journal.jsonl back, or launch without resumeFromRunId to start anew.".into(),
+                None,
+            )];
+        };
+        vec![
+            (
+                "Resume from the session that has the journal:".into(),
+                Some(shell::command(["claude", "--resume", session.as_str()])),
+            ),
+            ("Or bring its results into this session:".into(), Some(self.salvage_command(&[]))),
+        ]
+    }
+
+    fn options(&self, is_wanted: fn(&str) -> bool) -> impl Iterator<Item = &str> {
+        self.changes.iter().filter(move |option| is_wanted(&option[0])).flatten().map(String::as_str)
+    }
+
+    fn salvage_command(&self, more: &[&str]) -> String {
+        shell::command(
+            ["wfx", "salvage", &self.run_word].into_iter().chain(self.options(|_| true)).chain(more.iter().copied()),
+        )
+    }
+
+    fn args_command(&self) -> String {
+        let options = self.options(|name| !["--client", "--session"].contains(&name));
+        shell::command(["wfx", "args", &self.run_word].into_iter().chain(options).chain(["--call"]))
+    }
+}
+
+fn write(page: &mut Page, steps: Vec<Step>) {
+    if !steps.is_empty() {
+        page.gap();
+    }
+    for (sentence, command) in steps {
+        page.line(sentence);
+        command.iter().for_each(|command| page.toned(Tone::Strong, format!("  {command}")));
+    }
+}

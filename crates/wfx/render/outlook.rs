@@ -1,0 +1,167 @@
+//! A launch's verdict and counts around its explanation: what `plan` and `why-miss` share.
+
+use serde::Serialize;
+use wf_core::files::record::Status;
+use wf_core::history::Resume;
+use wf_core::{ClientVersion, History, Launch, LaunchNumber, Run, RunId, Trace};
+use wf_diff::explain::Subject;
+use wf_diff::oddities::OddityKind;
+use wf_diff::{Cause, Counterparts, Explanation};
+
+use super::caveats::{self, Caveats};
+use super::explanation::{self, Advice, ByteOptions};
+use super::{Page, Tone, words};
+use crate::context::Verdict;
+
+pub struct Outlook<'h> {
+    run: &'h Run,
+    pub subject: Subject<'h>,
+    pub counterparts: Counterparts<'h>,
+    pub explanation: Explanation,
+    pub caveats: Caveats,
+    /// `None` for a launch that has not happened yet.
+    launch: Option<&'h Launch>,
+    /// Why the client would not start the resume at all.
+    refusal: Option<String>,
+}
+
+/// Flatten this into a command's JSON.
+#[derive(Serialize)]
+pub struct OutlookJson<'a> {
+    run_id: &'a RunId,
+    launch: Option<LaunchNumber>,
+    client: ClientVersion,
+    refused: bool,
+    #[serde(flatten)]
+    explanation: &'a Explanation,
+    #[serde(flatten)]
+    caveats: &'a Caveats,
+}
+
+impl<'h> Outlook<'h> {
+    pub fn of_plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
+        let damaged = history.line_that_refuses(resume).map(|line| format!("line {line} of its journal is damaged"));
+        let refusal = resume.is_refused_for_missing_journal().then(|| "it finds no journal".into()).or(damaged);
+        let mut caveats = Caveats::of_plan(history, resume, plan);
+        caveats.notes.extend(caveats::certain_throw(plan).map(|how| format!("the script will throw{how}")));
+        Self { refusal, ..Self::new(history, Subject::plan(history, resume, plan), caveats) }
+    }
+
+    pub fn of_launch(history: &'h History<'h>, launch: &'h Launch) -> Self {
+        let caveats = Caveats::of_launch(history.run, launch, history.launch(launch.number));
+        Self { launch: Some(launch), ..Self::new(history, Subject::launch(history, launch.number), caveats) }
+    }
+
+    fn new(history: &'h History<'h>, subject: Subject<'h>, mut caveats: Caveats) -> Self {
+        let counterparts = subject.counterparts();
+        let explanation = subject.explain(&counterparts);
+        let misses = [&explanation.first_miss, &explanation.reuse_ended].into_iter().flatten();
+        let trace = subject.side.trace;
+        // The explanation says more of those calls than a note would.
+        let explained: Vec<_> = misses.map(|miss| trace[miss.call.index].key).collect();
+        let mut oddities = explanation.oddities.clone();
+        oddities.retain(|it| it.kind != OddityKind::StartWithoutResult || !explained.contains(&it.key));
+        caveats.notes.extend(explanation::journal_notes(&oddities, trace));
+        Self { run: history.run, subject, counterparts, explanation, caveats, launch: None, refusal: None }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        Verdict::finding_if(self.explanation.is_wasteful() || self.refusal.is_some())
+    }
+
+    pub fn json(&self) -> OutlookJson<'_> {
+        OutlookJson {
+            run_id: self.run.id(),
+            launch: self.launch.map(|launch| launch.number),
+            client: self.subject.side.client,
+            refused: self.refusal.is_some(),
+            explanation: &self.explanation,
+            caveats: &self.caveats,
+        }
+    }
+
+    /// The verdict, the cause and the counts.
+    pub fn write(&self, page: &mut Page, options: ByteOptions) {
+        self.caveats.write_warning(page);
+        let tone = if self.verdict() == Verdict::Finding { Tone::Warning } else { Tone::Strong };
+        page.toned(tone, self.launch.map_or_else(|| self.ahead(), |launch| self.afterwards(launch)));
+        if self.launch.is_some_and(|launch| !launch.is_resume) {
+            return;
+        }
+        explanation::write(page, &self.explanation, options);
+        if self.explanation.first_miss.is_some() && self.refusal.is_none() {
+            self.write_counts(page);
+        }
+    }
+
+    /// The next step, then the notes. `changes` are the user's options, each as its words.
+    pub fn write_advice(&self, page: &mut Page, run_word: String, changes: Vec<Vec<String>>) {
+        let advice = Advice { run: self.run, run_word, changes, explanation: &self.explanation };
+        match self.launch {
+            Some(_) => advice.write_afterwards(page),
+            None => advice.write_ahead(page),
+        }
+        self.caveats.write_notes(page);
+    }
+
+    fn ahead(&self) -> String {
+        let (title, counts) = (words::run_title(self.run), &self.explanation.counts);
+        let live = words::count(counts.new + counts.retried, "call");
+        match (&self.refusal, counts.paid_again) {
+            (Some(why), _) => format!("Claude Code will refuse to resume {title}: {why}."),
+            (_, 1..) => {
+                format!("Resuming {title} pays again for {}.", words::count(counts.paid_again, "finished call"))
+            }
+            _ if self.explanation.is_wasteful() => {
+                format!("Resuming {title} is likely to pay again for finished calls.")
+            }
+            _ if self.explanation.first_miss.is_some() => {
+                format!("Resuming {title} wastes nothing: it runs {live} that never finished.")
+            }
+            _ => format!("Resuming {title} runs nothing: {}.", all_cached(counts.cached, "is", "are")),
+        }
+    }
+
+    fn afterwards(&self, launch: &Launch) -> String {
+        let (title, counts) =
+            (format!("Launch {} of {}", launch.number, words::run_title(self.run)), &self.explanation.counts);
+        let live = words::count(counts.new + counts.retried, "call");
+        match (self.explanation.lead().map(|miss| miss.cause), counts.paid_again) {
+            _ if launch.status == Status::Salvaged => format!("{title} was made by wfx salvage, and ran nothing."),
+            _ if !launch.is_resume => {
+                format!("{title} had no cache to miss: only a launch with resumeFromRunId has one.")
+            }
+            (Some(Cause::NoJournal), _) => format!("{title} was a resume that reused nothing: it ran {live}."),
+            (_, 1..) => format!("{title} paid again for {}.", words::count(counts.paid_again, "finished call")),
+            (Some(_), _) => format!("{title} wasted nothing: it ran {live} that had never finished."),
+            (None, _) => format!("{title} missed nothing: {}.", all_cached(counts.cached, "was", "were")),
+        }
+    }
+
+    fn write_counts(&self, page: &mut Page) {
+        let restored = explanation::restored_title(&self.explanation).zip(self.explanation.if_restored.as_ref());
+        let own = (
+            self.launch.map_or("This resume".into(), |launch| format!("Launch {}", launch.number)),
+            &self.explanation.counts,
+        );
+        let rows = [own].into_iter().chain(restored.map(|(title, restored)| (title, &restored.counts)));
+        let rows: Vec<_> = rows.collect();
+        let has_retries = rows.iter().any(|(_, counts)| counts.retried > 0);
+        let headings = ["", ">cached", ">paid again", ">new", ">retried"];
+        let columns = headings.len() - usize::from(!has_retries);
+        let row = |(title, counts): (String, &wf_diff::Tally)| {
+            let counts = [counts.cached, counts.paid_again, counts.new, counts.retried].map(|count| count.to_string());
+            [title].into_iter().chain(counts).take(columns)
+        };
+        page.gap();
+        page.table(&headings[..columns], rows.into_iter().map(row));
+    }
+}
+
+fn all_cached(calls: usize, is: &str, are: &str) -> String {
+    match calls {
+        0 => "the script makes no call".into(),
+        1 => format!("its one call {is} cached"),
+        _ => format!("all {calls} calls {are} cached"),
+    }
+}
