@@ -11,8 +11,8 @@ pub mod outlook;
 mod page;
 pub mod progress;
 pub mod salvage;
-pub mod simulation;
 pub mod shell;
+pub mod simulation;
 pub mod words;
 pub mod workflow_call;
 

@@ -6,7 +6,7 @@ use wf_core::history::Resume;
 use wf_core::{ClientVersion, History, Launch, LaunchNumber, Run, RunId, Trace};
 use wf_diff::explain::Subject;
 use wf_diff::oddities::OddityKind;
-use wf_diff::{Cause, Counterparts, Explanation};
+use wf_diff::{Cause, Counterparts, Explanation, Tally};
 
 use super::caveats::{self, Caveats};
 use super::explanation::{self, Advice, ByteOptions};
@@ -106,7 +106,7 @@ impl<'h> Outlook<'h> {
 
     fn ahead(&self) -> String {
         let (title, counts) = (words::run_title(self.run), &self.explanation.counts);
-        let live = words::count(counts.new + counts.retried, "call");
+        let live = first_runs(counts);
         match (&self.refusal, counts.paid_again) {
             (Some(why), _) => format!("Claude Code will refuse to resume {title}: {why}."),
             (_, 1..) => {
@@ -116,7 +116,7 @@ impl<'h> Outlook<'h> {
                 format!("Resuming {title} is likely to pay again for finished calls.")
             }
             _ if self.explanation.first_miss.is_some() => {
-                format!("Resuming {title} wastes nothing: it runs {live} that never finished.")
+                format!("Resuming {title} wastes nothing: it runs {live}.")
             }
             _ => format!("Resuming {title} runs nothing: {}.", all_cached(counts.cached, "is", "are")),
         }
@@ -125,15 +125,15 @@ impl<'h> Outlook<'h> {
     fn afterwards(&self, launch: &Launch) -> String {
         let (title, counts) =
             (format!("Launch {} of {}", launch.number, words::run_title(self.run)), &self.explanation.counts);
-        let live = words::count(counts.new + counts.retried, "call");
+        let live = first_runs(counts);
         match (self.explanation.lead().map(|miss| miss.cause), counts.paid_again) {
             _ if launch.status == Status::Salvaged => format!("{title} was made by wfx salvage, and ran nothing."),
             _ if !launch.is_resume => {
                 format!("{title} had no cache to miss: only a launch with resumeFromRunId has one.")
             }
-            (Some(Cause::NoJournal), _) => format!("{title} was a resume that reused nothing: it ran {live}."),
+            (Some(Cause::NoJournal), _) => format!("{title} was a resume that reused nothing."),
             (_, 1..) => format!("{title} paid again for {}.", words::count(counts.paid_again, "finished call")),
-            (Some(_), _) => format!("{title} wasted nothing: it ran {live} that had never finished."),
+            (Some(_), _) => format!("{title} wasted nothing: it ran {live}."),
             (None, _) => format!("{title} missed nothing: {}.", all_cached(counts.cached, "was", "were")),
         }
     }
@@ -149,7 +149,7 @@ impl<'h> Outlook<'h> {
         let has_retries = rows.iter().any(|(_, counts)| counts.retried > 0);
         let headings = ["", ">cached", ">paid again", ">new", ">retried"];
         let columns = headings.len() - usize::from(!has_retries);
-        let row = |(title, counts): (String, &wf_diff::Tally)| {
+        let row = |(title, counts): (String, &Tally)| {
             let counts = [counts.cached, counts.paid_again, counts.new, counts.retried].map(|count| count.to_string());
             [title].into_iter().chain(counts).take(columns)
         };
@@ -164,4 +164,12 @@ fn all_cached(calls: usize, is: &str, are: &str) -> String {
         1 => format!("its one call {is} cached"),
         _ => format!("all {calls} calls {are} cached"),
     }
+}
+
+/// Such as `1 call that had left no result and 2 new calls`.
+fn first_runs(counts: &Tally) -> String {
+    let new = (counts.new > 0).then(|| words::count(counts.new, "new call"));
+    let retried =
+        (counts.retried > 0).then(|| format!("{} that had left no result", words::count(counts.retried, "call")));
+    words::listed(&retried.into_iter().chain(new).collect::<Vec<_>>())
 }

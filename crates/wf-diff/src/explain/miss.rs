@@ -18,21 +18,24 @@ pub struct Explanation {
     /// The miss after which nothing is served. Often the same call.
     pub reuse_ended: Option<Miss>,
     pub counts: Tally,
-    /// Whether the [leading](Self::lead) miss is itself among the calls paid again.
-    #[serde(skip)]
-    pub lead_had_finished: bool,
-    /// Some calls are made after a stand-in result, so their input is a guess.
-    #[serde(rename = "projected")]
-    pub is_projected: bool,
-    /// Calls that are paid again with the same input, and that run beside the miss which ended reuse, not after it.
-    pub bystanders: usize,
-    /// Finished calls that would run again, but that the trace ends before reaching.
-    pub unreached: usize,
+    pub followers: Followers,
     /// The launch with the origins of the [leading](Self::lead) miss put back.
     pub if_restored: Option<Restored>,
     /// What would miss even without the leading miss.
     pub later_changes: Vec<LaterChange>,
     pub oddities: Vec<Oddity>,
+}
+
+/// The calls besides the [leading](Explanation::lead) miss that are paid again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Followers {
+    pub all: usize,
+    /// Those whose input is known to be the same as before, which a projected call's is not.
+    pub unchanged: usize,
+    /// Those with the same input that run beside the miss rather than after it.
+    pub bystanders: usize,
+    /// More finished calls, further down the script than the stand-in results lead.
+    pub unreached: usize,
 }
 
 impl Explanation {
@@ -50,7 +53,7 @@ impl Explanation {
     /// Finished work runs again.
     pub fn is_wasteful(&self) -> bool {
         self.counts.paid_again > 0
-            || self.unreached > 0
+            || self.followers.unreached > 0
             || self.lead().is_some_and(|miss| miss.cause == Cause::NoJournal)
     }
 }

@@ -23,7 +23,7 @@ use wf_core::files::journal::Row;
 use wf_core::history::Resume;
 use wf_core::{CallIndex, ClientVersion, History, Json, LaunchNumber, Trace};
 
-pub use miss::{CallRef, Cause, Detail, Explanation, LaterChange, Miss, Origin, Restored, ScriptEdit};
+pub use miss::{CallRef, Cause, Detail, Explanation, Followers, LaterChange, Miss, Origin, Restored, ScriptEdit};
 pub use of_run::Subject;
 
 use crate::Alignment;

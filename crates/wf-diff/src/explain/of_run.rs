@@ -40,16 +40,13 @@ impl<'h> Subject<'h> {
         let (run, trace) = (self.history.run, self.side.trace);
         let mut explanation = Explanation {
             counts: counterparts.tally(trace),
-            is_projected: trace.live_calls().any(|call| call.basis == Basis::Projected),
+
             oddities: oddities::in_launches(run, &run.launches[..self.earlier]),
             ..Explanation::default()
         };
         let Some(first) = trace.first_miss().map(|call| call.index) else { return explanation };
         let leading = trace.reuse_ended.unwrap_or(first);
         let lead = self.explain_lead(leading, &mut explanation);
-        let is_bystander = |call: &Call| call.task == trace[leading].task || are_siblings(trace, call, &trace[leading]);
-        let unchanged = counterparts.paid_again().filter(|(_, counterpart)| counterpart.identical);
-        explanation.bystanders = unchanged.filter(|(call, _)| is_bystander(&trace[*call])).count();
         let first_miss = match leading == first {
             true => lead.clone(),
             // New work says nothing of the changes that come after the first miss.
@@ -57,15 +54,22 @@ impl<'h> Subject<'h> {
             false => self.miss(first),
         };
         (explanation.first_miss, explanation.reuse_ended) = (Some(first_miss), trace.reuse_ended.map(|_| lead));
-        let counterpart = explanation.lead().and_then(|lead| counterparts.of(lead.call.index));
-        Explanation { lead_had_finished: counterpart.is_some_and(|it| it.finished), ..explanation }
+        let lead = &trace[explanation.lead().map_or(first, |lead| lead.call.index)];
+        for (call, counterpart) in counterparts.paid_again().filter(|(call, _)| *call != lead.index) {
+            let (call, followers) = (&trace[call], &mut explanation.followers);
+            followers.all += 1;
+            followers.unchanged += usize::from(counterpart.identical && call.basis != Basis::Projected);
+            followers.bystanders +=
+                usize::from(counterpart.identical && (call.task == lead.task || are_siblings(trace, call, lead)));
+        }
+        explanation
     }
 
     fn explain_lead(&self, call: CallIndex, explanation: &mut Explanation) -> Miss {
         let Some(comparison) = self.comparison_for(&self.side.trace[call]) else { return self.miss(call) };
         let finding = comparison.finding(call);
         if self.side.trace.had_stand_ins && self.side.trace.reuse_ended == Some(call) {
-            explanation.unreached = comparison.unreached(&self.side.trace[call]).len();
+            explanation.followers.unreached = comparison.unreached(&self.side.trace[call]).len();
         }
         explanation.later_changes = finding.later;
         explanation.if_restored = finding.restored.map(|mut restored| {

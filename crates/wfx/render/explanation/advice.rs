@@ -44,6 +44,10 @@ impl Advice<'_> {
                     .into()
             }
             (Cause::ClientChanged, _) => salvage("files the results under the new release's keys"),
+            (Cause::FailedBefore, _) if self.explanation.followers.bystanders == 0 => {
+                "To go on without a failed call and keep what came after it, use `wfx salvage --accept-failures`."
+                    .into()
+            }
             (Cause::FailedBefore | Cause::Interrupted, _) => {
                 salvage("runs only such calls again, and those that wait for them")
             }
@@ -55,7 +59,9 @@ impl Advice<'_> {
                 "Unless that was meant, carry args over with `wfx args --set PATH=JSON`, which keeps every other byte."
                     .into()
             }
-            _ if self.explanation.bystanders > 0 => salvage("keeps the results that the change does not reach"),
+            _ if self.explanation.followers.bystanders > 0 => {
+                salvage("keeps the results that the change does not reach")
+            }
             _ => "The old results stay in the journal, and undoing the change finds them again.".into(),
         };
         let plan = shell::command(["wfx", "plan", &self.run_word]);
@@ -64,14 +70,16 @@ impl Advice<'_> {
 
     fn ahead(&self, lead: &Miss) -> Vec<Step> {
         let salvage = |why: &str, more: &[&str]| (why.to_owned(), Some(self.salvage_command(more)));
-        let has_bystanders = self.explanation.bystanders > 0;
+        let has_bystanders = self.explanation.followers.bystanders > 0;
         match lead.cause {
             Cause::NoJournal => self.without_journal(),
             Cause::ClientChanged => vec![salvage("To keep the results under the new keys:", &[])],
             Cause::FailedBefore => {
-                let retry = has_bystanders.then(|| salvage("To retry only what failed, and what waits for it:", &[]));
-                let accept = salvage("To go on without it, and keep every result:", &["--accept-failures"]);
-                retry.into_iter().chain([accept]).collect()
+                let retry = match has_bystanders {
+                    true => salvage("To retry only what failed, and what waits for it:", &[]),
+                    false => ("To retry it, and what came after it, resume as it is.".into(), None),
+                };
+                vec![retry, salvage("Or go on without it, and keep every result:", &["--accept-failures"])]
             }
             Cause::Interrupted => {
                 vec![salvage("To run only what did not finish, and keep every result that is still good:", &[])]
@@ -92,6 +100,9 @@ impl Advice<'_> {
     /// For causes that lie in how the script is written.
     fn cure(lead: &Miss) -> Option<String> {
         let cure = match lead.origins.first()? {
+            Origin::Race { lost_order: true } => {
+                "Resume with exactly the first launch's script and args, or keep shared state out of prompts."
+            }
             Origin::Race { .. } => {
                 "To end the race, build prompts from what a stage is given, not from state that stages share."
             }
@@ -113,7 +124,7 @@ impl Advice<'_> {
             } else {
                 ""
             };
-            return Some((format!("If the change is not meant, put {names} back{or_move}."), None));
+            return Some((format!("If the change is not meant, undo it at {names}{or_move}."), None));
         };
         let launch = self.run.launch(lead.earlier_launch).ok().filter(|launch| launch.args_are_known)?;
         let sent = wf_core::engine::args_as_received(&wf_core::Rules::newest(), launch.args.as_ref());

@@ -61,7 +61,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
             )]
         }
         Detail::Removed { calls } => {
-            vec![format!("In {earlier} it came after {}, no longer made.", listed(calls)), chained()]
+            vec![format!("In {earlier} it came after {}, which the script no longer calls.", listed(calls)), chained()]
         }
         Detail::Slot { was, now } => {
             vec![format!(

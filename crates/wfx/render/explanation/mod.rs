@@ -6,7 +6,7 @@ mod causes;
 mod journal;
 mod origins;
 
-use wf_diff::explain::{CallRef, Cause, Detail, LaterChange, Origin};
+use wf_diff::explain::{CallRef, Cause, Detail, Followers, LaterChange, Origin};
 use wf_diff::{Explanation, Miss, Tally};
 
 pub use advice::Advice;
@@ -35,14 +35,14 @@ pub fn write(page: &mut Page, explanation: &Explanation, options: ByteOptions) {
     if lead.call.index == first.call.index {
         write_miss(page, "First miss", lead, options);
     } else {
-        write_miss(page, "Reuse ends at", lead, options);
+        write_miss(page, "Miss that ends reuse", lead, options);
         page.line(format!(
             "  Before it, {} runs live without ending reuse: {}.",
             title(&first.call),
             causes::headline(first)
         ));
     }
-    write_followers(page, explanation, lead);
+    write_followers(page, explanation.followers, lead);
     write_later_changes(page, &explanation.later_changes);
 }
 
@@ -66,29 +66,23 @@ fn quotes_stand_in(miss: &Miss) -> bool {
     miss.origins.iter().any(|origin| matches!(origin, Origin::Result { is_stand_in: true, .. }))
 }
 
-fn write_followers(page: &mut Page, explanation: &Explanation, lead: &Miss) {
-    let Tally { paid_again, identical, .. } = explanation.counts;
-    let is_unchanged = matches!(lead.cause, Cause::CallRemoved | Cause::Reordered | Cause::ClientChanged);
-    let followers = paid_again.saturating_sub(usize::from(explanation.lead_had_finished));
-    if lead.cause == Cause::NoJournal || followers + explanation.unreached == 0 {
+fn write_followers(page: &mut Page, Followers { all, unchanged, unreached, .. }: Followers, lead: &Miss) {
+    if lead.cause == Cause::NoJournal || all + unreached == 0 {
         return;
     }
-    let same = identical.saturating_sub(usize::from(is_unchanged)).min(followers);
-    let of_them = match same {
-        0 => String::new(),
-        _ if lead.projected || explanation.is_projected => format!(", {same} with input that may be unchanged"),
-        _ => format!(", {same} with unchanged input"),
-    };
     page.gap();
-    if followers > 0 {
-        page.line(format!(
-            "A miss ends reuse for every call made after it: {}{of_them}.",
-            words::count(followers, "finished call")
-        ));
+    if all > 0 {
+        let of_them = match unchanged {
+            0 => String::new(),
+            _ if unchanged == all => ", with unchanged input".into(),
+            _ => format!(", {unchanged} of them with unchanged input"),
+        };
+        let (calls, run) = (words::count(all, "finished call"), if all == 1 { "runs" } else { "run" });
+        page.line(format!("Nothing is reused after this miss, so {calls} {run} again because of it{of_them}."));
     }
-    if explanation.unreached > 0 {
-        let calls = words::count(explanation.unreached, "finished call");
-        page.line(format!("If the real results lead that far, {calls} further down the script will run again too."));
+    if unreached > 0 {
+        let calls = words::count(unreached, "finished call");
+        page.line(format!("If the real results lead that far, {calls} further down the script will run again."));
     }
 }
 
