@@ -78,7 +78,7 @@ pub struct Rules {
     pub restart_voids_result: bool,
     /// A failure ends reuse only for calls made after its re-run ends.
     pub failure_marks_followers: bool,
-    /// With the first launch's script and args, cached results arrive in journal order.
+    /// With the first launch's script and args, cached results arrive in journal order, and a new key does not end reuse.
     pub journal_order_delivery: bool,
 }
 

@@ -86,12 +86,15 @@ fn naively_cached(rows_by_call: &[Vec<Written>], rules: &Rules) -> Vec<bool> {
         let is_result = |row: &&Written| matches!(row, Written::Result | Written::ResultAfterFailure);
         let counted =
             if rules.restart_voids_result { rows.last() } else { rows.iter().rfind(is_result).or(rows.last()) };
+        let last_end = rows.iter().rfind(|row| **row != Written::Started);
+        let is_voided = rows.last() == Some(&Written::Started) && last_end.is_some_and(|row| is_result(&row));
+        let only_marked_failures = rows.contains(&Written::FailedWithMark) && !rows.contains(&Written::Failed);
         match counted {
             Some(Written::Result) => return reusing,
             Some(Written::ResultAfterFailure) if !rules.failure_marks_followers => return reusing,
             Some(Written::Started)
                 if rules.in_flight_keeps_reuse && rows.iter().all(|row| *row == Written::Started) => {}
-            Some(Written::FailedWithMark) if rules.failure_marks_followers => {}
+            _ if rules.failure_marks_followers && only_marked_failures && !is_voided => {}
             _ => reusing = false,
         }
         false
@@ -108,7 +111,7 @@ fn attempts() -> impl Strategy<Value = Vec<Written>> {
         1 => Just(vec![Started, Failed]),
         1 => Just(vec![Started, FailedWithMark]),
     ];
-    prop_oneof![1 => Just(Vec::new()), 9 => prop::collection::vec(attempt, 1..3).prop_map(|attempts| attempts.concat())]
+    prop_oneof![1 => Just(Vec::new()), 9 => prop::collection::vec(attempt, 1..4).prop_map(|attempts| attempts.concat())]
 }
 
 proptest! {

@@ -5,7 +5,7 @@ use wf_core::history::{Replay, Resume};
 use wf_core::trace::Ending;
 use wf_core::{Abort, ClientVersion, History, Launch, Run, Trace};
 
-use super::{Page, Tone};
+use super::{Page, Tone, words};
 use crate::error::{CommandError, Result};
 
 /// Flatten this into a command's JSON.
@@ -39,6 +39,10 @@ impl Caveats {
         if resume.script_is_recorded_copy {
             let path = last.script_path.as_deref().unwrap_or("the script's file");
             caveats.notes.push(format!("{path} is not here, so the script is taken as it was last launched"));
+        }
+        if let Some(call) = history.left_to_chance(resume, plan) {
+            let call = words::call_title(&plan[call]);
+            caveats.notes.push(format!("timing decides whether {call} is cached, so the resume may go otherwise"));
         }
         caveats.note_projection(plan);
         caveats

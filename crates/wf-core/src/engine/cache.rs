@@ -18,6 +18,14 @@ pub trait Cache {
     /// The script is being given a cached result.
     fn result_delivered(&mut self, _call: CallIndex) {}
 
+    /// Whether this miss takes effect only when no cached result is left waiting for its turn.
+    fn holds_back(&self, _call: &Call) -> bool {
+        false
+    }
+
+    /// That moment has come for the first miss that was held back.
+    fn release(&mut self, _call: CallIndex) {}
+
     /// A live call has ended.
     fn call_ended(&mut self, _call: &Call) {}
 
@@ -64,33 +72,65 @@ struct Entry<'a> {
     row: &'a Row,
     /// An attempt had ended before the one that `row` belongs to.
     is_repeat: bool,
+    /// The last attempt that ended gave a result.
+    last_gave_result: bool,
+    /// The harshest effect of any failure under the key. A later result does not wipe it out.
+    failure: Option<Reuse>,
+}
+
+/// What a miss does to the calls made after it, mildest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reuse {
+    GoesOn,
+    EndsWithTheCall,
+    EndsAfterDelivery,
+    EndsAtOnce,
 }
 
 /// The cache of a resume.
 pub struct JournalCache<'a> {
     rules: Rules,
     entries: FxHashMap<Key, Entry<'a>>,
-    in_journal_order: bool,
+    /// The script and args are the first launch's, and the client looks at that.
+    has_first_input: bool,
     reuse_ended: Option<CallIndex>,
+}
+
+impl<'a> Entry<'a> {
+    fn new(row: &'a Row) -> Self {
+        Self { row, is_repeat: false, last_gave_result: false, failure: None }
+    }
+
+    fn add(&mut self, row: &'a Row, rules: &Rules) {
+        if self.last_gave_result && row.result().is_none() && !rules.restart_voids_result {
+            return;
+        }
+        self.is_repeat |= self.last_gave_result || self.failure.is_some();
+        self.row = row;
+        match row.event {
+            Event::Result { .. } => self.last_gave_result = true,
+            Event::Failed { marks_followers, .. } => {
+                let is_marked = marks_followers && rules.failure_marks_followers;
+                self.failure =
+                    self.failure.max(Some(if is_marked { Reuse::EndsWithTheCall } else { Reuse::EndsAtOnce }));
+                self.last_gave_result = false;
+            }
+            _ => {}
+        }
+    }
 }
 
 impl<'a> JournalCache<'a> {
     /// For a launch of `script` with `args` (as sent) that finds `rows` in its journal.
     pub fn new(rows: &'a [Row], rules: Rules, script: &Script, args: Option<&Json>) -> Self {
         let mut entries = FxHashMap::<Key, Entry<'a>>::default();
-        for row in rows {
-            let Some(key) = row.key() else { continue };
-            let earlier = entries.get(&key);
-            let keeps_result = !rules.restart_voids_result && row.result().is_none();
-            if !(keeps_result && earlier.is_some_and(|earlier| earlier.row.result().is_some())) {
-                let is_repeat = earlier.is_some_and(|earlier| earlier.is_repeat || earlier.row.ends_an_attempt());
-                entries.insert(key, Entry { row, is_repeat });
-            }
+        for (key, row) in rows.iter().filter_map(|row| Some((row.key()?, row))) {
+            entries.entry(key).or_insert(Entry::new(row)).add(row, &rules);
         }
         let first_input = rows.iter().find_map(Row::input_hash).filter(|_| rules.journal_order_delivery);
-        let in_journal_order = first_input
+        let has_first_input = first_input
             .is_some_and(|first| first == Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()));
-        Self { rules, entries, in_journal_order, reuse_ended: None }
+        Self { rules, entries, has_first_input, reuse_ended: None }
     }
 
     /// Whether the key has a result that is served so long as reuse has not ended.
@@ -99,7 +139,7 @@ impl<'a> JournalCache<'a> {
     }
 
     fn entry_for(&self, key: Key) -> Result<Hit, MissReason> {
-        let Entry { row, is_repeat } = *self.entries.get(&key).ok_or(MissReason::UnknownKey)?;
+        let Entry { row, is_repeat, .. } = *self.entries.get(&key).ok_or(MissReason::UnknownKey)?;
         match &row.event {
             Event::Result { follows_failure: true, .. } if self.rules.failure_marks_followers => {
                 Err(MissReason::FollowsFailure)
@@ -108,7 +148,7 @@ impl<'a> JournalCache<'a> {
                 result: result.clone(),
                 agent: agent.clone(),
                 replaced: is_repeat,
-                turn: self.in_journal_order.then_some(row.line),
+                turn: self.has_first_input.then_some(row.line),
             }),
             Event::Failed { .. } => Err(MissReason::Failed),
             _ if is_repeat => Err(MissReason::Voided),
@@ -116,9 +156,22 @@ impl<'a> JournalCache<'a> {
         }
     }
 
-    fn ends_reuse_when_it_ends(&self, key: Key) -> bool {
-        let marked = |entry: &Entry<'_>| matches!(entry.row.event, Event::Failed { marks_followers: true, .. });
-        self.rules.failure_marks_followers && self.entries.get(&key).is_some_and(marked)
+    fn after_miss(&self, key: Key, reason: MissReason) -> Reuse {
+        let entry = self.entries.get(&key);
+        match (reason, entry.and_then(|entry| entry.failure)) {
+            (MissReason::InFlight, _) if self.rules.in_flight_keeps_reuse => Reuse::GoesOn,
+            (MissReason::UnknownKey, _) if self.has_first_input => Reuse::GoesOn,
+            (MissReason::Voided, _) if entry.is_some_and(|entry| entry.last_gave_result) => Reuse::EndsAtOnce,
+            (_, Some(failure)) => failure,
+            (MissReason::FollowsFailure, None) if self.has_first_input => Reuse::EndsAfterDelivery,
+            _ => Reuse::EndsAtOnce,
+        }
+    }
+
+    fn end_reuse_if(&mut self, effect: Reuse, call: &Call, reason: MissReason) {
+        if self.after_miss(call.key, reason) == effect {
+            self.reuse_ended.get_or_insert(call.index);
+        }
     }
 }
 
@@ -129,17 +182,21 @@ impl Cache for JournalCache<'_> {
             Ok(_) => MissReason::ReuseEnded,
             Err(reason) => reason,
         };
-        let keeps_reuse = (reason == MissReason::InFlight && self.rules.in_flight_keeps_reuse)
-            || self.ends_reuse_when_it_ends(call.key);
-        if !keeps_reuse {
-            self.reuse_ended.get_or_insert(call.index);
-        }
+        self.end_reuse_if(Reuse::EndsAtOnce, call, reason);
         Lookup::Miss { reason, replaces: !matches!(reason, MissReason::UnknownKey | MissReason::InFlight) }
     }
 
+    fn holds_back(&self, call: &Call) -> bool {
+        call.miss.is_some_and(|reason| self.after_miss(call.key, reason) == Reuse::EndsAfterDelivery)
+    }
+
+    fn release(&mut self, call: CallIndex) {
+        self.reuse_ended.get_or_insert(call);
+    }
+
     fn call_ended(&mut self, call: &Call) {
-        if self.ends_reuse_when_it_ends(call.key) {
-            self.reuse_ended.get_or_insert(call.index);
+        if let Some(reason) = call.miss {
+            self.end_reuse_if(Reuse::EndsWithTheCall, call, reason);
         }
     }
 

@@ -57,6 +57,8 @@ pub(crate) struct Host<'a> {
     pending: FxHashMap<Ticket, Pending>,
     waiting_for_slot: VecDeque<Ticket>,
     slots_in_use: usize,
+    /// The first miss that waits for the cached results to be delivered.
+    held_back: Option<CallIndex>,
     tasks_run: usize,
     spent: u64,
     /// Live calls that have ended but are not in `spent` yet.
@@ -85,6 +87,7 @@ impl<'a> Host<'a> {
             pending: FxHashMap::default(),
             waiting_for_slot: VecDeque::new(),
             slots_in_use: 0,
+            held_back: None,
             tasks_run: 0,
             spent: 0,
             uncounted: Vec::new(),
@@ -128,6 +131,10 @@ impl<'a> Host<'a> {
             Lookup::Miss { reason, replaces } => {
                 *self.chains.end_of(call.lane) = call.key.into();
                 call.miss = Some(reason);
+                if self.held_back.is_none() && self.cache.holds_back(&call) {
+                    self.held_back = Some(index);
+                    self.queue.cached_result(Ticket::HELD_BACK, usize::MAX);
+                }
                 self.waiting_for_slot.push_back(ticket);
                 (Pending::Live { call: index, replaces, outcome: Outcome::Unsettled, is_guess: false }, false)
             }
@@ -236,7 +243,10 @@ impl<'a> Host<'a> {
         }
         self.tasks_run += 1;
         let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
-        self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)
+        let ticket = self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)?;
+        let Some(call) = self.held_back.filter(|_| ticket == Ticket::HELD_BACK) else { return Ok(ticket) };
+        self.cache.release(call);
+        self.next_task()
     }
 
     fn fill_slots(&mut self) {

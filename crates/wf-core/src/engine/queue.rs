@@ -17,6 +17,11 @@ const FREE_ROUNDS: usize = 5_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Ticket(pub u32);
 
+impl Ticket {
+    /// Stands for no JavaScript, but for the turn of a miss that was held back.
+    pub const HELD_BACK: Self = Self(u32::MAX);
+}
+
 /// The fields are in order of precedence.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {

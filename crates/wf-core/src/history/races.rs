@@ -101,3 +101,32 @@ fn variations(upsets: &[Upset], chances: &[Upset]) -> Vec<Vec<Upset>> {
         |chance: &Upset| upsets.iter().filter(|upset| upset.task < chance.task).chain([chance]).copied().collect();
     chances.iter().rev().take(CHANCES_TRIED).map(with).collect()
 }
+
+/// The two ends of what a resume can meet. A prediction that holds at both is not left to chance.
+#[derive(Clone, Copy)]
+pub(super) enum Luck {
+    /// Children load before anything else happens, the last one first, and live calls take a quarter of their time.
+    Quick,
+    /// Children load once nothing else is due, and live calls take four times as long.
+    Slow,
+}
+
+impl Schedule for Luck {
+    fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment {
+        let duration = match self {
+            Self::Quick => reply.duration.0 / 4,
+            Self::Slow => reply.duration.0.saturating_mul(4),
+        };
+        Moment { at: now + Millis(duration), rank: call.index.offset() }
+    }
+
+    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+        let due = pending.take(QUEUE_REACH).take_while(|(_, task)| !matches!(task, Task::Timer | Task::LiveResult));
+        let mut loads = due.map(|(_, task)| task == Task::FileRead).enumerate();
+        let picked = match self {
+            Self::Quick => loads.filter(|(_, is_load)| *is_load).last(),
+            Self::Slow => loads.find(|(_, is_load)| !is_load),
+        };
+        picked.map_or(0, |(position, _)| position)
+    }
+}

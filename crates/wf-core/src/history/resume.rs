@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::races::Luck;
 use super::{History, Inputs};
-use crate::engine::{Agent, JournalCache, Reply, Stub, VirtualTime};
+use crate::engine::{Agent, JournalCache, Reply, Schedule, Stub, VirtualTime};
 use crate::files::journal::Row;
-use crate::{Call, ClientVersion, Error, Identity, Json, Key, Outcome, Result, Rules, Script, SessionId, Trace};
+use crate::{
+    Call, CallIndex, ClientVersion, Error, Identity, Json, Key, Millis, Outcome, Result, Rules, Script, SessionId,
+    Trace,
+};
 
 /// What differs from the last launch. `None` leaves a thing as it is.
 #[derive(Clone, Debug, Default)]
@@ -67,23 +71,53 @@ impl<'r> History<'r> {
 
     /// What the client would do: the journal serves calls while its rules allow, and stand-ins answer the rest.
     pub fn plan(&self, resume: &Resume) -> Trace {
-        self.plan_against(if resume.finds_journal { &self.run.journal.rows } else { &[] }, &resume.inputs)
+        self.plan_against(self.rows_for(resume), &resume.inputs)
     }
 
     /// The same for a launch that finds `rows` in its journal.
     pub fn plan_against(&self, rows: &[Row], inputs: &Inputs) -> Trace {
-        let (engine, args) = (self.engine(inputs.client), inputs.args.as_ref());
-        let run = |mut stand_ins: StandIns<'_, 'r>| {
-            let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, args);
-            engine.run(&inputs.script, args, &mut cache, &mut stand_ins, &mut VirtualTime)
-        };
-        let trace = run(self.stand_ins());
+        let trace = self.project(rows, inputs, self.stand_ins(), &mut VirtualTime);
         // Durations cost a read of each transcript, and only a timer can tell them from any others.
-        if trace.used_timers && trace.first_miss().is_some() { run(self.stand_ins().with_durations()) } else { trace }
+        if trace.used_timers && trace.first_miss().is_some() {
+            return self.project(rows, inputs, self.stand_ins().with_durations(), &mut VirtualTime);
+        }
+        trace
+    }
+
+    /// The first call of `plan` that is cached or not by luck: by how soon a child loads or a live call ends.
+    pub fn left_to_chance(&self, resume: &Resume, plan: &Trace) -> Option<CallIndex> {
+        let has_race = plan.scripts.len() > 1 || (plan.used_timers && plan.first_miss().is_some());
+        let differs = |mut luck: Luck| {
+            let stand_ins = self.stand_ins().with_durations();
+            let other = self.project(self.rows_for(resume), &resume.inputs, stand_ins, &mut luck);
+            let served: FxHashSet<_> = other.calls.iter().filter(|call| call.is_cached()).map(Call::identity).collect();
+            let is_served = |call: &Call| served.contains(&call.identity());
+            let is_same =
+                other.calls.len() - other.live_calls().count() == plan.calls.len() - plan.live_calls().count();
+            let changed = plan.calls.iter().find(|call| call.is_cached() != is_served(call));
+            changed.or(plan.first_miss()).filter(|_| !is_same).map(|call| call.index)
+        };
+        [Luck::Quick, Luck::Slow].into_iter().filter(|_| has_race).filter_map(differs).min()
+    }
+
+    fn rows_for(&self, resume: &Resume) -> &[Row] {
+        if resume.finds_journal { &self.run.journal.rows } else { &[] }
+    }
+
+    fn project(
+        &self,
+        rows: &[Row],
+        inputs: &Inputs,
+        mut stand_ins: StandIns<'_, 'r>,
+        order: &mut dyn Schedule,
+    ) -> Trace {
+        let (engine, args) = (self.engine(inputs.client), inputs.args.as_ref());
+        let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, args);
+        engine.run(&inputs.script, args, &mut cache, &mut stand_ins, order)
     }
 
     pub fn stand_ins(&self) -> StandIns<'_, 'r> {
-        StandIns { history: self, launches: Vec::new(), with_durations: false }
+        StandIns { history: self, launches: Vec::new(), usual_duration: None }
     }
 }
 
@@ -92,7 +126,8 @@ pub struct StandIns<'h, 'r> {
     history: &'h History<'r>,
     /// Newest first, as far back as was needed so far.
     launches: Vec<Answered<'h>>,
-    with_durations: bool,
+    /// For a call that has no duration of its own. `None` if durations do not matter.
+    usual_duration: Option<Millis>,
 }
 
 /// The calls of one launch that have a result.
@@ -116,9 +151,13 @@ impl<'h> Answered<'h> {
 }
 
 impl<'h> StandIns<'h, '_> {
-    /// Replies take as long as the calls that they are borrowed from.
+    /// Replies take as long as the calls that they are borrowed from, or else as the run's latest calls did.
     pub fn with_durations(self) -> Self {
-        Self { with_durations: true, ..self }
+        let answered = self.history.run.journal.rows.iter().rev().filter(|row| row.result().is_some());
+        let mut latest: Vec<_> =
+            answered.take(9).filter_map(|row| self.history.run.duration_of(row.agent()?)).collect();
+        latest.sort();
+        Self { usual_duration: Some(latest.get(latest.len() / 2).copied().unwrap_or(Reply::TYPICAL_DURATION)), ..self }
     }
 
     fn earlier_call(&mut self, call: &Call) -> Option<&'h Call> {
@@ -142,8 +181,8 @@ impl Agent for StandIns<'_, '_> {
     fn answer(&mut self, call: &Call) -> Reply {
         let earlier = self.earlier_call(call);
         let agent = earlier.and_then(|earlier| earlier.agent.clone());
-        let duration =
-            agent.as_ref().filter(|_| self.with_durations).and_then(|agent| self.history.run.duration_of(agent));
+        let own_duration = || agent.as_ref().and_then(|agent| self.history.run.duration_of(agent));
+        let duration = self.usual_duration.map(|usual| own_duration().unwrap_or(usual));
         let outcome =
             earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
         Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true }

@@ -151,7 +151,8 @@ impl Turn {
             let delay = self.delays.iter().find(|(at, _)| target(*at) == Some(id)).map(|(_, ms)| *ms);
             let fault = self.faults.iter().find(|(at, _)| target(*at) == Some(id)).map(|(_, fault)| *fault);
             let fail = if held == Some(id) { Some(Fault::Hang) } else { fault };
-            let rule = Rule { pattern: tag(id), delay_ms: delay.unwrap_or(0), fail, vary, ..Rule::default() };
+            let (delay_ms, tool_calls) = delay.map_or((0, 0), |ms| (ms, id % 2));
+            let rule = Rule { pattern: tag(id), delay_ms, tool_calls, fail, vary, ..Rule::default() };
             (delay.is_some() || fail.is_some()).then_some(rule)
         });
         let crash = self.cut.is_some_and(|(_, cut)| cut == Cut::Crash);

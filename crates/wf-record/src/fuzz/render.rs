@@ -141,14 +141,18 @@ impl File {
                     self.each(nodes, "\n() => queue = queue.then(() => ", "),")
                 )
             }
-            Shape::Child if !self.is_child => {
+            Shape::Child | Shape::SavedChild if !self.is_child => {
                 let mut child = Self { is_child: true, ..Self::default() };
                 let body = format!("await {}", child.sequence(nodes));
                 let name = format!("child{}", self.children.len());
-                self.children.insert(format!("{name}.js"), child.text(&name, "let { v, at } = args", &body));
-                format!("workflow({{ scriptPath: '{name}.js' }}, {{ ...args, v, at }})")
+                let (path, reference) = match shape {
+                    Shape::Child => (format!("{name}.js"), format!("{{ scriptPath: '{name}.js' }}")),
+                    _ => (format!(".claude/workflows/{name}.js"), format!("'{name}'")),
+                };
+                self.children.insert(path, child.text(&name, "let { v, at } = args", &body));
+                format!("workflow({reference}, {{ ...args, v, at }})")
             }
-            Shape::Sequence | Shape::Race | Shape::Child => self.sequence(nodes),
+            Shape::Sequence | Shape::Race | Shape::Child | Shape::SavedChild => self.sequence(nodes),
         }
     }
 }

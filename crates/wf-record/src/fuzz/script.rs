@@ -57,8 +57,10 @@ pub enum Shape {
     Share,
     /// Slots that take turns through a hand-written queue.
     Limited,
-    /// A sequence in a child workflow.
+    /// A sequence in a child workflow that is called by its path.
     Child,
+    /// The same, by its saved name.
+    SavedChild,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +74,7 @@ pub enum Items {
 const QUOTES: [&str; 5] =
     ["", " From ${show(v)}", " About ${args.topic}", " Given ${args.answer}", " Known: ${seen.join()}"];
 
-pub const OPTIONS: [&str; 9] = [
+pub const OPTIONS: [&str; 10] = [
     "",
     ", schema: VERDICT",
     ", model: 'haiku'",
@@ -81,6 +83,8 @@ pub const OPTIONS: [&str; 9] = [
     ", agentType: 'general-purpose'",
     ", disallowedTools: ['Write', 'Edit']",
     ", phase: 'Work'",
+    // Throws before any agent starts.
+    ", agentType: 'unknown'",
     ", model: 'sonnet', schema: VERDICT",
 ];
 
@@ -108,6 +112,7 @@ fn shape() -> impl Strategy<Value = Shape> {
         Share,
         Limited,
         Child,
+        SavedChild,
     ];
     prop_oneof![
         3 => Just(Sequence),

@@ -13,9 +13,11 @@ use std::{env, fs};
 
 use self::session::Session;
 use crate::error::{At, Error, Result};
-use crate::{Case, Observed, Outcome, Release, Report, Step, files};
+use crate::{Case, Observed, Outcome, Release, Report, Rule, Step, files};
 
 const REPEATS: usize = 8;
+/// The mock can answer before the client has handed out its cached results, as no model does. Some repeats wait.
+const SLOW_REPLY_MS: u64 = 600;
 
 /// Each client gets an empty home, a dummy key and a network that holds only loopback, so recording spends nothing.
 #[derive(Debug, Clone)]
@@ -60,15 +62,22 @@ impl Recorder {
         for Outcome { step, .. } in report.disagreements().filter(|outcome| outcome.section.foresees()) {
             let file = step.repeats_file();
             if !file.exists() {
-                let repeats = (0..REPEATS).map(|_| self.repeat(step)).collect::<Result<Vec<_>>>()?;
+                let repeats =
+                    (0..REPEATS).map(|round| self.repeat(step, round % 4 == 3)).collect::<Result<Vec<_>>>()?;
                 files::write(&file, serde_json::to_string_pretty(&repeats).at(&file)?)?;
             }
         }
         Ok(())
     }
 
-    fn repeat(&self, step: &Step) -> Result<Observed> {
-        self.isolated(&step.case()?, step.release, |session| {
+    fn repeat(&self, step: &Step, slowly: bool) -> Result<Observed> {
+        let mut case = step.case()?;
+        if slowly {
+            case.rules.push(Rule::default());
+            let rules = case.launches[step.observed.step - 1].rules.iter_mut().chain(&mut case.rules);
+            rules.for_each(|rule| rule.delay_ms += SLOW_REPLY_MS);
+        }
+        self.isolated(&case, step.release, |session| {
             session.restore(&step.previous()?)?;
             session.launch(step.observed.step)
         })
