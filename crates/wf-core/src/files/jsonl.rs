@@ -1,7 +1,8 @@
 //! Finding a few lines in a file of JSON lines that may be far too large to hold or to parse.
 
+use std::cell::Cell;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -54,13 +55,33 @@ impl<'a> Block<'a> {
     }
 }
 
+thread_local! {
+    /// Kept from one file to the next: growing and clearing a new one costs a third as much as filling it.
+    static SPARE_BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
 /// Reads a file from its start, in blocks of whole lines, until `visit` breaks.
-pub fn scan(path: &Path, mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
-    let mut file = File::open(path).map_err(Error::reading(path))?;
-    let (mut buffer, mut filled, mut offset) = (vec![0; FIRST_READ], 0, 0);
+pub fn scan(path: &Path, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
+    let mut buffer = SPARE_BUFFER.take();
+    let scanned = File::open(path).and_then(|file| scan_through(&mut buffer, file, visit));
+    if buffer.len() <= 4 * LARGEST_READ {
+        SPARE_BUFFER.set(buffer);
+    }
+    scanned.map_err(Error::reading(path))
+}
+
+fn scan_through(
+    buffer: &mut Vec<u8>,
+    mut file: File,
+    mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>,
+) -> io::Result<()> {
+    // The first read is short, since some readers want only the first rows.
+    let (mut wanted, mut filled, mut offset) = (FIRST_READ, 0, 0);
     loop {
-        let read = file.read(&mut buffer[filled..]).map_err(Error::reading(path))?;
-        let is_full = filled + read == buffer.len();
+        if buffer.len() < filled + wanted {
+            buffer.resize(filled + wanted, 0);
+        }
+        let read = file.read(&mut buffer[filled..filled + wanted])?;
         let whole = if read == 0 {
             filled
         } else {
@@ -70,10 +91,12 @@ pub fn scan(path: &Path, mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>) ->
         if (whole > 0 && visit(Block { bytes: &buffer[..whole], offset }).is_break()) || read == 0 {
             return Ok(());
         }
-        buffer.copy_within(whole..filled, 0);
-        (filled, offset) = (filled - whole, offset + whole as u64);
-        if is_full && (buffer.len() < LARGEST_READ || filled > buffer.len() / 2) {
-            buffer.resize(buffer.len() * 2, 0);
+        if whole > 0 {
+            buffer.copy_within(whole..filled, 0);
+            (filled, offset) = (filled - whole, offset + whole as u64);
+        }
+        if read == wanted {
+            wanted = LARGEST_READ;
         }
     }
 }
