@@ -2,10 +2,20 @@
 
 use std::path::PathBuf;
 
+use wf_core::files::Store;
 use wf_cost::{Cost, Prices, Usd};
 
 use crate::error::{CommandError, Result};
 use crate::render::money;
+
+/// What it takes to put a price on a launch.
+#[derive(Clone, Copy)]
+pub struct Pricing<'a> {
+    /// For earlier runs of the same workflow.
+    pub store: &'a Store,
+    pub prices: &'a Prices,
+    pub gates: Gates,
+}
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Money")]
@@ -23,7 +33,7 @@ impl PriceOptions {
     }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Money")]
 pub struct Gates {
     /// Exit with 1 if, and only if, the estimate passes this many tokens, such as 500000, 500k or 1.5M

@@ -81,7 +81,7 @@ fn the_estimate_names_its_basis_and_the_side_effects() {
 fn an_interrupted_call_has_side_effects_too() {
     let scene = Scene::after("stopped-in-flight", "2.1.358", 1);
     use_tool(&scene, "item:2", "Bash", json!({ "command": "gh pr create" }), "");
-    for (command, effects) in [("cost", "/next/side_effects/0"), ("cost", "/next/side_effects/0")] {
+    for (command, effects) in [("cost", "/next/side_effects/0"), ("plan", "/cost/side_effects/0")] {
         let answer = scene.json(&[command]);
         let call = answer.pointer(effects).unwrap();
         assert_eq!((&call["label"], &call["effects"][0]["kind"]), (&json!("item:2"), &json!("opened-pull-request")));
@@ -89,9 +89,23 @@ fn an_interrupted_call_has_side_effects_too() {
 }
 
 #[test]
+fn the_plan_puts_a_price_on_the_miss_and_on_its_cure() {
+    assert_snapshot!(marketing(2).text(&["plan", "--set", NEW_POST, "--set", "approved=true", "--max-usd", "1"]));
+}
+
+#[test]
+fn finished_calls_beyond_a_stand_in_that_misleads_are_still_priced() {
+    let scene = marketing(1);
+    scene.edit("workflow.js", "{ label: 'intake' })", "{ label: 'intake', model: 'opus' })\nJSON.parse(brief)");
+    let next = &scene.json(&["cost", "--script", "workflow.js"])["next"];
+    assert_eq!((&next["unreached"]["calls"], tokens(&next["paid_again"]["estimate"])), (&json!(4), 5 * AGENT));
+    assert!(tokens(&next["low"]) < AGENT);
+}
+
+#[test]
 fn a_gate_alone_decides_the_exit_status() {
     let scene = marketing(3);
-    for command in ["cost", "cost"] {
+    for command in ["cost", "plan"] {
         let status = |more: &[&str]| scene.output(&[&[command, "--set", NEW_POST], more].concat()).status.code();
         let gates =
             [["--max-tokens", "436799"], ["--max-tokens", "436800"], ["--max-usd", "1.04"], ["--max-usd", "$1.0472"]];
@@ -201,4 +215,5 @@ fn runs_and_show_agree_with_the_ledger() {
     let ledger = scene.json(&["cost"]);
     assert_eq!(scene.json(&["runs", "--cost"])["runs"][0]["cost"], ledger["total"]);
     assert_eq!(scene.json(&["show"])["launches"][3]["paid_again"], ledger["launches"][3]["paid_again"]);
+    assert_eq!(scene.json(&["why-miss"])["cost"]["paid_again"], ledger["launches"][3]["paid_again"]);
 }

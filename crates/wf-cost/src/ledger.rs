@@ -93,21 +93,28 @@ enum Repeat {
 
 impl Ledger {
     pub fn of(history: &History<'_>, prices: &Prices) -> Self {
-        Self::without(history, prices, &Counted::default())
+        Self::without(history, &history.run.launches, prices, &Counted::default())
     }
 
-    pub(crate) fn without(history: &History<'_>, prices: &Prices, counted: &Counted) -> Self {
+    /// A ledger of that launch alone, which reads no transcript that it does not need.
+    pub fn of_launch(history: &History<'_>, launch: &Launch, prices: &Prices) -> Self {
+        Self::without(history, std::slice::from_ref(launch), prices, &Counted::default())
+    }
+
+    pub(crate) fn without(history: &History<'_>, launches: &[Launch], prices: &Prices, counted: &Counted) -> Self {
         let run = history.run;
         let mut books = Books { history, prices, unpriced_models: BTreeSet::new(), finished: FxHashSet::default() };
-        let mut charges: Vec<_> = run.launches.iter().map(|launch| books.journaled(launch, counted)).collect();
+        let mut charges: Vec<_> = launches.iter().map(|launch| books.journaled(launch, counted)).collect();
         for (agent, closing) in unjournaled(run) {
-            if !counted.agents.contains(&agent) {
-                let (launch, cost) = (launch_of(run, &agent), books.cost(closing.as_ref()));
+            let began_in = &run.launches[launch_of(run, &agent)];
+            let launch = launches.iter().position(|launch| launch.number == began_in.number);
+            if let Some(launch) = launch.filter(|_| !counted.agents.contains(&agent)) {
+                let cost = books.cost(closing.as_ref());
                 charges[launch].push(Charge { agent, key: None, cost, repeat: None, gave_no_result: false });
             }
         }
         let launches =
-            run.launches.iter().zip(charges).map(|(launch, charges)| books.close(launch, charges, counted)).collect();
+            launches.iter().zip(charges).map(|(launch, charges)| books.close(launch, charges, counted)).collect();
         Self { launches, unpriced_models: books.unpriced_models }
     }
 

@@ -72,7 +72,7 @@ impl Survey<'_> {
     ) -> wf_core::Result<Surveyed<T>> {
         let run = Run::open_with(location.clone(), self.store, conversation)?;
         let history = History::new(&run, self.settings.clone());
-        let ledger = Ledger::without(&history, self.prices, counted);
+        let ledger = Ledger::without(&history, &run.launches, self.prices, counted);
         Ok(Surveyed {
             name: run.name().map(str::to_owned),
             launches: run.launches.len(),

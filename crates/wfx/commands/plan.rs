@@ -5,6 +5,7 @@ use wf_core::{Call, History, LaunchNumber};
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
+use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::calls::{self, CallJson};
 use crate::render::caveats;
 use crate::render::explanation::ByteOptions;
@@ -13,7 +14,7 @@ use crate::render::outlook::{Outlook, OutlookJson};
 /// Predict a resume: which calls are cached, why the first miss, and at what cost
 ///
 /// Takes the last launch's script file as it is now, its args and its client, unless told otherwise. Exits with 1 if
-/// finished work would run again, and with 0 if the resume only adds new work.
+/// finished work would run again, and with 0 if the resume only adds new work. With a limit, the limit decides.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  wfx plan --set approved=true")]
 pub struct Args {
@@ -26,6 +27,10 @@ pub struct Args {
     bytes: ByteOptions,
     #[command(flatten)]
     changes: ChangeOptions,
+    #[command(flatten)]
+    gates: Gates,
+    #[command(flatten)]
+    prices: PriceOptions,
     #[command(flatten)]
     engine: EngineOptions,
 }
@@ -52,7 +57,8 @@ impl Args {
         let resume = history.resume(&changes)?;
         let plan = history.plan(&resume);
         caveats::ensure_it_ran(&plan)?;
-        let outlook = Outlook::of_plan(&history, &resume, &plan);
+        let pricing = Pricing { store: &context.store, prices: &self.prices.read()?, gates: self.gates };
+        let outlook = Outlook::of_plan(&history, &resume, &plan, pricing);
 
         let finished = |call: &Call| outlook.counterparts.of(call.index).filter(|it| it.finished);
         let planned = |call| PlannedCall { call: CallJson::of(call), finished_in: finished(call).map(|it| it.launch) };

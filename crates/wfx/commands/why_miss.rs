@@ -7,6 +7,7 @@ use wf_diff::Miss;
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
+use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::explanation::{self, ByteOptions};
 use crate::render::outlook::{Outlook, OutlookJson};
 use crate::render::{caveats, words};
@@ -28,6 +29,8 @@ pub struct Args {
     #[command(flatten)]
     changes: ChangeOptions,
     #[command(flatten)]
+    prices: PriceOptions,
+    #[command(flatten)]
     engine: EngineOptions,
 }
 
@@ -48,17 +51,19 @@ enum Asked {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
+        let pricing = Pricing { store: &context.store, prices: &self.prices.read()?, gates: Gates::default() };
         if self.changes.is_empty() {
             let run = self.run.open(context)?;
             let history = History::new(&run, self.engine.settings(&Changes::default()));
-            return self.answer(context, &run, &Outlook::of_launch(&history, run.launch(self.run.selector.launch)?));
+            let launch = run.launch(self.run.selector.launch)?;
+            return self.answer(context, &run, &Outlook::of_launch(&history, launch, pricing));
         }
         let (run, changes) = self.changes.open(context, &self.run)?;
         let history = History::new(&run, self.engine.settings(&changes));
         let resume = history.resume(&changes)?;
         let plan = history.plan(&resume);
         caveats::ensure_it_ran(&plan)?;
-        self.answer(context, &run, &Outlook::of_plan(&history, &resume, &plan))
+        self.answer(context, &run, &Outlook::of_plan(&history, &resume, &plan, pricing))
     }
 
     fn answer(&self, context: &Context, run: &Run, outlook: &Outlook<'_>) -> Result<Verdict> {

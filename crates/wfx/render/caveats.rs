@@ -9,7 +9,7 @@ use super::{Page, Tone, words};
 use crate::error::{CommandError, Result};
 
 /// Flatten this into a command's JSON.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Caveats {
     /// Why the answer is only wfx's best guess.
     pub unverified: Option<String>,
@@ -132,5 +132,5 @@ pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
 pub fn certain_throw(trace: &Trace) -> Option<String> {
     let (Ending::Threw { error, site }, false) = (&trace.ending, trace.had_stand_ins) else { return None };
     let place = site.map(|site| format!(" at {}", trace.place_of(site))).unwrap_or_default();
-    Some(format!("{place}: {}", super::words::shortened(error, 160)))
+    Some(format!("{place}: {}", words::shortened(error, 160)))
 }

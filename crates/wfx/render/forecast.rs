@@ -2,18 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use wf_core::files::Store;
+use serde::{Serialize, Serializer};
 use wf_core::files::transcript::{Effect, EffectKind};
 use wf_core::{History, Trace};
-use wf_cost::estimate::{Basis, CallEstimate, PhaseEstimate, Work};
-use wf_cost::{Estimate, Prices, Range, SideEffects};
-use wf_diff::Counterparts;
+use wf_cost::estimate::{Basis, CallEstimate, Part, PhaseEstimate, Work};
+use wf_cost::{Estimate, Range, SideEffects};
+use wf_diff::{Counterparts, Explanation};
 
 use super::caveats::Caveats;
 use super::{Page, Tone, money, words};
-use crate::context::Verdict;
-use crate::pricing::Gates;
+use crate::pricing::{Gates, Pricing};
 
 /// How many calls with side effects are named in text, and how many files for each.
 const MOST_NAMED: usize = 5;
@@ -28,7 +26,7 @@ pub struct Forecast<'a> {
 }
 
 #[derive(Serialize)]
-pub struct ForecastJson<'a> {
+struct ForecastJson<'a> {
     #[serde(flatten)]
     total: Range,
     cached_calls: usize,
@@ -36,17 +34,11 @@ pub struct ForecastJson<'a> {
     avoidable: Part,
     new: Part,
     projected: Part,
+    unreached: Part,
     phases: Vec<PhaseEstimate<'a>>,
     live_calls: Vec<LiveCall<'a>>,
     side_effects: &'a [SideEffects<'a>],
     over_limit: &'a [String],
-}
-
-#[derive(Serialize)]
-struct Part {
-    calls: usize,
-    #[serde(flatten)]
-    range: Range,
 }
 
 #[derive(Serialize)]
@@ -61,60 +53,61 @@ impl<'a> Forecast<'a> {
         history: &'a History<'_>,
         plan: &'a Trace,
         counterparts: &Counterparts<'_>,
-        store: &Store,
-        prices: &Prices,
+        explanation: &Explanation,
+        Pricing { store, prices, gates }: Pricing<'_>,
     ) -> Self {
         let estimate = Estimate::of_resume(history, plan, counterparts, Some(store), prices);
-        Self { side_effects: SideEffects::of_plan(history.run, plan, counterparts), ..Self::new(plan, estimate) }
+        let estimate = estimate.with_unreached(history.run, explanation, prices);
+        Self { side_effects: SideEffects::of_plan(history.run, plan, counterparts), ..Self::new(plan, estimate, gates) }
     }
 
-    pub fn new(plan: &'a Trace, estimate: Estimate) -> Self {
-        Self { plan, estimate, side_effects: Vec::new(), breaches: None }
+    pub fn new(plan: &'a Trace, estimate: Estimate, gates: Gates) -> Self {
+        let breaches = gates.are_set().then(|| gates.breaches(&estimate.total().expected));
+        Self { plan, estimate, side_effects: Vec::new(), breaches }
     }
 
-    pub fn held_to(self, gates: &Gates) -> Self {
-        Self { breaches: gates.are_set().then(|| gates.breaches(&self.estimate.total().expected)), ..self }
-    }
-
-    /// Someone who sets a gate has said what counts as too much, so then the gate alone decides.
-    pub fn verdict(&self) -> Verdict {
-        let pays_again = || self.estimate.calls.iter().any(is_paid_again);
-        Verdict::finding_if(self.breaches.as_ref().map_or_else(pays_again, |breaches| !breaches.is_empty()))
+    /// `None` if no gate is set. Someone who sets one has said what counts as too much, so then it alone decides.
+    pub fn passes_a_gate(&self) -> Option<bool> {
+        self.breaches.as_ref().map(|breaches| !breaches.is_empty())
     }
 
     pub fn add_notes(&self, caveats: &mut Caveats) {
         caveats.note_cost(&self.estimate.total().expected, &self.estimate.unpriced_models);
+        if self.estimate.calls.iter().any(|call| call.basis == Basis::Typical) {
+            caveats.notes.push(
+                "no call of this workflow has left usage to go by, so each is guessed to be a short agent".into(),
+            );
+        }
     }
 
-    fn part(&self, counts: impl Fn(&CallEstimate) -> bool) -> Part {
-        Part { calls: self.estimate.calls.iter().filter(|call| counts(call)).count(), range: self.estimate.sum(counts) }
+    fn and_unreached(&self, counts: impl Fn(&CallEstimate) -> bool, range: Range) -> Part {
+        Part { calls: self.estimate.part(counts).calls + self.estimate.unreached.calls, range }
+    }
+
+    fn projected(&self) -> Part {
+        self.and_unreached(|call| call.projected, self.estimate.projected())
     }
 
     fn cached_calls(&self) -> usize {
         self.plan.calls.len() - self.estimate.calls.len()
     }
 
-    pub fn json(&self) -> ForecastJson<'_> {
+    fn json(&self) -> ForecastJson<'_> {
         let calls = self.estimate.calls.iter();
+        let unreached = self.estimate.unreached;
         ForecastJson {
             total: self.estimate.total(),
             cached_calls: self.cached_calls(),
-            paid_again: self.part(is_paid_again),
-            avoidable: self.part(|call| call.work == Work::Avoidable),
-            new: self.part(|call| call.work == Work::New),
-            projected: self.part(|call| call.projected),
+            paid_again: self.and_unreached(is_paid_again, self.estimate.paid_again()),
+            avoidable: self.estimate.part(|call| call.work == Work::Avoidable),
+            new: self.estimate.part(|call| call.work == Work::New),
+            projected: self.projected(),
+            unreached,
             phases: self.estimate.phases(self.plan),
             live_calls: calls.map(|estimate| LiveCall { label: &self.plan[estimate.index].label, estimate }).collect(),
             side_effects: &self.side_effects,
             over_limit: self.breaches.as_deref().unwrap_or_default(),
         }
-    }
-
-    /// Such as `6 cached, 0 paid again, 1 new`.
-    pub fn counts(&self) -> String {
-        let paid_again = self.part(is_paid_again).calls;
-        let new = self.estimate.calls.len() - paid_again;
-        format!("{} cached, {paid_again} paid again, {new} new", self.cached_calls())
     }
 
     /// One row for each kind of work and basis.
@@ -133,12 +126,30 @@ impl<'a> Forecast<'a> {
             let work = if *is_new { "new" } else { "paid again" };
             rows.push(row(work, ranges.len(), &ranges.iter().copied().sum(), source));
         }
-        if groups.len() > 1 {
-            rows.push(row("in all", self.estimate.calls.len(), &self.estimate.total(), String::new()));
+        let Part { calls: unreached, range } = self.estimate.unreached;
+        rows.extend((unreached > 0).then(|| row("further down", unreached, &range, source(Basis::OwnAttempt).into())));
+        if rows.len() > 1 {
+            rows.push(row("in all", self.estimate.calls.len() + unreached, &self.estimate.total(), String::new()));
         }
         page.gap();
         page.table(&["", ">calls", ">tokens", "range", ">cost", "range", "priced from"], rows);
-        let projected = self.part(|call| call.projected);
+        self.write_projected(page);
+    }
+
+    /// What [`Self::write_table`] says, in a line or two.
+    pub fn write_basis(&self, page: &mut Page) {
+        let mut calls = BTreeMap::<_, usize>::new();
+        self.estimate.calls.iter().for_each(|call| *calls.entry(call.basis).or_default() += 1);
+        let sources: Vec<_> = calls.iter().map(|(basis, calls)| format!("{} ({calls})", source(*basis))).collect();
+        let [tokens, dollars] = spans(&self.estimate.total());
+        let dollars = if dollars.is_empty() { dollars } else { format!(", {dollars}") };
+        page.gap();
+        page.toned(Tone::Faint, format!("  Range: {tokens} tokens{dollars}. Priced from: {}.", sources.join(", ")));
+        self.write_projected(page);
+    }
+
+    fn write_projected(&self, page: &mut Page) {
+        let projected = self.projected();
         if projected.calls > 0 {
             let (calls, cost) = (words::count(projected.calls, "call"), money::both(&projected.range.expected));
             page.toned(Tone::Faint, format!("  Only projected, since a live result comes first: {calls}, {cost}."));
@@ -191,6 +202,12 @@ impl<'a> Forecast<'a> {
     }
 }
 
+impl Serialize for Forecast<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json().serialize(serializer)
+    }
+}
+
 fn is_paid_again(call: &CallEstimate) -> bool {
     call.work != Work::New
 }
@@ -201,13 +218,18 @@ fn source(basis: Basis) -> &'static str {
         Basis::Siblings => "siblings",
         Basis::EarlierRuns => "earlier runs",
         Basis::OtherCalls => "unlike calls",
-        Basis::Typical => "a guess: nothing has run",
+        Basis::Typical => "a guess",
     }
 }
 
-fn row(name: &str, calls: usize, Range { expected, low, high }: &Range, source: String) -> [String; 7] {
+/// In tokens, and in dollars if there is a price.
+fn spans(Range { expected, low, high }: &Range) -> [String; 2] {
     let tokens = format!("{}-{}", money::count(low.total_tokens()), money::count(high.total_tokens()));
-    let dollars = expected.known_usd().map(|_| format!("{}-{}", low.usd, high.usd)).unwrap_or_default();
+    [tokens, expected.known_usd().map(|_| format!("{}-{}", low.usd, high.usd)).unwrap_or_default()]
+}
+
+fn row(name: &str, calls: usize, range: &Range, source: String) -> [String; 7] {
+    let ([tokens, dollars], expected) = (spans(range), &range.expected);
     [name.into(), calls.to_string(), money::tokens(expected), tokens, money::dollars(expected), dollars, source]
 }
 

@@ -38,6 +38,11 @@ pub fn both(cost: &Cost) -> String {
     format!("{} tokens ({})", tokens(cost), dollars(cost))
 }
 
+/// For an estimate in a sentence: `about 437k tokens ($1.32)`.
+pub fn about(cost: &Cost) -> String {
+    format!("{}{}", if cost.is_lower_bound { "" } else { "about " }, both(cost))
+}
+
 /// For a table: `437k $1.32`, `-` for nothing, `?` for nothing that is known.
 pub fn cell(cost: &Cost) -> String {
     match cost.total_tokens() {

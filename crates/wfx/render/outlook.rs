@@ -4,14 +4,17 @@ use serde::Serialize;
 use wf_core::files::record::Status;
 use wf_core::history::Resume;
 use wf_core::{ClientVersion, History, Launch, LaunchNumber, Run, RunId, Trace};
-use wf_diff::explain::Subject;
+use wf_cost::{Cost, Estimate, Figures, Ledger};
+use wf_diff::explain::{Restored, Subject};
 use wf_diff::oddities::OddityKind;
 use wf_diff::{Cause, Counterparts, Explanation, Tally};
 
 use super::caveats::{self, Caveats};
 use super::explanation::{self, Advice, ByteOptions};
-use super::{Page, Tone, words};
+use super::forecast::Forecast;
+use super::{Page, Tone, money, words};
 use crate::context::Verdict;
+use crate::pricing::Pricing;
 
 pub struct Outlook<'h> {
     run: &'h Run,
@@ -23,6 +26,16 @@ pub struct Outlook<'h> {
     launch: Option<&'h Launch>,
     /// Why the client would not start the resume at all.
     refusal: Option<String>,
+    price: Price<'h>,
+    /// Of the launch in [`Explanation::if_restored`].
+    restored_cost: Option<Cost>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Price<'h> {
+    Ahead(Box<Forecast<'h>>),
+    Afterwards(Box<Figures>),
 }
 
 /// Flatten this into a command's JSON.
@@ -32,6 +45,8 @@ pub struct OutlookJson<'a> {
     launch: Option<LaunchNumber>,
     client: ClientVersion,
     refused: bool,
+    cost: &'a Price<'a>,
+    cost_if_restored: Option<Cost>,
     #[serde(flatten)]
     explanation: &'a Explanation,
     #[serde(flatten)]
@@ -39,20 +54,39 @@ pub struct OutlookJson<'a> {
 }
 
 impl<'h> Outlook<'h> {
-    pub fn of_plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
+    pub fn of_plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace, pricing: Pricing<'_>) -> Self {
         let damaged = history.line_that_refuses(resume).map(|line| format!("line {line} of its journal is damaged"));
         let refusal = resume.is_refused_for_missing_journal().then(|| "it finds no journal".into()).or(damaged);
         let mut caveats = Caveats::of_plan(history, resume, plan);
         caveats.notes.extend(caveats::certain_throw(plan).map(|how| format!("the script will throw{how}")));
-        Self { refusal, ..Self::new(history, Subject::plan(history, resume, plan), caveats) }
+        let price = |counterparts: &Counterparts<'_>, explanation: &Explanation, caveats: &mut Caveats| {
+            let forecast = Forecast::of_resume(history, plan, counterparts, explanation, pricing);
+            forecast.add_notes(caveats);
+            Price::Ahead(Box::new(forecast))
+        };
+        Self { refusal, ..Self::new(history, Subject::plan(history, resume, plan), caveats, pricing, price) }
     }
 
-    pub fn of_launch(history: &'h History<'h>, launch: &'h Launch) -> Self {
+    pub fn of_launch(history: &'h History<'h>, launch: &'h Launch, pricing: Pricing<'_>) -> Self {
         let caveats = Caveats::of_launch(history.run, launch, history.launch(launch.number));
-        Self { launch: Some(launch), ..Self::new(history, Subject::launch(history, launch.number), caveats) }
+        let price = |_: &Counterparts<'_>, _: &Explanation, caveats: &mut Caveats| {
+            let ledger = Ledger::of_launch(history, launch, pricing.prices);
+            caveats.note_cost(&ledger.total().spent, &ledger.unpriced_models);
+            Price::Afterwards(Box::new(ledger.total()))
+        };
+        Self {
+            launch: Some(launch),
+            ..Self::new(history, Subject::launch(history, launch.number), caveats, pricing, price)
+        }
     }
 
-    fn new(history: &'h History<'h>, subject: Subject<'h>, mut caveats: Caveats) -> Self {
+    fn new(
+        history: &'h History<'h>,
+        subject: Subject<'h>,
+        mut caveats: Caveats,
+        pricing: Pricing<'_>,
+        price: impl FnOnce(&Counterparts<'_>, &Explanation, &mut Caveats) -> Price<'h>,
+    ) -> Self {
         let counterparts = subject.counterparts();
         let explanation = subject.explain(&counterparts);
         let misses = [&explanation.first_miss, &explanation.reuse_ended].into_iter().flatten();
@@ -62,11 +96,35 @@ impl<'h> Outlook<'h> {
         let mut oddities = explanation.oddities.clone();
         oddities.retain(|it| it.kind != OddityKind::StartWithoutResult || !explained.contains(&it.key));
         caveats.notes.extend(explanation::journal_notes(&oddities, trace));
-        Self { run: history.run, subject, counterparts, explanation, caveats, launch: None, refusal: None }
+        let price = price(&counterparts, &explanation, &mut caveats);
+        let restored_cost = explanation.if_restored.as_ref().map(|Restored { trace, .. }| {
+            let counterparts = Counterparts::of_plan(history, trace);
+            Estimate::of_resume(history, trace, &counterparts, Some(pricing.store), pricing.prices).total().expected
+        });
+        let run = history.run;
+        Self { run, subject, counterparts, explanation, caveats, launch: None, refusal: None, price, restored_cost }
+    }
+
+    /// `None` for a launch that has happened.
+    pub fn forecast(&self) -> Option<&Forecast<'h>> {
+        if let Price::Ahead(forecast) = &self.price { Some(forecast) } else { None }
+    }
+
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.as_deref()
+    }
+
+    /// In all, and the part that is paid again.
+    fn costs(&self) -> [Cost; 2] {
+        match &self.price {
+            Price::Ahead(forecast) => [forecast.estimate.total().expected, forecast.estimate.paid_again().expected],
+            Price::Afterwards(figures) => [figures.spent, figures.paid_again],
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
-        Verdict::finding_if(self.explanation.is_wasteful() || self.refusal.is_some())
+        let is_too_dear = self.forecast().and_then(Forecast::passes_a_gate).unwrap_or(self.explanation.is_wasteful());
+        Verdict::finding_if(is_too_dear || self.refusal.is_some())
     }
 
     pub fn json(&self) -> OutlookJson<'_> {
@@ -75,6 +133,8 @@ impl<'h> Outlook<'h> {
             launch: self.launch.map(|launch| launch.number),
             client: self.subject.side.client,
             refused: self.refusal.is_some(),
+            cost: &self.price,
+            cost_if_restored: self.restored_cost,
             explanation: &self.explanation,
             caveats: &self.caveats,
         }
@@ -91,7 +151,9 @@ impl<'h> Outlook<'h> {
         explanation::write(page, &self.explanation, options);
         if self.explanation.first_miss.is_some() && self.refusal.is_none() {
             self.write_counts(page);
+            self.forecast().inspect(|forecast| forecast.write_basis(page));
         }
+        self.forecast().inspect(|forecast| forecast.write_warnings(page));
     }
 
     /// The next step, then the notes. `changes` are the user's options, each as its words.
@@ -106,17 +168,20 @@ impl<'h> Outlook<'h> {
 
     fn ahead(&self) -> String {
         let (title, counts) = (words::run_title(self.run), &self.explanation.counts);
-        let live = first_runs(counts);
+        let (live, [total, again]) = (first_runs(counts), self.costs().map(|cost| money::about(&cost)));
         match (&self.refusal, counts.paid_again) {
             (Some(why), _) => format!("Claude Code will refuse to resume {title}: {why}."),
             (_, 1..) => {
-                format!("Resuming {title} pays again for {}.", words::count(counts.paid_again, "finished call"))
+                format!(
+                    "Resuming {title} pays again for {}: {again}.",
+                    words::count(counts.paid_again, "finished call")
+                )
             }
             _ if self.explanation.is_wasteful() => {
-                format!("Resuming {title} is likely to pay again for finished calls.")
+                format!("Resuming {title} is likely to pay again for finished calls: {total} in all.")
             }
             _ if self.explanation.first_miss.is_some() => {
-                format!("Resuming {title} wastes nothing: it runs {live}.")
+                format!("Resuming {title} wastes nothing: it runs {live}, {total}.")
             }
             _ => format!("Resuming {title} runs nothing: {}.", all_cached(counts.cached, "is", "are")),
         }
@@ -125,15 +190,17 @@ impl<'h> Outlook<'h> {
     fn afterwards(&self, launch: &Launch) -> String {
         let (title, counts) =
             (format!("Launch {} of {}", launch.number, words::run_title(self.run)), &self.explanation.counts);
-        let live = first_runs(counts);
+        let (live, [total, again]) = (first_runs(counts), self.costs().map(|cost| money::both(&cost)));
         match (self.explanation.lead().map(|miss| miss.cause), counts.paid_again) {
             _ if launch.status == Status::Salvaged => format!("{title} was made by wfx salvage, and ran nothing."),
             _ if !launch.is_resume => {
                 format!("{title} had no cache to miss: only a launch with resumeFromRunId has one.")
             }
             (Some(Cause::NoJournal), _) => format!("{title} was a resume that reused nothing."),
-            (_, 1..) => format!("{title} paid again for {}.", words::count(counts.paid_again, "finished call")),
-            (Some(_), _) => format!("{title} wasted nothing: it ran {live}."),
+            (_, 1..) => {
+                format!("{title} paid again for {}: {again}.", words::count(counts.paid_again, "finished call"))
+            }
+            (Some(_), _) => format!("{title} wasted nothing: it ran {live}, {total}."),
             (None, _) => format!("{title} missed nothing: {}.", all_cached(counts.cached, "was", "were")),
         }
     }
@@ -147,14 +214,15 @@ impl<'h> Outlook<'h> {
         let rows = [own].into_iter().chain(restored.map(|(title, restored)| (title, &restored.counts)));
         let rows: Vec<_> = rows.collect();
         let has_retries = rows.iter().any(|(_, counts)| counts.retried > 0);
-        let headings = ["", ">cached", ">paid again", ">new", ">retried"];
-        let columns = headings.len() - usize::from(!has_retries);
-        let row = |(title, counts): (String, &Tally)| {
+        let counted = 3 + usize::from(has_retries);
+        let headings = ["", ">cached", ">paid again", ">new", ">retried"].into_iter().take(1 + counted);
+        let costs = [self.costs()[0]].into_iter().chain(self.restored_cost);
+        let row = |((title, counts), cost): ((String, &Tally), Cost)| {
             let counts = [counts.cached, counts.paid_again, counts.new, counts.retried].map(|count| count.to_string());
-            [title].into_iter().chain(counts).take(columns)
+            [title].into_iter().chain(counts).take(1 + counted).chain([money::tokens(&cost), money::dollars(&cost)])
         };
         page.gap();
-        page.table(&headings[..columns], rows.into_iter().map(row));
+        page.table(&headings.chain([">tokens", ">cost"]).collect::<Vec<_>>(), rows.into_iter().zip(costs).map(row));
     }
 }
 

@@ -33,7 +33,7 @@ fn typical_usage(model: Arc<str>) -> Usage {
 /// What a call is taken to cost when nothing like it has run. `model` is the script's option.
 pub fn typical_call(model: Option<&str>, prices: &Prices) -> Range {
     let name = model.unwrap_or(USUAL_FAMILY);
-    range_of(&[prices.cost(&typical_usage(prices.newest(name).unwrap_or(name).into()))], spread(Basis::Typical))
+    range_of(&[prices.cost(&typical_usage(prices.newest(name).unwrap_or(name).into()))], Basis::Typical)
 }
 
 /// How many hundredths of the expected value a range reaches at least. Its low end is the inverse.
@@ -47,7 +47,8 @@ fn spread(basis: Basis) -> u64 {
 }
 
 /// The mean, in a range that also holds the middle four fifths of `costs`.
-fn range_of(costs: &[Cost], spread: u64) -> Range {
+pub(super) fn range_of(costs: &[Cost], basis: Basis) -> Range {
+    let spread = spread(basis);
     let expected = costs.iter().copied().sum::<Cost>().scaled(1, costs.len() as u64);
     let (mut low, mut high) = (10_000 / spread, spread);
     let measures: [fn(&Cost) -> u128; 2] = [|cost| cost.total_tokens().into(), |cost| cost.usd.0];
@@ -113,7 +114,7 @@ pub(super) fn estimate(plan: &Trace, evidence: &Evidence<'_>, prices: &Prices) -
         let work = evidence.own.get(&call.index).map_or(Work::New, |(_, work)| *work);
         CallEstimate { index: call.index, work, basis, projected, repriced_as, range }
     });
-    Estimate { calls: calls.collect(), unpriced_models: estimator.unpriced_models }
+    Estimate { calls: calls.collect(), unreached: Default::default(), unpriced_models: estimator.unpriced_models }
 }
 
 impl<'s> Estimator<'s> {
@@ -121,7 +122,7 @@ impl<'s> Estimator<'s> {
         (0..TIERS.len()).find_map(|tier| self.price_from_tier(tier, wanted)).unwrap_or_else(|| {
             let usage = typical_usage(self.resolve(wanted.traits.model));
             let usage = resized(usage, wanted.prompt_bytes.unwrap_or(0) as i64);
-            let range = range_of(&[self.cost(&usage)], spread(Basis::Typical));
+            let range = range_of(&[self.cost(&usage)], Basis::Typical);
             Priced { basis: Basis::Typical, range, repriced_as: None }
         })
     }
@@ -159,7 +160,7 @@ impl<'s> Estimator<'s> {
             let growth = wanted.prompt_bytes.map_or(0, |bytes| bytes as i64 - sample.prompt_bytes as i64);
             costs.push(self.cost(&resized(usage, growth)));
         }
-        (!costs.is_empty()).then(|| Priced { basis, range: range_of(&costs, spread(basis)), repriced_as })
+        (!costs.is_empty()).then(|| Priced { basis, range: range_of(&costs, basis), repriced_as })
     }
 
     fn cost(&mut self, usage: &Usage) -> Cost {

@@ -41,8 +41,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::files::Store;
-use wf_core::{CallIndex, History, Trace};
-use wf_diff::Counterparts;
+use wf_core::{CallIndex, History, Run, Trace};
+use wf_diff::{Counterparts, Explanation};
 
 pub use estimator::typical_call;
 pub use evidence::{Evidence, Sample, runs_named};
@@ -53,6 +53,8 @@ use crate::{Cost, Prices};
 pub struct Estimate {
     /// The live calls, in the order made.
     pub calls: Vec<CallEstimate>,
+    /// For finished calls that lie beyond where the plan's stand-in results lead. They count as paid again and projected.
+    pub unreached: Part,
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
@@ -101,6 +103,14 @@ pub struct Range {
     pub high: Cost,
 }
 
+/// Some of the calls.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Part {
+    pub calls: usize,
+    #[serde(flatten)]
+    pub range: Range,
+}
+
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct PhaseEstimate<'t> {
     pub phase: Option<&'t str>,
@@ -133,29 +143,41 @@ impl Estimate {
         estimator::estimate(plan, evidence, prices)
     }
 
-    pub fn sum(&self, counts: impl Fn(&CallEstimate) -> bool) -> Range {
-        self.calls.iter().filter(|call| counts(call)).map(|call| call.range).sum()
+    /// Without this, a script that a stand-in throws off looks cheaper than it will be.
+    pub fn with_unreached(mut self, run: &Run, explanation: &Explanation, prices: &Prices) -> Self {
+        let agents = &explanation.unreached_agents;
+        let range = estimator::range_of(&[Cost::of_agents(run, agents, prices)], Basis::OwnAttempt);
+        self.unreached = Part { calls: agents.len(), range: Range { low: Cost::default(), ..range } };
+        let usages = agents.iter().filter_map(|agent| Some(&run.closing(agent)?.usage));
+        self.unpriced_models.extend(usages.flat_map(|usage| prices.unpriced_models(usage)).cloned());
+        self
+    }
+
+    /// Of [`Self::calls`] alone.
+    pub fn part(&self, counts: impl Fn(&CallEstimate) -> bool) -> Part {
+        let calls = || self.calls.iter().filter(|call| counts(call));
+        Part { calls: calls().count(), range: calls().map(|call| call.range).sum() }
+    }
+
+    fn and_unreached(&self, part: Part) -> Range {
+        [part.range, self.unreached.range].into_iter().sum()
     }
 
     pub fn total(&self) -> Range {
-        self.sum(|_| true)
+        self.and_unreached(self.part(|_| true))
     }
 
     pub fn paid_again(&self) -> Range {
-        self.sum(|call| call.work != Work::New)
+        self.and_unreached(self.part(|call| call.work != Work::New))
     }
 
     /// The part of [`Self::paid_again`] whose input is known to be identical.
     pub fn avoidable(&self) -> Range {
-        self.sum(|call| call.work == Work::Avoidable)
-    }
-
-    pub fn new_work(&self) -> Range {
-        self.sum(|call| call.work == Work::New)
+        self.part(|call| call.work == Work::Avoidable).range
     }
 
     pub fn projected(&self) -> Range {
-        self.sum(|call| call.projected)
+        self.and_unreached(self.part(|call| call.projected))
     }
 
     /// `None` for a cached call.

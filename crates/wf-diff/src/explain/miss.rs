@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use wf_core::{Call, CallIndex, ClientVersion, Json, LaunchNumber, Trace};
+use wf_core::{AgentId, Call, CallIndex, ClientVersion, Json, LaunchNumber, Trace};
 
 use crate::Tally;
 use crate::json::ValueChange;
@@ -19,6 +19,9 @@ pub struct Explanation {
     pub reuse_ended: Option<Miss>,
     pub counts: Tally,
     pub followers: Followers,
+    /// The agents that were paid for the [unreached](Followers::unreached) calls.
+    #[serde(skip)]
+    pub unreached_agents: Vec<AgentId>,
     /// The launch with the origins of the [leading](Self::lead) miss put back.
     pub if_restored: Option<Restored>,
     /// What would miss even without the leading miss.

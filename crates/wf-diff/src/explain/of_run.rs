@@ -69,7 +69,9 @@ impl<'h> Subject<'h> {
         let Some(comparison) = self.comparison_for(&self.side.trace[call]) else { return self.miss(call) };
         let finding = comparison.finding(call);
         if self.side.trace.had_stand_ins && self.side.trace.reuse_ended == Some(call) {
-            explanation.followers.unreached = comparison.unreached(&self.side.trace[call]).len();
+            let unreached = comparison.unreached(&self.side.trace[call]);
+            explanation.followers.unreached = unreached.len();
+            explanation.unreached_agents = unreached.iter().filter_map(|call| call.agent.clone()).collect();
         }
         explanation.later_changes = finding.later;
         explanation.if_restored = finding.restored.map(|mut restored| {

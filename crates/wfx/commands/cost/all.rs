@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -12,21 +13,34 @@ use wf_core::files::RunLocation;
 use wf_core::{History, LaunchNumber, RunId, SessionId};
 use wf_cost::survey::{Survey, Surveyed};
 use wf_cost::{Figures, Ledger, Prices};
+use wf_diff::Cause;
+use wf_diff::explain::Subject;
 
 use super::Args;
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::render::caveats::Caveats;
 use crate::render::money::{self, PricesJson};
-use crate::render::{Page, Tone, ledger, progress, words};
+use crate::render::{Page, Tone, explanation, ledger, progress, words};
 
-/// What the largest part of a run's waste is due to.
+/// What a run's most wasteful launch is due to.
 #[derive(Serialize)]
-struct Cause {
+struct Blame {
     launch: LaunchNumber,
-    cause: &'static str,
-    /// Of the call whose miss ended reuse.
-    label: Option<String>,
+    cause: Reason,
+    /// Of the call whose miss ended reuse, or of the dearest call that gave no result.
+    label: Option<Arc<str>>,
+    byte_offset: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Reason {
+    NoResult,
+    /// The files do not tell the run's launches apart.
+    Unknown,
+    #[serde(untagged)]
+    Miss(Cause),
 }
 
 #[derive(Serialize)]
@@ -38,7 +52,7 @@ struct Listed<'a> {
     launches: usize,
     #[serde(flatten)]
     figures: &'a Figures,
-    cause: Option<&'a Cause>,
+    cause: Option<&'a Blame>,
 }
 
 #[derive(Serialize)]
@@ -62,7 +76,7 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         locations = locations.into_par_iter().filter(|location| location.last_active() >= since).collect();
     }
     let survey = Survey { store: &context.store, prices, settings: args.engine.settings(&Default::default()) };
-    let surveyed = progress::over_runs(locations.len(), |on_progress| survey.of(&locations, cause, on_progress));
+    let surveyed = progress::over_runs(locations.len(), |on_progress| survey.of(&locations, blame, on_progress));
 
     let (mut caveats, mut runs, mut unpriced_models) = (Caveats::default(), Vec::new(), BTreeSet::new());
     for (location, surveyed) in locations.iter().zip(&surveyed) {
@@ -97,16 +111,37 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
     Ok(Verdict::NothingFound)
 }
 
-fn cause(_: &History<'_>, ledger: &Ledger) -> Option<Cause> {
+fn blame(history: &History<'_>, ledger: &Ledger) -> Option<Blame> {
     let wasteful = ledger.launches.iter().filter(|launch| launch.figures.wasted.total_tokens() > 0);
     let worst = wasteful.max_by_key(|launch| launch.figures.wasted.total_tokens())?;
-    let Figures { paid_again, no_result, .. } = worst.figures;
-    let cause = if no_result.total_tokens() > paid_again.total_tokens() { "no-result" } else { "paid-again" };
-    Some(Cause { launch: worst.launch, cause, label: None })
+    let unknown = Blame { launch: worst.launch, cause: Reason::Unknown, label: None, byte_offset: None };
+    if worst.figures.no_result.total_tokens() > worst.figures.paid_again.total_tokens() {
+        let dearest = worst.calls(history).into_iter().max_by_key(|it| it.figures.no_result.total_tokens());
+        let dearest = dearest.filter(|it| it.figures.no_result.total_tokens() > 0);
+        return Some(Blame { cause: Reason::NoResult, label: dearest.map(|it| it.call.label.clone()), ..unknown });
+    }
+    let subject = Subject::launch(history, worst.launch);
+    let explanation = subject.explain(&subject.counterparts());
+    let Some(miss) = explanation.lead().filter(|_| explanation.is_wasteful()) else { return Some(unknown) };
+    let (label, byte_offset) = (Some(miss.call.label.clone()), miss.byte_offset);
+    Some(Blame { cause: Reason::Miss(miss.cause), label, byte_offset, ..unknown })
+}
+
+impl Blame {
+    /// Such as `@4 "intake": prompt changed at byte 57`.
+    fn text(&self) -> String {
+        let call = self.label.as_ref().map(|label| format!(" \"{}\"", words::shortened(label, 30)));
+        let cause = match self.cause {
+            Reason::NoResult => "no result".into(),
+            Reason::Unknown => "not known".into(),
+            Reason::Miss(cause) => explanation::cause_name(cause, self.byte_offset),
+        };
+        format!("@{}{}: {cause}", self.launch, call.unwrap_or_default())
+    }
 }
 
 impl<'a> Listed<'a> {
-    fn of(location: &'a RunLocation, run: &'a Surveyed<Option<Cause>>) -> Self {
+    fn of(location: &'a RunLocation, run: &'a Surveyed<Option<Blame>>) -> Self {
         Self {
             run_id: &location.id,
             name: run.name.as_deref(),
@@ -130,13 +165,9 @@ fn write_runs(page: &mut Page, runs: &[Listed<'_>], total: &Figures) {
         page.line(format!("{name}: {}.", money::both(cost)));
     }
     let rows = runs.iter().map(|run| {
-        let cause = run.cause.map(|Cause { launch, cause, label }| {
-            let call = label.as_ref().map(|label| format!(" \"{}\"", words::shortened(label, 30)));
-            format!("@{launch} {cause}{}", call.unwrap_or_default())
-        });
         let [spent, saved, wasted] = [&run.figures.spent, &run.figures.saved, &run.figures.wasted].map(money::cell);
         let name = words::shortened(run.name.unwrap_or("?"), 30);
-        [run.run_id.to_string(), name, spent, saved, wasted, cause.unwrap_or_default()]
+        [run.run_id.to_string(), name, spent, saved, wasted, run.cause.map(Blame::text).unwrap_or_default()]
     });
     page.gap();
     page.table(&["run", "workflow", ">spent", ">saved", ">wasted", "cause"], rows);

@@ -4,16 +4,18 @@ use serde::Serialize;
 use wf_core::history::{Changes, Resume};
 use wf_core::{History, RunId, Trace};
 use wf_cost::{Figures, LaunchLedger, Ledger, Prices};
-use wf_diff::Counterparts;
+use wf_diff::Tally;
 
 use super::Args;
 use crate::context::{Context, Verdict};
 use crate::error::Result;
+use crate::pricing::Pricing;
 use crate::render::caveats::{self, Caveats};
-use crate::render::forecast::{Forecast, ForecastJson};
+use crate::render::forecast::Forecast;
 use crate::render::ledger::{self, LaunchJson};
 use crate::render::money::{self, PricesJson};
-use crate::render::{Page, Tone, words};
+use crate::render::outlook::Outlook;
+use crate::render::{Page, Tone, explanation, words};
 
 #[derive(Serialize)]
 struct Answer<'a> {
@@ -21,7 +23,7 @@ struct Answer<'a> {
     name: Option<&'a str>,
     total: Figures,
     launches: Vec<LaunchJson<'a>>,
-    next: Option<ForecastJson<'a>>,
+    next: Option<&'a Forecast<'a>>,
     prices: PricesJson<'a>,
     #[serde(flatten)]
     caveats: &'a Caveats,
@@ -48,18 +50,18 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         }
         next => next?,
     };
-    let forecast = next.as_ref().map(|(resume, plan)| {
-        caveats = Caveats::of_plan(&history, resume, plan);
-        if resume.is_refused_for_missing_journal() {
-            caveats.notes.push("this client refuses to resume with no journal; the estimate is of a new run".into());
-        }
-        let counterparts = Counterparts::of_plan(&history, plan);
-        Forecast::of_resume(&history, plan, &counterparts, &context.store, prices).held_to(&args.gates)
-    });
+    let pricing = Pricing { store: &context.store, prices, gates: args.gates };
+    let outlook = next.as_ref().map(|(resume, plan)| Outlook::of_plan(&history, resume, plan, pricing));
+    let forecast = outlook.as_ref().and_then(Outlook::forecast);
+    if let Some(outlook) = &outlook {
+        caveats = outlook.caveats.clone();
+        let refusal =
+            |why| format!("Claude Code will refuse this resume, since {why}; the estimate is of one that starts");
+        caveats.notes.extend(outlook.refusal().map(refusal));
+    }
     let total = ledger.total();
     note_launches(&mut caveats, &ledger.launches, &history);
     caveats.note_cost(&total.without_journal(), &ledger.unpriced_models);
-    forecast.iter().for_each(|forecast| forecast.add_notes(&mut caveats));
     caveats.note_prices(prices);
 
     let answer = || Answer {
@@ -67,7 +69,7 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         name: run.name(),
         total,
         launches: ledger.launches.iter().map(|launch| LaunchJson::of(launch, &history)).collect(),
-        next: forecast.as_ref().map(Forecast::json),
+        next: forecast,
         prices: PricesJson::of(prices),
         caveats: &caveats,
     };
@@ -80,10 +82,12 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
             ledger::write_calls(page, &ledger.launches, &history);
         }
         ledger::write_classes(page, &total);
-        forecast.iter().for_each(|forecast| write_next(page, forecast, args.calls));
+        if let Some((outlook, forecast)) = outlook.as_ref().zip(forecast) {
+            write_next(page, forecast, &outlook.explanation.counts, args.calls);
+        }
         caveats.write_notes(page);
     })?;
-    Ok(forecast.map_or(Verdict::NothingFound, |forecast| forecast.verdict()))
+    Ok(outlook.map_or(Verdict::NothingFound, |outlook| outlook.verdict()))
 }
 
 fn plan(history: &History<'_>, changes: &Changes) -> Result<(Resume, Trace)> {
@@ -120,12 +124,11 @@ fn write_summary(page: &mut Page, history: &History<'_>, launches: usize, total:
     }
 }
 
-fn write_next(page: &mut Page, forecast: &Forecast<'_>, with_calls: bool) {
+fn write_next(page: &mut Page, forecast: &Forecast<'_>, counts: &Tally, with_calls: bool) {
     let total = forecast.estimate.total().expected;
-    let price =
-        if forecast.estimate.calls.is_empty() { "free".into() } else { format!("about {}", money::both(&total)) };
+    let price = if forecast.estimate.calls.is_empty() { "free".into() } else { money::about(&total) };
     page.gap();
-    page.toned(Tone::Strong, format!("Next resume: {price}. Calls: {}.", forecast.counts()));
+    page.toned(Tone::Strong, format!("Next resume: {price}. Calls: {}.", explanation::counts(counts)));
     forecast.write_table(page);
     if with_calls {
         forecast.write_calls(page);

@@ -6,7 +6,6 @@ use serde::Serialize;
 use wf_core::engine::{Engine, NoCache, Reply, Stub, VirtualTime, WorkflowFiles};
 use wf_core::files::Places;
 use wf_core::history::{Inputs, Settings};
-use wf_core::trace::Ending;
 use wf_core::{Call, ClientVersion, History, Outcome, Rules, Script, Trace};
 use wf_cost::estimate::runs_named;
 use wf_cost::{Estimate, Evidence, Prices};
@@ -15,7 +14,7 @@ use super::Args;
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::render::caveats::{self, Caveats};
-use crate::render::forecast::{Forecast, ForecastJson};
+use crate::render::forecast::Forecast;
 use crate::render::money::{self, PricesJson};
 use crate::render::{Tone, words};
 
@@ -23,7 +22,7 @@ use crate::render::{Tone, words};
 struct Answer<'a> {
     name: Option<&'a str>,
     launches: [(); 0],
-    next: ForecastJson<'a>,
+    next: &'a Forecast<'a>,
     prices: PricesJson<'a>,
     #[serde(flatten)]
     caveats: &'a Caveats,
@@ -36,14 +35,14 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
     let settings = args.engine.settings(&Default::default());
     let plan = first_launch(&inputs, &settings, context);
     caveats::ensure_it_ran(&plan)?;
-    if let (Ending::Threw { error, .. }, false) = (&plan.ending, plan.had_stand_ins) {
-        let trouble = CommandError::new(format!("{} throws before any call ends: {error}", inputs.script.file_name()));
+    if let Some(how) = caveats::certain_throw(&plan) {
+        let trouble = CommandError::new(format!("the script throws before any call ends{how}"));
         return Err(trouble.hint("--args and --args-file give it args."));
     }
 
     let mut evidence = Evidence::default();
     evidence.look_in_earlier_runs(&context.store, None, &settings);
-    let forecast = Forecast::new(&plan, Estimate::of(&plan, &evidence, prices)).held_to(&args.gates);
+    let forecast = Forecast::new(&plan, Estimate::of(&plan, &evidence, prices), args.gates);
     let mut caveats = Caveats::default();
     caveats.note_client(client);
     caveats.note_projection(&plan);
@@ -51,12 +50,11 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
     caveats.note_prices(prices);
 
     let name = inputs.script.meta().map(|meta| &*meta.name);
-    let answer =
-        || Answer { name, launches: [], next: forecast.json(), prices: PricesJson::of(prices), caveats: &caveats };
+    let answer = || Answer { name, launches: [], next: &forecast, prices: PricesJson::of(prices), caveats: &caveats };
     context.print(answer, |page| {
         let (file, calls) = (inputs.script.file_name(), words::count(plan.calls.len(), "call"));
-        let price = money::both(&forecast.estimate.total().expected);
-        page.toned(Tone::Strong, format!("A first run of {file} makes {calls}: about {price}."));
+        let price = money::about(&forecast.estimate.total().expected);
+        page.toned(Tone::Strong, format!("A first run of {file} makes {calls}: {price}."));
         forecast.write_phases(page);
         forecast.write_table(page);
         if args.calls {
@@ -65,7 +63,7 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
         forecast.write_warnings(page);
         caveats.write_notes(page);
     })?;
-    Ok(forecast.verdict())
+    Ok(Verdict::finding_if(forecast.passes_a_gate() == Some(true)))
 }
 
 /// Results often decide how wide a run gets, so those of the workflow's last run stand in where there is one.
