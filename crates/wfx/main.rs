@@ -20,6 +20,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::commands::{Command, hook};
 use crate::context::Context;
 use crate::error::CommandError;
 
@@ -32,14 +33,19 @@ use crate::error::CommandError;
 #[command(name = "wfx", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Command,
     /// Print JSON instead of text
     #[arg(long, global = true)]
     json: bool,
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(Cli { command: Command::Hook(hook), json }) => return hook.main(json),
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && hook::is_named() => return hook::after_bad_command_line(&error),
+        Err(error) => error.exit(),
+    };
     wf_core::on_stuck_script(move |abort| {
         CommandError::from(abort).report(cli.json);
         std::process::exit(2);

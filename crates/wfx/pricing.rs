@@ -26,6 +26,10 @@ pub struct PriceOptions {
 }
 
 impl PriceOptions {
+    pub fn file(&self) -> Option<&std::path::Path> {
+        self.prices.as_deref()
+    }
+
     pub fn read(&self) -> Result<Prices> {
         let read = self.prices.as_deref().map(Prices::read).transpose();
         let hint = "docs/cost.md in wfx's repository describes the format.";
@@ -63,7 +67,7 @@ impl Gates {
     }
 }
 
-fn token_count(text: &str) -> Result<u64, &'static str> {
+pub fn token_count(text: &str) -> Result<u64, &'static str> {
     let text = text.trim().to_ascii_lowercase().replace('_', "");
     let units = [('k', 1e3), ('m', 1e6), ('b', 1e9)];
     let scaled = units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));

@@ -3,9 +3,11 @@
 mod cost;
 mod engine_commands;
 mod estimator;
+mod hook;
 mod mock_client;
 mod real_client;
 mod recordings;
+mod salvage;
 mod salvage_rule;
 mod simulate;
 mod support;

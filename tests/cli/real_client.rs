@@ -8,6 +8,7 @@ const NEWEST: &str = "2.1.358";
 const LANES: &str = "2.1.328";
 const FLAT: &str = "2.1.296";
 const NO_GAPS: &str = "2.1.207";
+const OLDEST: &str = "2.1.156";
 
 fn corpus_case(name: &str) -> Case {
     Case::read(&corpus_folder().join(format!("cases/{name}.toml"))).unwrap()
@@ -143,5 +144,54 @@ fn a_salvaged_run_is_resumed_and_salvaged_again() {
     again.launches.push(wf_record::Launch { edit: vec![("'a', ".into(), "'z', 'a', ".into())], ..Default::default() });
     for release in [FLAT, NEWEST] {
         assert_eq!(live(&salvaged(again.clone(), release, 4, "")), ["z", "merge"]);
+    }
+}
+
+/// The case with the hook installed by `wfx hook --install`.
+fn hooked(mut case: Case) -> Case {
+    case.launches[0].before = Some(r#""$WFX" hook --install"#.into());
+    case
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn the_hook_stops_the_fourth_launch_of_marketing_pack_once() {
+    let mut pack = hooked(corpus_case("marketing-pack"));
+    pack.launches.push(pack.launches[3].clone());
+    for release in [OLDEST, FLAT, NEWEST] {
+        let launches = record(&pack, release);
+        assert_eq!([1, 2, 4].map(|number| live(&launches[number]).len()), [1, 1, 7]);
+        assert_eq!(launches[3].status, Status::Refused);
+        assert!(launches[3].error.to_string().contains("prompt changed at byte 57"), "{}", launches[3].error);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn the_hook_stops_a_relaunch_of_a_waiting_run() {
+    let mut pack = hooked(corpus_case("marketing-pack"));
+    pack.launches.truncate(2);
+    pack.launches[1].resume = Some(false);
+    let launches = record(&pack, NEWEST);
+    assert!(launches[1].error.to_string().contains(&launches[0].run_id) && launches[1].status == Status::Refused);
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn stored_args_reach_the_script_and_the_next_resume() {
+    let steps = r#"
+        step = [{ args = '{"$file":"first.json"}' }, { args = '{"$resume":{"b":2}}' }, { args = '{"$resume":{"c":3}}' },
+                { args = '{"$file":"gone.json"}', before = '"$WFX" args "$RUN_ID@2" | wc -c' }]"#;
+    let mut stored = hooked(case("await agent('Go.', { label: 'go' }); return { ...args, a: args.a.length }", steps));
+    stored.files.insert(".claude/workflow-args/first.json".into(), format!(r#"{{"a":"{}"}}"#, "x".repeat(60_000)));
+    for release in [OLDEST, FLAT, NEWEST] {
+        let launches = record(&stored, release);
+        assert_eq!(
+            launches[2].result,
+            serde_json::json!({ "a": 60_000, "b": 2, "c": 3 }),
+            "{release}: {}",
+            launches[2].error
+        );
+        assert_eq!((launches[3].status, launches[3].before_output.as_deref()), (Status::Refused, Some("60015\n")));
     }
 }

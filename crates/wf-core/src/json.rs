@@ -105,7 +105,7 @@ impl<'de> Deserialize<'de> for Json {
 }
 
 /// A JSON string read the way keys hash it: each lone surrogate becomes one U+FFFD.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Text(pub String);
 
 impl Text {

@@ -4,6 +4,7 @@ mod args;
 mod completions;
 mod cost;
 mod diff;
+pub mod hook;
 mod plan;
 mod replay;
 mod runs;
@@ -26,6 +27,7 @@ pub enum Command {
     Args(args::Args),
     Cost(cost::Args),
     Salvage(salvage::Args),
+    Hook(hook::Args),
     Simulate(simulate::Args),
     Completions(completions::Args),
 }
@@ -43,6 +45,7 @@ impl Command {
 
             Self::Cost(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
+            Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
             Self::Simulate(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }

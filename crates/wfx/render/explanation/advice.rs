@@ -171,7 +171,7 @@ impl Advice<'_> {
         self.changes.iter().filter(move |option| is_wanted(&option[0])).flatten().map(String::as_str)
     }
 
-    fn salvage_command(&self, more: &[&str]) -> String {
+    pub fn salvage_command(&self, more: &[&str]) -> String {
         shell::command(
             ["wfx", "salvage", &self.run_word].into_iter().chain(self.options(|_| true)).chain(more.iter().copied()),
         )

@@ -123,7 +123,6 @@ pub fn restored_title(explanation: &Explanation) -> Option<String> {
 }
 
 /// One paragraph with no commands, for a reader who cannot run any. Empty if nothing misses. Not escaped.
-#[allow(dead_code)]
 pub fn brief(explanation: &Explanation) -> String {
     let Some(lead) = explanation.lead() else { return String::new() };
     let change = match &lead.detail {
