@@ -214,7 +214,8 @@ struct PaidResult<'a> {
 fn paid_results<'a>(history: &'a History<'_>, launch: &Launch) -> Vec<PaidResult<'a>> {
     let labels: std::collections::HashMap<Key, &str> =
         history.launch(launch.number).trace.calls.iter().map(|call| (call.key, &*call.label)).collect();
-    let paid = history.run.attempts(launch).into_iter().filter_map(|attempt| {
+    let salvaged = (launch.status == Status::Salvaged).then(|| history.run.salvaged_attempts());
+    let paid = salvaged.unwrap_or_else(|| history.run.attempts(launch)).into_iter().filter_map(|attempt| {
         let label = attempt.label().or(labels.get(&attempt.key).copied()).unwrap_or("(unknown)");
         Some(PaidResult {
             launch: launch.number,

@@ -1,6 +1,6 @@
 //! A run that `wfx salvage` made. The salvage is its first launch: one that was served results and started no agent.
 
-use super::{Launch, Run, Transcripts, launches};
+use super::{Attempt, Launch, Run, Transcripts, attempt, launches};
 use crate::files::Store;
 use crate::files::conversation::LaunchRow;
 use crate::files::journal::Row;
@@ -44,6 +44,10 @@ impl Run {
     /// The rows that `wfx salvage` wrote, which belong to no launch.
     pub fn salvaged_rows(&self) -> &[Row] {
         self.rows_before(&self.launches[0])
+    }
+
+    pub fn salvaged_attempts(&self) -> Vec<Attempt<'_>> {
+        attempt::in_rows(self.salvaged_rows())
     }
 
     /// The run that this one was salvaged from, then that one's source, as far as they still exist.
