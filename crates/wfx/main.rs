@@ -7,6 +7,7 @@
 //! | `pricing` | Shared arguments about money: the price file and the limits |
 //! | `context` | What every command is given: where runs are, and how to print |
 //! | `render` | Text for terminals, and JSON that several commands share |
+//! | `report` | A run as an HTML page |
 //! | `error` | Trouble, with a hint at what to do about it |
 
 mod commands;
@@ -15,6 +16,7 @@ mod error;
 mod options;
 mod pricing;
 mod render;
+mod report;
 
 use std::process::ExitCode;
 

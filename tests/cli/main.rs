@@ -8,6 +8,8 @@ mod mock_client;
 mod real_client;
 mod recordings;
 mod salvage;
+mod report;
+mod report_in_browser;
 mod salvage_rule;
 mod simulate;
 mod support;

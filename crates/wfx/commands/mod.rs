@@ -7,6 +7,7 @@ mod diff;
 pub mod hook;
 mod plan;
 mod replay;
+mod report;
 mod runs;
 mod salvage;
 mod show;
@@ -29,6 +30,7 @@ pub enum Command {
     Salvage(salvage::Args),
     Hook(hook::Args),
     Simulate(simulate::Args),
+    Report(report::Args),
     Completions(completions::Args),
 }
 
@@ -47,6 +49,7 @@ impl Command {
             Self::Salvage(args) => args.run(context),
             Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
             Self::Simulate(args) => args.run(context),
+            Self::Report(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

@@ -16,4 +16,4 @@ pub mod simulation;
 pub mod words;
 pub mod workflow_call;
 
-pub use page::{Page, Tone, acts};
+pub use page::{Page, Tone, acts, escaped};

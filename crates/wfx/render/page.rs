@@ -6,7 +6,8 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tone {
     Plain,
     Strong,
@@ -84,6 +85,22 @@ impl Page {
         }
     }
 
+    /// Each line's spans again, for a medium that has its own way to show tones.
+    pub fn toned_lines(&self) -> impl Iterator<Item = Vec<(Tone, &str)>> {
+        // Text holds no escape character, so each one here begins a style. Longer styles are tried first.
+        let styles =
+            [Tone::Good, Tone::Warning, Tone::Bad, Tone::Strong, Tone::Faint].map(|it| (it, it.style().to_string()));
+        let reset = anstyle::Reset.to_string();
+        self.0.lines().map(move |line| {
+            let spans = line.split(&reset).flat_map(|piece| {
+                let (plain, styled) = piece.split_at(piece.find('\u{1b}').unwrap_or(piece.len()));
+                let styled = styles.iter().find_map(|(tone, style)| Some((*tone, styled.strip_prefix(style)?)));
+                [(Tone::Plain, plain)].into_iter().chain(styled)
+            });
+            spans.filter(|(_, text)| !text.is_empty()).collect()
+        })
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }
@@ -94,7 +111,7 @@ pub fn acts(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-fn escaped(text: &str) -> Cow<'_, str> {
+pub fn escaped(text: &str) -> Cow<'_, str> {
     if !text.contains(acts) {
         return text.into();
     }

@@ -2,9 +2,9 @@
 
 mod advice;
 mod bytes;
-mod causes;
+pub mod causes;
 mod journal;
-mod origins;
+pub mod origins;
 
 use wf_diff::explain::{CallRef, Cause, Detail, Followers, LaterChange, Origin};
 use wf_diff::{Explanation, Miss, Tally};

@@ -1,0 +1,118 @@
+
+// Opens and filters calls. Text enters the page only as text nodes.
+'use strict'
+
+const byId = id => document.getElementById(id)
+const all = (selector, root = document) => [...root.querySelectorAll(selector)]
+const panel = byId('panel'), find = byId('find'), calls = all('.call'), filters = all('.filters button')
+let data, opened
+
+function detailOf(call) {
+  data ??= JSON.parse(byId('data').textContent)
+  const detail = data.calls[call.dataset.detail]
+  return { ...detail, texts: detail.texts.map(([heading, offset]) => [heading, data.texts[offset]]) }
+}
+
+function element(tag, ...children) {
+  const made = document.createElement(tag)
+  made.append(...children)
+  return made
+}
+
+const labelOf = call => call.querySelector('bdi').textContent
+const shownBeside = call => all('.call:not([hidden])', call.parentNode)
+
+// Tab stops once in each launch, and the arrows move from there.
+function makeTabStop(call) {
+  all('.call[tabindex="0"]', call.parentNode).forEach(other => { other.tabIndex = -1 })
+  call.tabIndex = 0
+}
+
+function resetTabStops() {
+  calls.forEach(call => { call.tabIndex = -1 })
+  all('.timeline').forEach(timeline => timeline.querySelector('.call:not([hidden])')?.setAttribute('tabindex', 0))
+}
+
+function openCall(call) {
+  const { summary, facts, texts } = detailOf(call)
+  opened?.removeAttribute('aria-current')
+  opened = call
+  call.setAttribute('aria-current', 'true')
+  call.closest('details').open = true
+  if (!call.hidden) makeTabStop(call)
+  byId('panel-title').textContent = labelOf(call)
+  byId('panel-body').replaceChildren(
+    element('p', summary),
+    element('dl', ...facts.flatMap(([name, fact]) => [element('dt', name), element('dd', fact)])),
+    ...texts.flatMap(([heading, text]) => [element('h3', heading), element('pre', text)]),
+  )
+  panel.className = call.dataset.state
+  panel.hidden = false
+  panel.scrollTop = 0
+  document.body.classList.add('has-panel')
+  call.scrollIntoView({ block: 'nearest' })
+}
+
+function closeCall() {
+  panel.hidden = true
+  document.body.classList.remove('has-panel')
+  opened.removeAttribute('aria-current')
+  opened.focus()
+  opened = undefined
+}
+
+function neighbour(call, steps) {
+  const shown = shownBeside(call)
+  return shown[Math.max(0, Math.min(shown.length - 1, shown.indexOf(call) + steps))] ?? call
+}
+
+function filter() {
+  const states = filters.filter(button => button.getAttribute('aria-pressed') === 'true').map(button => button.dataset.state)
+  const words = find.value.trim().toLowerCase(), isFiltered = states.length > 0 || words !== ''
+  const holdsWords = call => [labelOf(call), ...detailOf(call).texts.map(([, text]) => text)].some(text => text.toLowerCase().includes(words))
+  for (const call of calls) call.hidden = (states.length > 0 && !states.includes(call.dataset.state)) || (words !== '' && !holdsWords(call))
+  for (const mark of all('[data-opens]')) mark.hidden = byId(mark.dataset.opens).hidden
+  for (const heading of all('.fan-out')) heading.hidden = isFiltered
+  if (isFiltered) all('.launch').forEach(launch => { launch.open = launch.querySelector('.call:not([hidden])') !== null })
+  byId('matches').textContent = isFiltered ? `${calls.filter(call => !call.hidden).length} of ${calls.length} calls` : ''
+  resetTabStops()
+}
+
+// A link may name a launch, as #launch-2, or a call, as #call-2-5.
+function followLink() {
+  const target = byId(location.hash.slice(1))
+  if (target?.matches('.call')) openCall(target)
+  if (target?.matches('.launch')) target.open = true
+}
+
+document.addEventListener('click', ({ target }) => {
+  const call = target.closest('.call') ?? byId(target.dataset.opens)
+  if (!call) return
+  openCall(call)
+  panel.focus()
+})
+
+document.addEventListener('keydown', event => {
+  if (event.key === 'Escape' && opened) return closeCall()
+  const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15, Home: -Infinity, End: Infinity }[event.key]
+  if (!steps || !event.target.matches('.call') || event.altKey || event.metaKey) return
+  event.preventDefault()
+  const call = neighbour(event.target, steps)
+  makeTabStop(call)
+  call.focus()
+  if (opened) openCall(call)
+})
+
+for (const button of filters) {
+  button.addEventListener('click', () => {
+    button.setAttribute('aria-pressed', button.getAttribute('aria-pressed') !== 'true')
+    filter()
+  })
+}
+find.addEventListener('input', filter)
+byId('previous').addEventListener('click', () => openCall(neighbour(opened, -1)))
+byId('next').addEventListener('click', () => openCall(neighbour(opened, 1)))
+byId('close').addEventListener('click', closeCall)
+addEventListener('hashchange', followLink)
+resetTabStops()
+followLink()

@@ -1,0 +1,132 @@
+//! `wfx report`: what the page holds, what it never holds, and where it may be written.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::Scene;
+
+const RELEASE: &str = "2.1.358";
+
+fn page(scene: &Scene, options: &[&str]) -> String {
+    assert_eq!(scene.json(&[&["report", "-o", "page.html"], options].concat())["path"], "page.html");
+    scene.read("page.html")
+}
+
+/// Of each call's row, for each launch.
+fn states(page: &str) -> Vec<Vec<&str>> {
+    let launches = page.split("<details class=\"card launch").skip(1);
+    launches.map(|it| it.split("class=\"row call ").skip(1).filter_map(|row| row.split(' ').next()).collect()).collect()
+}
+
+fn data(page: &str) -> Value {
+    serde_json::from_str(page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0).unwrap()
+}
+
+#[test]
+fn each_launch_shows_each_call_in_its_state() {
+    let page = page(&Scene::after("timed-resume", RELEASE, 3), &[]);
+    let expected = [
+        [vec!["new"; 3], vec!["unfinished"; 3]].concat(),
+        [vec!["cached"; 3], vec!["new"; 9]].concat(),
+        [vec!["cached"; 6], vec!["paid-again"; 6]].concat(),
+    ];
+    assert_eq!(states(&page), expected);
+    assert_eq!(page.matches("class=\"track timed").count(), 6 + 9 + 6);
+}
+
+#[test]
+fn rows_follow_lanes_and_not_the_order_made() {
+    let page = page(&Scene::after("timed-nested", RELEASE, 1), &[]);
+    let labels: Vec<_> = page.split("<bdi>").skip(2).filter_map(|row| row.split(['<', ' ']).next()).take(9).collect();
+    let api = ["find:api", "parallel()", "judge:api:speed", "judge:api:safety", "judge:api:style"];
+    assert_eq!(labels, [&["pipeline()"][..], &api, &["find:cli", "parallel()", "judge:cli:speed"]].concat());
+    assert_eq!(states(&page)[0].iter().filter(|state| **state == "failed").count(), 1);
+}
+
+#[test]
+fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
+    let scene = Scene::after("trailing-space", RELEASE, 2);
+    let (page, miss) = (page(&scene, &[]), &scene.json(&["why-miss"])["first_miss"]);
+    assert!(page.contains(&format!("prompt changed at byte {}", miss["byte_offset"])));
+    assert!(page.contains("<ins>␠</ins>") && page.contains("U+0020 SPACE added"));
+    for launch in scene.json(&["cost"])["launches"].as_array().unwrap() {
+        assert!(page.contains(&format!("<td>${:.2} ", launch["spent"]["usd"].as_f64().unwrap())));
+    }
+}
+
+#[test]
+fn markup_stays_text() {
+    let page = page(&Scene::after("markup-in-text", RELEASE, 2), &[]);
+    for markup in ["<img", "<svg", "<u>", "<i>markup", "<!--", "\u{1b}"] {
+        assert!(!page.contains(markup), "{markup}");
+    }
+    assert_eq!((page.matches("<script").count(), page.matches("</script").count()), (2, 2));
+    assert!(data(&page)["texts"][0].as_str().unwrap().contains("<script>document.title = 'ran'</script>"));
+}
+
+#[test]
+fn no_text_leaves_out_all_that_is_made_from_text() {
+    let scene = Scene::after("markup-in-text", RELEASE, 2);
+    let full = page(&scene, &[]);
+    ["PROMPT", "RESULT", "ERROR", "ARG", "PHASE"].iter().for_each(|it| assert!(full.contains(&format!("SECRET-{it}"))));
+    let check = |state: &str| {
+        let page = page(&scene, &["--no-text"]);
+        assert!(!page.contains("SECRET") && !page.contains("v2:"), "{state}");
+        assert_eq!(data(&page)["texts"], Value::Array(Vec::new()), "{state}");
+        page
+    };
+    let bare = check("as recorded");
+    assert!(bare.contains("<bdi>sum:…</bdi>") && bare.contains("<bdi>call 1</bdi>"));
+    assert!(bare.contains("prompt changed at byte") && bare.contains("From the args."));
+
+    scene
+        .write(scene.journal(), scene.read(scene.journal()) + "{\"type\":\"result\",\"key\":\"SECRET\"}\n\"SECRET\"\n");
+    check("with a damaged journal");
+    fs::remove_file(scene.record()).unwrap();
+    scene.edit("workflow.js", "SECRET-PROMPT <script>", "Edited");
+    check("with an edited script and no record");
+    fs::remove_file(scene.project().join("workflow.js")).unwrap();
+    check("with no script");
+}
+
+#[test]
+fn only_a_page_is_ever_replaced() {
+    let scene = Scene::after("trailing-space", RELEASE, 2);
+    let clients_page = scene.session_dir().join("fetched.html");
+    scene.write(&clients_page, "<p>Fetched</p>");
+    for path in [scene.journal(), scene.record(), scene.conversation(), clients_page, "workflow.js".into()] {
+        let before = scene.read(&path);
+        let said = scene.text(&["report", "-o", path.to_str().unwrap()]);
+        assert!(said.contains("cannot write") && said.ends_with("exit 2"), "{said}");
+        assert_eq!(scene.read(&path), before);
+    }
+    let settings = scene.config_dir().join("settings.json");
+    for path in [settings.to_str().unwrap(), ".", "no/such/folder.html"] {
+        assert_eq!(scene.output(&["report", "-o", path]).status.code(), Some(2), "{path}");
+    }
+    assert!(!settings.exists());
+
+    assert_ne!(page(&scene, &[]), page(&scene, &["--no-text"]));
+    assert_eq!(fs::read_dir(scene.project()).unwrap().count(), 2, "the script, the page and no draft");
+    assert_eq!(scene.output(&["report", "-o", "-", "--no-text"]).stdout, scene.read("page.html").as_bytes());
+}
+
+#[test]
+fn elsewhere_a_file_that_is_no_page_is_kept() {
+    let (scene, elsewhere) = (Scene::after("trailing-space", RELEASE, 2), tempfile::tempdir().unwrap());
+    for (name, status) in [("notes.txt", 2), ("old.html", 0)] {
+        let path = elsewhere.path().join(name);
+        scene.write(&path, "Mine");
+        assert_eq!(scene.output(&["report", "-o", path.to_str().unwrap()]).status.code(), Some(status));
+        assert_eq!(scene.read(&path) == "Mine", status == 2);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_does_not_lead_onto_a_run_file() {
+    let scene = Scene::after("trailing-space", RELEASE, 2);
+    std::os::unix::fs::symlink(scene.journal(), scene.project().join("link.html")).unwrap();
+    assert!(scene.text(&["report", "-o", "link.html"]).contains("among Claude Code's files"));
+}
