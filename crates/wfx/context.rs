@@ -7,9 +7,11 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use wf_core::files::Store;
+use wf_core::simulation::{Slots, default_slots};
 
 use crate::error::{CommandError, Result};
 use crate::render::Page;
+use crate::render::simulation::{MOST_SLOTS, SLOTS_VARIABLE};
 
 /// Goes up when a JSON field is removed or changes its meaning.
 const SCHEMA_VERSION: u32 = 1;
@@ -45,6 +47,12 @@ impl Context {
         let named = env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         let config_dir = named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".claude"));
         Ok(Self { store: Store { config_dir, cwd }, json })
+    }
+
+    /// How many agents a client would run at once if it were started here.
+    pub fn usual_slots(&self) -> Slots {
+        let set = env::var(SLOTS_VARIABLE).ok().and_then(|text| text.parse().ok()).filter(|set| *set <= MOST_SLOTS);
+        set.unwrap_or_else(|| default_slots(std::thread::available_parallelism().map_or(1, Slots::get)))
     }
 
     /// Prints the answer in the form that was asked for; the other is never built.

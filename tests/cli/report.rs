@@ -49,7 +49,7 @@ fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
     let scene = Scene::after("trailing-space", RELEASE, 2);
     let (page, miss) = (page(&scene, &[]), &scene.json(&["why-miss"])["first_miss"]);
     assert!(page.contains(&format!("prompt changed at byte {}", miss["byte_offset"])));
-    assert!(page.contains("<ins>␠</ins>") && page.contains("U+0020 SPACE added"));
+    assert!(page.contains("<ins>␣</ins>") && page.contains("U+0020 SPACE added"));
     for launch in scene.json(&["cost"])["launches"].as_array().unwrap() {
         assert!(page.contains(&format!("<td>${:.2} ", launch["spent"]["usd"].as_f64().unwrap())));
     }

@@ -177,3 +177,25 @@ fn limits_that_the_client_lacks_are_refused() {
 fn simulate_shows_times_paths_and_barriers() {
     insta::assert_snapshot!(Scene::after("timed-nested", RELEASE, 1).text(&["simulate"]));
 }
+
+#[test]
+fn plan_expects_the_duration_that_the_resume_then_had() {
+    for release in ["2.1.296", RELEASE] {
+        let (before, after) = (Scene::after("timed-resume", release, 2), Scene::after("timed-resume", release, 3));
+        assert_eq!(before.json(&["plan"])["expected_duration"], Value::Null, "nothing runs");
+        before.write("workflow.js", after.read("workflow.js"));
+        let expected = &before.json(&["plan"])["expected_duration"];
+        assert_eq!((&expected["concurrency"], &expected["guessed_calls"]), (&3.into(), &0.into()));
+        assert_within_5_percent(&expected["wall_ms"], real_wall(&after), &format!("plan {release}"));
+    }
+}
+
+#[test]
+fn plan_takes_the_limit_from_the_run_only_if_the_run_shows_it() {
+    for (step, limit) in [(1, 2.into()), (2, 4.into()), (3, Value::Null)] {
+        let scene = Scene::after("timed-barriers", RELEASE, step);
+        scene.edit("workflow.js", "'upload']", "'upload', 'video', 'wiki']");
+        let expected = &scene.json(&["plan", &scene.run_id()])["expected_duration"];
+        assert_eq!((&expected["concurrency"], &expected["guessed_calls"]), (&limit, &4.into()));
+    }
+}

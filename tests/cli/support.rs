@@ -88,6 +88,8 @@ impl Scene {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(WFX);
         command.args(args).current_dir(self.project()).env("CLAUDE_CONFIG_DIR", self.config_dir()).env("TZ", "UTC");
+        // Otherwise the number of processors would decide expected durations.
+        command.env("CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS", "16");
         command.env_remove("CI").env_remove("GITHUB_ACTIONS").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
     }

@@ -1,4 +1,5 @@
 use serde::Serialize;
+use wf_core::simulation::ExpectedDuration;
 use wf_core::trace::Basis;
 use wf_core::{Call, History, LaunchNumber};
 
@@ -10,6 +11,7 @@ use crate::render::calls::{self, CallJson};
 use crate::render::caveats;
 use crate::render::explanation::ByteOptions;
 use crate::render::outlook::{Outlook, OutlookJson};
+use crate::render::simulation;
 
 /// Predict a resume: which calls are cached, why the first miss, and at what cost
 ///
@@ -39,6 +41,7 @@ pub struct Args {
 struct Answer<'a> {
     #[serde(flatten)]
     outlook: OutlookJson<'a>,
+    expected_duration: Option<ExpectedDuration>,
     calls: Vec<PlannedCall<'a>>,
 }
 
@@ -59,6 +62,10 @@ impl Args {
         caveats::ensure_it_ran(&plan)?;
         let pricing = Pricing { store: &context.store, prices: &self.prices.read()?, gates: self.gates };
         let outlook = Outlook::of_plan(&history, &resume, &plan, pricing);
+        let runs = outlook.refusal().is_none() && plan.first_miss().is_some();
+        let mut expected_duration =
+            runs.then(|| ExpectedDuration::of(&history, &resume, &plan, context.usual_slots())).flatten();
+        expected_duration.iter_mut().for_each(|it| it.is_lower_bound |= outlook.explanation.followers.unreached > 0);
 
         let finished = |call: &Call| outlook.counterparts.of(call.index).filter(|it| it.finished);
         let planned = |call| PlannedCall { call: CallJson::of(call), finished_in: finished(call).map(|it| it.launch) };
@@ -71,9 +78,11 @@ impl Args {
             };
             format!("{state}{}", if call.basis == Basis::Projected { " (projected)" } else { "" })
         };
-        let json = || Answer { outlook: outlook.json(), calls: plan.calls.iter().map(planned).collect() };
+        let json =
+            || Answer { outlook: outlook.json(), expected_duration, calls: plan.calls.iter().map(planned).collect() };
         context.print(json, |page| {
             outlook.write(page, self.bytes);
+            expected_duration.inspect(|expected| simulation::write_expected(page, expected));
             if self.calls {
                 calls::table(page, &plan, false, state);
             }

@@ -7,7 +7,7 @@ use wf_core::{History, RunId};
 use crate::context::{self, Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{EngineOptions, RunArg};
-use crate::pricing::PriceOptions;
+use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::words;
 use crate::report::target::Target;
 use crate::report::{self, Disclosure};
@@ -56,7 +56,8 @@ impl Args {
         let target = (!is_printed).then(|| Target::new(&self.output, &run, &context.store)).transpose()?;
         let history = History::new(&run, self.engine.settings(&Changes::default()));
         let disclosure = if self.no_text { Disclosure::NoText } else { Disclosure::Everything };
-        let html = report::html(&history, &prices, disclosure)?;
+        let pricing = Pricing { store: &context.store, prices: &prices, gates: Gates::default() };
+        let html = report::html(&history, pricing, disclosure)?;
         let Some(target) = target else {
             return context::print_exactly(html.as_bytes()).map(|()| Verdict::NothingFound);
         };

@@ -1,7 +1,7 @@
 //! Simulations as JSON and as tables.
 
 use serde::Serialize;
-use wf_core::simulation::{Barrier, Simulation, Slots, Step, Wait};
+use wf_core::simulation::{Barrier, ExpectedDuration, Simulation, Slots, Step, Wait};
 use wf_core::{CallIndex, Millis};
 
 use super::{Page, Tone, words};
@@ -163,4 +163,15 @@ fn write_barriers(page: &mut Page, scenarios: &[Scenario<'_>]) {
     page.gap();
     page.toned(Tone::Plain, "Time lost while finished branches wait for the slowest:");
     page.table(&headings, places.into_iter().map(row));
+}
+
+pub fn write_expected(page: &mut Page, expected: &ExpectedDuration) {
+    let about = if expected.is_lower_bound { "at least" } else { "about" };
+    let slots = expected.slots.map(|slots| format!(", {slots} at a time")).unwrap_or_default();
+    let guessed = match expected.guessed {
+        0 => String::new(),
+        calls => format!(", taking the run's median time for {}", words::count(calls, "call")),
+    };
+    page.gap();
+    page.line(format!("Expected duration: {about} {}{slots}{guessed}.", words::duration(expected.duration)));
 }

@@ -80,6 +80,11 @@ impl Known<'_> {
         State::of(self.line.call, self.counterpart)
     }
 
+    pub fn ran_for(&self) -> Option<String> {
+        let bound = if self.state() == State::Unfinished { "≥" } else { "" };
+        self.span.map(|span| format!("{bound}{}", words::duration(span.duration())))
+    }
+
     fn summary(&self) -> String {
         let call = self.line.call;
         let earlier = self.counterpart.filter(|_| !call.never_started()).map(|it| match (it.finished, it.identical) {
@@ -106,7 +111,7 @@ impl Known<'_> {
             ("Lane", (!lane.is_empty()).then_some(lane)),
             ("Queued for", self.span.map(|span| span.queued()).filter(|time| *time > Millis(0)).map(words::duration)),
             ("Started at", self.span.map(|span| words::duration(span.started))),
-            ("Ran for", self.span.map(|span| words::duration(span.duration()))),
+            ("Ran for", self.ran_for()),
             ("Spent", (agents > 0).then(|| money::both(&figures.spent))),
             ("Saved", call.is_cached().then(|| money::both(&figures.saved))),
             ("Attempts", (agents > 1).then(|| agents.to_string())),

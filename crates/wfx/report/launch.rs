@@ -68,8 +68,8 @@ struct CallRow {
 
 impl LaunchView {
     pub fn of(workshop: &mut Workshop<'_>, launch: &Launch, books: &LaunchLedger) -> Self {
-        let Workshop { history, censor, geometry, details } = workshop;
-        let (replay, outlook) = (history.launch(launch.number), Outlook::of_launch(history, launch));
+        let Workshop { history, pricing, censor, geometry, details } = workshop;
+        let (replay, outlook) = (history.launch(launch.number), Outlook::of_launch(history, launch, *pricing));
         let (trace, measured, lines) = (&replay.trace, Measured::of(history, launch), books.calls(history));
         let (timeline, lead) = (&measured.timeline, outlook.explanation.lead().filter(|_| launch.is_resume));
         let (tracks, track_count) = tracks(timeline, trace.calls.len());
@@ -87,7 +87,7 @@ impl LaunchView {
                         state_name: known.state().name(),
                         is_lead_miss: lead.is_some_and(|miss| miss.call.index == index),
                         bar: span.map(|span| bar(geometry, span, timeline.wall, tracks[index.offset()])),
-                        time: span.map_or(calls::fate(line.call).into(), |span| words::duration(span.duration())),
+                        time: known.ran_for().unwrap_or_else(|| calls::fate(line.call).into()),
                         cost: if line.agents > 0 { money::dollars(&line.figures.spent) } else { String::new() },
                     };
                     (censor.label(line.call), Some(row))

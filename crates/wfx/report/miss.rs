@@ -26,11 +26,16 @@ pub fn blocks(explanation: &Explanation, trace: &Trace, censor: &Censor<'_>) -> 
             miss.inspect(|miss| write_without_text(&mut page, heading, miss, trace, censor));
         }
     }
-    let owned = |line: Vec<(Tone, &str)>| line.into_iter().map(|(tone, text)| (tone, text.to_owned())).collect();
+    let owned = |line: Vec<(Tone, &str)>| line.into_iter().map(|(tone, text)| (tone, in_common_signs(text))).collect();
     let lines: Vec<Line> = page.toned_lines().filter(|line| !line.is_empty()).map(owned).collect();
     let is_aligned = |line: &Line| line[0].1.starts_with("    ") || line[0].0 == Tone::Faint && line.len() > 1;
     let block = |lines: &[Line]| Block { is_aligned: is_aligned(&lines[0]), lines: lines.to_vec() };
     lines.chunk_by(|a, b| is_aligned(a) == is_aligned(b)).map(block).collect()
+}
+
+/// Many fonts lack the signs that terminals use for white space.
+fn in_common_signs(text: &str) -> String {
+    text.replace('␠', "␣").replace('␊', "↵").replace('␉', "⇥")
 }
 
 fn write_without_text(page: &mut Page, heading: &str, miss: &Miss, trace: &Trace, censor: &Censor<'_>) {

@@ -114,5 +114,10 @@ byId('previous').addEventListener('click', () => openCall(neighbour(opened, -1))
 byId('next').addEventListener('click', () => openCall(neighbour(opened, 1)))
 byId('close').addEventListener('click', closeCall)
 addEventListener('hashchange', followLink)
+// On a narrow screen the changed bytes would start out of sight.
+for (const lines of all('.miss pre')) {
+  const change = lines.querySelector('del, ins')?.getBoundingClientRect(), frame = lines.getBoundingClientRect()
+  if (change && change.right > frame.right) lines.scrollLeft = change.left - frame.left - frame.width / 3
+}
 resetTabStops()
 followLink()

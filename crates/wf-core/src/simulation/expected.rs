@@ -1,23 +1,32 @@
 //! How long a resume will take. It reads only the transcripts of the calls that would run again.
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
 use super::timeline::load;
 use super::{Concurrency, Slots, median};
 use crate::engine::{Agent, Engine, JournalCache, Reply, VirtualTime};
 use crate::files::map_in_parallel;
 use crate::history::{Resume, StandIns};
+use crate::trace::Ending;
 use crate::{AgentId, Call, History, Launch, Millis, Trace};
 
 /// How many of the run's latest agents stand for a call that has never finished.
 const SAMPLED: usize = 15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ExpectedDuration {
+    #[serde(rename = "wall_ms")]
     pub duration: Millis,
-    pub slots: Slots,
+    /// `None` if no call has to wait for one.
+    #[serde(rename = "concurrency")]
+    pub slots: Option<Slots>,
     /// How many live calls have never finished, and were given the median time of those that have.
+    #[serde(rename = "guessed_calls")]
     pub guessed: usize,
+    /// The script did not get to its end on stand-in results.
+    #[serde(rename = "lower_bound")]
+    pub is_lower_bound: bool,
 }
 
 impl ExpectedDuration {
@@ -47,7 +56,13 @@ impl ExpectedDuration {
         let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, inputs.args.as_ref());
         let mut agents = Timed { stand_ins: history.stand_ins(), known, typical, guessed: 0 };
         let trace = engine.run(&inputs.script, inputs.args.as_ref(), &mut cache, &mut agents, &mut VirtualTime);
-        Some(Self { duration: trace.ended_at, slots, guessed: agents.guessed })
+        let queues = trace.calls.iter().any(|call| call.started_at > Some(call.made_at));
+        Some(Self {
+            duration: trace.ended_at,
+            slots: queues.then_some(slots),
+            guessed: agents.guessed,
+            is_lower_bound: !matches!(trace.ending, Ending::Returned(_)),
+        })
     }
 }
 

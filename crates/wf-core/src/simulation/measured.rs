@@ -92,15 +92,16 @@ impl Measured {
             }
         }
         let made = |(call, stamps): &(&Call, Stamps)| stamps.queued.map_or(replayed[call.index.offset()], on_clock);
+        let lag = if launch.record.is_some() { Millis(0) } else { TRANSCRIPT_LAG };
         let span = |timed @ (call, stamps): &(&Call, Stamps)| {
             let started = on_clock(stamps.started?);
             let ended = if call.outcome == Outcome::Unsettled { wall } else { on_clock(stamps.ended?).max(started) };
-            Some(Span { made: made(timed).min(started), started, ended })
+            let made = Some(made(timed)).filter(|made| *made + lag < started).unwrap_or(started);
+            Some(Span { made, started, ended })
         };
         let timeline = Timeline { spans: calls.iter().map(span).collect(), wall };
         let never_started = calls.iter().filter(|(call, _)| call.never_started()).map(|timed| (made(timed), wall));
         let waits = timeline.spans().map(|(_, span)| (span.made, span.started)).chain(never_started);
-        let lag = if launch.record.is_some() { Millis(0) } else { TRANSCRIPT_LAG };
         let concurrency = concurrency(&timeline, waits.map(|(from, to)| (from + lag, to)));
         // Calls without times may have filled more slots.
         let concurrency = if untimed > 0 { Concurrency::AtLeast(concurrency.slots()) } else { concurrency };

@@ -26,9 +26,15 @@ pub use simulator::{Reuse, Simulation, Simulator};
 pub use timeline::{Span, Timeline};
 
 use crate::Millis;
+use crate::engine::DEFAULT_SLOTS;
 
 /// How many live calls may run at once.
 pub type Slots = std::num::NonZeroUsize;
+
+/// The client's limit on a machine with this many processors, unless the user sets another.
+pub fn default_slots(processors: usize) -> Slots {
+    Slots::new(processors.saturating_sub(2).clamp(2, DEFAULT_SLOTS)).unwrap_or(Slots::MIN)
+}
 
 fn median(mut durations: Vec<Millis>) -> Option<Millis> {
     durations.sort_unstable();
