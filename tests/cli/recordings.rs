@@ -27,3 +27,13 @@ fn cost_adds_up_to_every_bill() {
 fn cost_agrees_with_every_bill() {
     agrees(Section::Cost);
 }
+
+#[test]
+fn why_miss_names_every_first_miss_before_and_after() {
+    agrees(Section::Cause);
+}
+
+#[test]
+fn diff_finds_where_two_runs_part() {
+    agrees(Section::Diff);
+}

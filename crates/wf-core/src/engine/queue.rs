@@ -81,8 +81,8 @@ impl Queue {
     }
 
     /// In the order due.
-    pub fn pending(&self) -> impl Iterator<Item = (Millis, Task)> {
-        self.tasks.iter().map(|place| (place.at, place.task))
+    pub fn pending(&self) -> impl Iterator<Item = (Moment, Task)> {
+        self.tasks.iter().map(|place| (Moment { at: place.at, rank: place.rank }, place.task))
     }
 
     /// Takes the task at `position` in the order due, unless the first is due after `deadline`.

@@ -26,7 +26,7 @@ pub trait Schedule {
     fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment;
 
     /// Which of the `pending` tasks runs as task number `task`. They come in the order due, each with its time.
-    fn pick(&mut self, _task: usize, _pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+    fn pick(&mut self, _task: usize, _pending: &mut dyn Iterator<Item = (Moment, Task)>) -> usize {
         0
     }
 }

@@ -1,7 +1,9 @@
 //! Races that the client leaves to chance, and that no file records.
 //!
-//! The journal orders the results of live calls. It does not say where timers, the starts of fan-outs, the loads of
+//! The journal orders the results of live calls. It does not say where failures, timers, the starts of fan-outs, the loads of
 //! children and cached results fell among them. The keys do, so other orders are tried until the keys agree.
+
+use rustc_hash::FxHashSet;
 
 use crate::engine::{Moment, Reply, Schedule, Task};
 use crate::{Call, Millis};
@@ -28,14 +30,14 @@ pub(super) struct Upset {
 pub(super) struct Racing<'a, S> {
     base: S,
     upsets: &'a [Upset],
-    /// Whether the base schedule's order among live results may be wrong.
-    results_race: bool,
+    /// The ranks of the live results whose place among the others may be wrong.
+    loose_ranks: &'a FxHashSet<usize>,
     pub chances: Vec<Upset>,
 }
 
 impl<'a, S> Racing<'a, S> {
-    pub fn new(base: S, upsets: &'a [Upset], results_race: bool) -> Self {
-        Self { base, upsets, results_race, chances: Vec::new() }
+    pub fn new(base: S, upsets: &'a [Upset], loose_ranks: &'a FxHashSet<usize>) -> Self {
+        Self { base, upsets, loose_ranks, chances: Vec::new() }
     }
 }
 
@@ -44,14 +46,17 @@ impl<S: Schedule> Schedule for Racing<'_, S> {
         self.base.finish(call, reply, now)
     }
 
-    fn pick(&mut self, task: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+    fn pick(&mut self, task: usize, pending: &mut dyn Iterator<Item = (Moment, Task)>) -> usize {
         let Some((first_due, first)) = pending.next() else { return 0 };
-        let (mut passed_soon, mut passed_result) = (first == Task::Soon, first == Task::LiveResult);
-        for (position, (_, kind)) in (1..QUEUE_REACH).zip(pending.take_while(|(due, _)| *due <= first_due + WINDOW)) {
+        let is_firm = |due: Moment, kind| kind == Task::LiveResult && !self.loose_ranks.contains(&due.rank);
+        let (mut passed_soon, mut passed_result) = (first == Task::Soon, is_firm(first_due, first));
+        for (position, (due, kind)) in
+            (1..QUEUE_REACH).zip(pending.take_while(|(due, _)| due.at <= first_due.at + WINDOW))
+        {
             let can_overtake = match kind {
                 Task::Soon => !std::mem::replace(&mut passed_soon, true),
-                Task::LiveResult => !std::mem::replace(&mut passed_result, true) || self.results_race,
-                Task::Timer | Task::FileRead | Task::CachedResult => true,
+                Task::LiveResult if is_firm(due, kind) => !std::mem::replace(&mut passed_result, true),
+                _ => true,
             };
             self.chances.extend(can_overtake.then_some(Upset { task, position }));
         }
@@ -120,7 +125,7 @@ impl Schedule for Luck {
         Moment { at: now + Millis(duration), rank: call.index.offset() }
     }
 
-    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Moment, Task)>) -> usize {
         let due = pending.take(QUEUE_REACH).take_while(|(_, task)| !matches!(task, Task::Timer | Task::LiveResult));
         let mut loads = due.map(|(_, task)| task == Task::FileRead).enumerate();
         let picked = match self {

@@ -1,7 +1,7 @@
 //! How each live call of a past launch ended, and when, as far as the run's files tell.
 
 use jiff::Timestamp;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::{Agent, Moment, Reply, Schedule};
 use crate::files::record::{CallRow, CallState};
@@ -21,8 +21,8 @@ pub struct Recorded<'r> {
     by_key: FxHashMap<Key, usize>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
-    /// Whether a call may have ended with no row in the journal to say when.
-    pub(super) has_unplaced_end: bool,
+    /// The ranks of the calls with no result. A `failed` row may be missing or late, so it does not say when they ended.
+    pub(super) loose_ranks: FxHashSet<usize>,
 }
 
 /// The last attempt that a launch made under one key.
@@ -51,7 +51,7 @@ impl<'r> Recorded<'r> {
         // Without `failed` rows, only times can place a failure among the results.
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
-        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed, has_unplaced_end };
+        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed, loose_ranks: FxHashSet::default() };
         recorded.place_in_time();
         recorded
     }
@@ -72,15 +72,18 @@ impl<'r> Recorded<'r> {
             call.started_at = on_clock(start_of(call));
             let rank = call.attempt.ended.or(call.attempt.started).map_or(0, |row| row.line);
             call.finish = Moment { at: on_clock(end_of(call)).unwrap_or_default(), rank };
+            self.loose_ranks.extend(call.attempt.result().is_none().then_some(rank));
         }
-        // Where times and the journal disagree about the order, the journal is right.
+        // Where times and the journal disagree about the order of results, the journal is right.
         let mut journaled: Vec<_> =
             self.calls.iter_mut().filter(|call| call.attempt.ended.is_some()).map(|call| &mut call.finish).collect();
         journaled.sort_by_key(|finish| finish.rank);
         let mut latest = Millis(0);
         for finish in journaled {
-            latest = latest.max(finish.at);
-            finish.at = latest;
+            if finish.at == Millis(0) || !self.loose_ranks.contains(&finish.rank) {
+                latest = latest.max(finish.at);
+                finish.at = latest;
+            }
         }
     }
 

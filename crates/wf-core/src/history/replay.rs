@@ -103,7 +103,8 @@ impl History<'_> {
         let rules = Rules::of(inputs.client);
         let mut recorded = Recorded::new(self.run, launch, rules, false);
         let mut first = self.trial(launch, inputs, &recorded, &[]);
-        if first.trace.used_timers && !recorded.is_timed {
+        let may_misplace_a_failure = first.mismatch.is_some() && !recorded.loose_ranks.is_empty();
+        if (first.trace.used_timers || may_misplace_a_failure) && !recorded.is_timed {
             recorded = Recorded::new(self.run, launch, rules, true);
             first = self.trial(launch, inputs, &recorded, &[]);
         }
@@ -111,7 +112,7 @@ impl History<'_> {
     }
 
     fn trial(&self, launch: &Launch, inputs: &Inputs, recorded: &Recorded<'_>, upsets: &[Upset]) -> Trial {
-        let mut order = Racing::new(recorded, upsets, recorded.has_unplaced_end);
+        let mut order = Racing::new(recorded, upsets, &recorded.loose_ranks);
         let trace = self.run_recorded(inputs, &mut self.cache_at(launch, inputs), recorded, &mut order);
         let mismatch = verify::compare(&trace, launch, recorded, self.run);
         let last_task = match &mismatch {

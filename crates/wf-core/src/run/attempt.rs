@@ -1,6 +1,6 @@
 //! The journal's rows, paired into attempts.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::files::journal::{Event, Row};
 use crate::{AgentId, Json, Key};
@@ -33,8 +33,13 @@ impl<'a> Attempt<'a> {
 pub(super) fn in_rows(rows: &[Row]) -> Vec<Attempt<'_>> {
     let mut attempts: Vec<Attempt<'_>> = Vec::new();
     let mut open = FxHashMap::default();
+    let mut failures = FxHashSet::default();
     for row in rows {
         let Some(key) = row.key() else { continue };
+        // After a usage limit, newer clients write the row late, and once for each call that starts meanwhile.
+        if matches!(row.event, Event::Failed { .. }) && !failures.insert((key, row.agent())) {
+            continue;
+        }
         let attempt = Attempt { key, agent: row.agent(), started: None, ended: None };
         if !row.ends_an_attempt() {
             open.insert(key, attempts.len());

@@ -54,7 +54,7 @@ impl Schedule for ResultsLast {
         VirtualTime.finish(call, reply, now)
     }
 
-    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Millis, Task)>) -> usize {
+    fn pick(&mut self, _: usize, pending: &mut dyn Iterator<Item = (Moment, Task)>) -> usize {
         pending.take(2).position(|(_, task)| matches!(task, Task::Soon | Task::FileRead)).unwrap_or(0)
     }
 }

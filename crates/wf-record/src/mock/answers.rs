@@ -13,7 +13,7 @@ pub fn unframed(message: &Value) -> String {
     let text = text.as_str().unwrap_or_default();
     match text.strip_prefix("[Workflow harness").and_then(|framed| framed.split_once("follows:\n")) {
         Some((_, indented)) => {
-            indented.split('\n').map(|line| line.get(2..).unwrap_or("")).collect::<Vec<_>>().join("\n")
+            indented.split('\n').map_while(|line| line.strip_prefix("  ")).collect::<Vec<_>>().join("\n")
         }
         None => text.to_owned(),
     }

@@ -49,5 +49,12 @@ fn unframed(text: String) -> Option<String> {
         return Some(text);
     }
     let lines = text.strip_prefix(TASK_FRAME)?.split_once("follows:\n")?.1.split('\n');
-    Some(lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+    // Every line of the prompt is indented, even an empty one. The client may add a notice of its own after them.
+    Some(lines.map_while(|line| line.strip_prefix("  ")).collect::<Vec<_>>().join("\n"))
+}
+
+#[test]
+fn a_notice_after_the_prompt_is_not_part_of_it() {
+    let framed = format!("{TASK_FRAME} The text follows:\n  One.\n  \n    Two.\n\n<notice/>\n  More.");
+    assert_eq!(unframed(framed).as_deref(), Some("One.\n\n  Two."));
 }
