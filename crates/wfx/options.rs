@@ -185,7 +185,7 @@ pub fn args_of(run: &Run, launch: &Launch) -> Result<Option<Json>> {
 pub struct EngineOptions {
     /// Set budget.total, in output tokens
     #[arg(long, value_name = "N")]
-    budget: Option<u64>,
+    pub budget: Option<u64>,
     /// Give up on a script after this many seconds
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
     time_limit: u64,

@@ -2,9 +2,24 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | [`check`] | What would go wrong with a script, found by running it against stubs |
 //! | [`MemoryRun`] | Several launches of one run, with the journal kept in memory |
 //! | [`github`] | Annotations for GitHub Actions |
+//!
+//! ```
+//! use wf_check::check::{Checker, Rule};
+//! use wf_core::{ClientVersion, Script};
+//!
+//! let script = Script::new(
+//!     "export const meta = { name: 'demo', description: 'Trusts its agent' }
+//!      return (await agent('Draft a haiku.')).trim()",
+//! );
+//! let report = Checker::new(ClientVersion::NEWEST_TESTED).check(&script)?;
+//! assert_eq!((report.findings[0].rule, report.findings[0].place.line), (Rule::NullCrash, 2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+pub mod check;
 mod failure;
 pub mod github;
 mod memory_run;

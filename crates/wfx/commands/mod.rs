@@ -1,6 +1,7 @@
 //! One file for each command. Its `Args` type's doc comment is its help.
 
 mod args;
+mod check;
 mod completions;
 mod cost;
 mod diff;
@@ -31,6 +32,7 @@ pub enum Command {
     Hook(hook::Args),
     Simulate(simulate::Args),
     Report(report::Args),
+    Check(check::Args),
     Completions(completions::Args),
 }
 
@@ -50,6 +52,7 @@ impl Command {
             Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
             Self::Simulate(args) => args.run(context),
             Self::Report(args) => args.run(context),
+            Self::Check(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

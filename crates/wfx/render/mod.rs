@@ -4,6 +4,7 @@ pub mod calls;
 pub mod caveats;
 pub mod difference;
 pub mod explanation;
+pub mod findings;
 pub mod forecast;
 pub mod ledger;
 pub mod money;

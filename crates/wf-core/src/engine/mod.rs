@@ -16,7 +16,7 @@ pub use cache::{Cache, Hit, JournalCache, Lookup, NoCache};
 pub(crate) use host::{Host, Request};
 pub(crate) use queue::Ticket;
 pub use schedule::{Moment, Schedule, Seeded, Task, VirtualTime};
-pub use stub::Stub;
+pub use stub::{Lean, Stub};
 pub(crate) use waits::WaitsId;
 pub use workflows::{ChildRef, NoWorkflows, WorkflowFiles, Workflows};
 

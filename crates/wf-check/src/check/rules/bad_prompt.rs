@@ -1,0 +1,146 @@
+//! `bad-prompt`: a value reaches a prompt as `undefined`, `NaN` or `[object Object]`.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+use wf_core::engine::{NoCache, Reply, VirtualTime};
+use wf_core::{Call, Json, Outcome};
+
+use super::Found;
+use super::launch::BACKTICK_FIX;
+use super::schema::subschemas;
+use crate::check::answers::DURATION;
+use crate::check::finding::{clipped, title};
+use crate::check::lab::{Lab, Scenario};
+use crate::check::source::probe::{Mark, Origin, WORDS, marks_in, masked, probed};
+use crate::check::{Finding, Gap, Place, Rule};
+
+pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
+    let mut found = Found::default();
+    for script in lab.scripts(scenarios) {
+        for at in &lab.outline_of(&script).stray_backticks {
+            let message =
+                "a backtick ends the template literal here; what follows parses as code, and throws when it runs";
+            found.findings.push(Finding::new(Rule::BadPrompt, Place::new(&script, *at..at + 1), message, BACKTICK_FIX));
+        }
+    }
+    let has_word = |call: &Call| WORDS.iter().any(|word| call.prompt.contains(word));
+    let suspects: Vec<_> =
+        scenarios.iter().filter(|it| it.is_usable() && it.trace.calls.iter().any(has_word)).collect();
+    if suspects.is_empty() {
+        return found;
+    }
+    let (mut shapes, mut expressions) = (BTreeSet::new(), Vec::new());
+    let results = suspects.iter().flat_map(|it| &it.trace.calls).filter_map(|call| call.outcome.result());
+    results.for_each(|result| note_shapes(&result.to_value(), &mut shapes));
+    let shapes = Value::from_iter(shapes).to_string();
+    let edits: Vec<_> =
+        lab.scripts(scenarios).into_iter().map(|it| (it.clone(), probed(&it, &shapes, &mut expressions))).collect();
+
+    let traced = |scenario: &&Scenario| {
+        let mask = |json: &Json| masked(json.text()).parse().unwrap_or_else(|_| json.clone());
+        let plain = &scenario.trace.calls;
+        let mut same_answers = |call: &Call| {
+            let result = plain.get(call.index.offset()).and_then(|plain| plain.outcome.result());
+            Reply {
+                duration: DURATION,
+                ..Reply::new(result.map_or(Outcome::Unsettled, |it| Outcome::Result(mask(it))))
+            }
+        };
+        let args = scenario.args.as_ref().map(mask);
+        let trace = lab.with_edits(&edits, |engine, script| {
+            engine.run(script, args.as_ref(), &mut NoCache, &mut same_answers, &mut VirtualTime)
+        });
+        let mut seen = FxHashSet::default();
+        let mut marks = Vec::new();
+        for (plain, marked) in
+            plain.iter().zip(&trace.calls).take_while(|(a, b)| a.site == b.site).filter(|(it, _)| has_word(it))
+        {
+            let all: Vec<Mark> = marks_in(&marked.prompt).collect();
+            // A script that cleans the word out of its prompts cannot find it once it is marked.
+            let is_real =
+                WORDS.map(|word| plain.prompt.matches(word).count() >= all.iter().filter(|it| it.word == word).count());
+            let is_real = |mark: &Mark| WORDS.iter().zip(is_real).any(|(word, is_real)| is_real && *word == mark.word);
+            let new = all
+                .into_iter()
+                .filter(|it| it.origin != Origin::Own && is_real(it) && seen.insert((it.expression, it.origin as u8)));
+            marks.extend(new.map(|mark| (plain.index, mark)));
+        }
+        marks
+    };
+    let mut doubts = Vec::new();
+    for (scenario, marks) in suspects.iter().zip(suspects.par_iter().map(traced).collect::<Vec<_>>()) {
+        let mut seen = FxHashSet::default();
+        let vague = scenario.trace.calls.iter().find(|call| seen.insert(&call.options) && is_vague(call));
+        for (index, mark) in marks {
+            let Some((script, span)) = expressions.get(mark.expression) else { continue };
+            let (call, place) = (&scenario.trace[index], Place::new(script, span.clone()));
+            let follows =
+                |earlier: Option<&Call>| earlier.and_then(|it| it.ended_at).is_some_and(|end| end <= call.made_at);
+            let is_sure = match mark.origin {
+                Origin::Own | Origin::Certain => true,
+                Origin::Text => !follows(vague),
+                _ if lab.makes_up_args() => continue,
+                Origin::Script => true,
+                Origin::Indirect => !follows(vague),
+                Origin::Lookup => !follows(scenario.trace.calls.first()),
+            };
+            let (word, fix) = advice(&mark);
+            let message = format!("`{}` puts {word} into the prompt of {}", clipped(place.text(), 60), title(call));
+            if is_sure {
+                let finding = Finding::new(Rule::BadPrompt, place, message, fix).seeded(scenario.seed);
+                found.findings.push(finding.also(lab.place_of(&scenario.trace, call), "sent here"));
+            } else if !doubts.iter().any(|gap: &Gap| gap.place.as_ref() == Some(&place)) {
+                let message = format!("{message}, perhaps only because the answers were made up");
+                doubts.push(Gap { message, place: Some(place), seed: Some(scenario.seed) });
+            }
+        }
+    }
+    doubts.retain(|gap| !found.findings.iter().any(|finding| gap.place.as_ref() == Some(&finding.place)));
+    found.gaps = doubts;
+    found
+}
+
+fn advice(mark: &Mark) -> (&'static str, &'static str) {
+    match (mark.word, mark.origin) {
+        ("NaN", _) => ("NaN", "Check that each operand is a number that exists, and that no divisor is zero."),
+        ("undefined", Origin::Certain) => {
+            ("undefined", "The answer's schema has no such field. Correct the name, or add the field to the schema.")
+        }
+        ("undefined", Origin::Text) => {
+            ("undefined", "That value is text, which has no fields. Give its agent() call a schema.")
+        }
+        ("undefined", _) => ("undefined", "Correct the name, pass the value, or give it a default with ??."),
+        _ => ("[object …]", "Use JSON.stringify(value) or one of its fields; if it is a promise, await it."),
+    }
+}
+
+/// The key list of each object, as probe.js makes it.
+fn note_shapes(value: &Value, shapes: &mut BTreeSet<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| note_shapes(item, shapes)),
+        Value::Object(fields) => {
+            shapes.insert(fields.keys().map(String::as_str).collect::<Vec<_>>().join(","));
+            fields.values().for_each(|field| note_shapes(field, shapes));
+        }
+        _ => {}
+    }
+}
+
+/// Whether the schema leaves part of the answer's shape to the agent, which a stub cannot guess.
+fn is_vague(call: &Call) -> bool {
+    let lacks = |schema: &Value, keywords: &[&str]| keywords.iter().all(|keyword| schema.get(keyword).is_none());
+    let is = |schema: &Value, name: &str| {
+        schema["type"] == name || schema["type"].as_array().is_some_and(|it| it.contains(&name.into()))
+    };
+    let is_open = |(_, it): &(String, &Value)| {
+        let says_nothing = lacks(it, &["type", "enum", "const", "properties", "required", "items"]);
+        lacks(it, &["$ref", "anyOf", "oneOf", "allOf"])
+            && (says_nothing
+                || (is(it, "object") && lacks(it, &["properties"]))
+                || (is(it, "array") && lacks(it, &["items"])))
+    };
+    call.options.schema().is_some_and(|schema| subschemas(&schema).iter().any(is_open))
+}

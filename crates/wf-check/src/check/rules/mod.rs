@@ -1,0 +1,40 @@
+//! One file for each rule.
+
+mod bad_prompt;
+mod budget;
+mod fan_out;
+mod gate;
+mod globals;
+pub mod launch;
+mod null_crash;
+mod order;
+pub mod schema;
+
+use super::lab::{Lab, Scenario};
+use super::{Finding, Gap, Place};
+
+pub const ALL: [fn(&Lab<'_>, &[Scenario]) -> Found; 9] = [
+    launch::check,
+    globals::check,
+    order::check,
+    gate::check,
+    null_crash::check,
+    bad_prompt::check,
+    budget::check,
+    fan_out::check,
+    schema::check,
+];
+
+/// One rule's share of a [`Report`](super::Report).
+#[derive(Default)]
+pub struct Found {
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    pub uncaught: Vec<Place>,
+}
+
+impl From<Vec<Finding>> for Found {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
+}

@@ -1,0 +1,200 @@
+//! `bad-schema`: the client takes draft-07 schemas with an object at the root, in which every keyword has an effect.
+
+use jsonschema::Draft;
+use jsonschema::canonical::UnsatisfiableReason;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+use wf_core::Script;
+use wf_core::engine::{NoCache, Stub, VirtualTime};
+use wf_core::trace::Ending;
+
+use super::Found;
+use crate::check::finding::{clipped, title};
+use crate::check::lab::{Lab, Scenario};
+use crate::check::{Finding, Rule};
+
+const WITH_SCHEMAS: &str =
+    "items additionalItems contains additionalProperties propertyNames not if then else allOf anyOf oneOf";
+const WITH_NAMED_SCHEMAS: &str = "properties patternProperties dependencies definitions $defs";
+const WITH_VALUES: &str = "$schema $id $ref $comment $vocabulary $async title description default examples deprecated readOnly \
+    writeOnly type nullable enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern \
+    format contentMediaType contentEncoding contentSchema maxItems minItems uniqueItems maxProperties minProperties required";
+const DRAFT: &str = "http://json-schema.org/draft-07/schema";
+/// A script can build a schema for each call.
+const MOST_SCHEMAS: usize = 200;
+
+fn is_among(keywords: &str, keyword: &str) -> bool {
+    keywords.split(' ').any(|known| known == keyword)
+}
+
+/// The schema and each one inside it that is an object, with its JSON pointer.
+pub fn subschemas(root: &Value) -> Vec<(String, &Value)> {
+    let (mut found, mut waiting) = (Vec::new(), std::collections::VecDeque::from([(String::new(), root)]));
+    while let Some((pointer, schema)) = waiting.pop_front() {
+        let Some(keywords) = schema.as_object() else { continue };
+        for (keyword, value) in keywords {
+            let below = |name: &str| format!("{pointer}/{keyword}/{}", name.replace('~', "~0").replace('/', "~1"));
+            match value {
+                Value::Object(named) if is_among(WITH_NAMED_SCHEMAS, keyword) => {
+                    waiting.extend(named.iter().map(|(name, it)| (below(name), it)))
+                }
+                Value::Array(listed) if is_among(WITH_SCHEMAS, keyword) => {
+                    waiting.extend(listed.iter().enumerate().map(|(nth, it)| (below(&nth.to_string()), it)));
+                }
+                Value::Object(_) if is_among(WITH_SCHEMAS, keyword) => {
+                    waiting.push_back((format!("{pointer}/{keyword}"), value))
+                }
+                _ => {}
+            }
+        }
+        found.push((pointer, schema));
+    }
+    found
+}
+
+/// Such as `findings[].files`, for `/properties/findings/items/properties/files`.
+pub fn field_name(pointer: &str) -> String {
+    let (mut name, mut steps) = (String::new(), pointer.split('/').skip(1));
+    while let Some(step) = steps.next() {
+        match step {
+            "items" => name += "[]",
+            _ if is_among(WITH_NAMED_SCHEMAS, step) => name = format!("{name}.{}", steps.next().unwrap_or_default()),
+            _ => {}
+        }
+    }
+    if name.is_empty() { "the answer".into() } else { name.trim_start_matches('.').into() }
+}
+
+pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
+    let mut seen = FxHashSet::default();
+    let calls = scenarios.iter().flat_map(|scenario| scenario.trace.calls.iter().map(move |call| (scenario, call)));
+    let with_schemas = calls
+        .filter(|(_, call)| seen.insert(&call.options))
+        .filter_map(|(it, call)| Some((it, call, call.options.schema()?)));
+    let findings =
+        with_schemas.take(MOST_SCHEMAS).collect::<Vec<_>>().into_par_iter().filter_map(|(scenario, call, schema)| {
+            let Fault { what, fix } = fault(lab, &schema)?;
+            let message = format!("the schema of {} {what}", title(call));
+            Some(Finding::new(Rule::BadSchema, lab.place_of(&scenario.trace, call), message, fix).seeded(scenario.seed))
+        });
+    findings.collect::<Vec<_>>().into()
+}
+
+struct Fault {
+    what: String,
+    fix: &'static str,
+}
+
+fn invalid(pointer: &str, why: impl std::fmt::Display, fix: &'static str) -> Fault {
+    let at = if pointer.is_empty() { "its root" } else { pointer };
+    Fault { what: format!("is invalid at {at}: {}", clipped(&why.to_string(), 200)), fix }
+}
+
+fn fault(lab: &Lab<'_>, schema: &Value) -> Option<Fault> {
+    const AS_OBJECT: &str =
+        "Write it as { type: 'object', properties: { … }, required: [ … ] }, with any array in a property.";
+    if !schema.is_object() {
+        return Some(invalid("", "a schema must be an object", AS_OBJECT));
+    }
+    if schema.get("$schema").is_some_and(|draft| draft.as_str().map(|it| it.trim_end_matches('#')) != Some(DRAFT)) {
+        return Some(invalid("/$schema", "the client knows only draft-07", "Leave out $schema."));
+    }
+    if let Err(error) = jsonschema::draft7::meta::validate(schema) {
+        let pointer = error.instance_path().as_str();
+        let fix = match pointer.rsplit('/').next() {
+            Some("type") => "A type is object, array, string, number, integer, boolean or null.",
+            Some("required") => "`required` is a list of distinct names that stands beside `properties`.",
+            Some("enum") => "An enum lists one value or more, each once.",
+            _ => "Follow JSON Schema draft-07; each property needs a schema such as { type: 'string' }.",
+        };
+        return Some(invalid(pointer, &error, fix));
+    }
+    let parts = subschemas(schema);
+    let is_in_use = |pointer: &str| {
+        !pointer.starts_with("/$defs/") && !pointer.starts_with("/definitions/")
+            || parts.iter().any(|(_, it)| {
+                it["$ref"]
+                    .as_str()
+                    .and_then(|to| to.strip_prefix('#'))
+                    .is_some_and(|to| !to.is_empty() && pointer.starts_with(to))
+            })
+    };
+    let used: Vec<_> = parts.iter().filter(|(pointer, _)| is_in_use(pointer)).collect();
+    if let Some(fault) = used.iter().find_map(|(pointer, part)| idle_keyword(schema, pointer, part)) {
+        return Some(fault);
+    }
+    let patterns: Vec<_> =
+        used.iter().filter_map(|(pointer, part)| Some((pointer.as_str(), part.get("pattern")?))).collect();
+    if let Some(fault) = bad_pattern(lab, &patterns) {
+        return Some(fault);
+    }
+    if schema["type"] != "object" {
+        return Some(Fault { what: "has no type: 'object' at its root, which the API demands".into(), fix: AS_OBJECT });
+    }
+    contradiction(schema, is_in_use)
+}
+
+fn idle_keyword(root: &Value, pointer: &str, part: &Value) -> Option<Fault> {
+    let has = |keyword: &str| part.get(keyword).is_some();
+    let is_known =
+        |keyword: &&String| [WITH_SCHEMAS, WITH_NAMED_SCHEMAS, WITH_VALUES].iter().any(|it| is_among(it, keyword));
+    if let Some(unknown) = part.as_object()?.keys().find(|keyword| !is_known(keyword)) {
+        let fix =
+            "The client refuses keywords outside draft-07. Correct or remove it; a field belongs under `properties`.";
+        return Some(invalid(pointer, format!("unknown keyword \"{unknown}\""), fix));
+    }
+    let target =
+        part["$ref"].as_str().and_then(|to| to.strip_prefix('#')).filter(|to| to.starts_with('/') && !to.contains('%'));
+    let why = match () {
+        () if target.is_some_and(|to| root.pointer(to).is_none()) => "its $ref points at nothing",
+        () if has("nullable") && !has("type") => "\"nullable\" needs \"type\"",
+        () if has("if") != (has("then") || has("else")) => "\"if\" needs \"then\" or \"else\", and they need it",
+        () if has("additionalItems") && !part["items"].is_array() => "\"additionalItems\" needs a list in \"items\"",
+        () => return None,
+    };
+    Some(invalid(pointer, why, "Add what is missing, or remove the keyword."))
+}
+
+/// The client compiles patterns as JavaScript with the `u` flag, so the sandbox is asked.
+fn bad_pattern(lab: &Lab<'_>, patterns: &[(&str, &Value)]) -> Option<Fault> {
+    patterns.first()?;
+    let sources: Value = patterns.iter().map(|(_, pattern)| (*pattern).clone()).collect();
+    let asking = format!(
+        "export const meta = {{ name: 'patterns', description: 'Patterns' }}
+         return {sources}.findIndex(source => {{ try {{ new RegExp(source, 'u') }} catch {{ return true }} }})"
+    );
+    let trace = lab.engine().run(&Script::new(asking), None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime);
+    let Ending::Returned(Some(offset)) = trace.ending else { return None };
+    let (pointer, pattern) = patterns.get(offset.text().parse::<usize>().ok()?)?;
+    Some(invalid(
+        pointer,
+        format!("{pattern} is not a regular expression"),
+        "Make it valid with the u flag, which allows a backslash only where it means something.",
+    ))
+}
+
+/// A part that no value satisfies, unless it is one choice of several or is written as `false` on purpose.
+fn contradiction(schema: &Value, is_in_use: impl Fn(&str) -> bool) -> Option<Fault> {
+    let options = jsonschema::canonical::options().with_draft(Draft::Draft7).should_validate_formats(false);
+    let empty = options.prepare(schema).ok()?.unsatisfiable().ok()?;
+    let is_a_choice =
+        |pointer: &str| pointer.split('/').any(|step| ["anyOf", "oneOf", "not", "if", "then", "else"].contains(&step));
+    let counted = empty
+        .iter()
+        .filter(|(pointer, why)| **why != UnsatisfiableReason::Literal && !is_a_choice(pointer) && is_in_use(pointer));
+    // The client reads `nullable` as one more type.
+    let counted = counted.filter(|(pointer, _)| schema.pointer(pointer).is_none_or(|part| part["nullable"] != true));
+    let (pointer, why) = counted.max_by_key(|(pointer, _)| pointer.len())?;
+    let causes = match why {
+        UnsatisfiableReason::Empty(cause) => std::slice::from_ref(cause),
+        UnsatisfiableReason::Conflict(causes) => causes,
+        UnsatisfiableReason::Literal => &[],
+    };
+    let keywords: Vec<&str> = causes.iter().flat_map(|cause| &cause.keywords).map(String::as_str).collect();
+    let what = if keywords.is_empty() { "all its parts".into() } else { keywords.join(", ") };
+    Some(Fault {
+        what: format!("cannot be satisfied: no value for `{}` meets {what}", field_name(pointer)),
+        fix: "Make those keywords agree; with additionalProperties: false, each required name must be under `properties`.",
+    })
+}

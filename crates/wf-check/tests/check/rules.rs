@@ -1,0 +1,271 @@
+//! Each rule has faulty scripts, and a sound twin for each that differs only in the fault.
+
+use wf_check::check::Rule::*;
+use wf_check::check::{ArgEffect, Checker, Report, Rule};
+
+use crate::{checker, found, script};
+
+const LIST: &str =
+    "const LIST = { type: 'object', properties: { items: { type: 'array', items: { type: 'string' } } } }; ";
+
+fn check(body: &str) -> Report {
+    checker(r#"{"topic":"tides"}"#, &[]).check(&script(&format!("{LIST}{body}"))).unwrap()
+}
+
+/// `«faulty|sound»` marks where the twins differ. The finding must be on the line of the first mark, and its seed must repeat it.
+fn twins_with(checker: &Checker<'_>, rule: Rule, both: &str) -> String {
+    let twin = |is_faulty: bool| {
+        let pieces = both.split(['«', '»']).enumerate().map(|(nth, piece)| {
+            match piece.split_once('|').filter(|_| nth % 2 == 1) {
+                Some((faulty, sound)) => {
+                    if is_faulty {
+                        faulty
+                    } else {
+                        sound
+                    }
+                }
+                None => piece,
+            }
+        });
+        script(&format!("{LIST}{}", pieces.collect::<String>()))
+    };
+    assert_eq!(found(&checker.check(&twin(false)).unwrap()), [], "the sound twin of {both}");
+    let line = 2 + both.split('«').next().unwrap().matches('\n').count() as u32;
+    let report = checker.check(&twin(true)).unwrap();
+    assert_eq!(found(&report), [(rule, line)], "{both}\n{:?}", report.gaps);
+    let finding = &report.findings[0];
+    if let Some(seed) = finding.seed {
+        let again = Checker { seeds: vec![seed], ..checker.clone() }.check(&twin(true)).unwrap();
+        assert_eq!(again.findings[0].message, finding.message);
+    }
+    finding.message.clone()
+}
+
+fn twins(rule: Rule, both: &str) -> String {
+    twins_with(&checker(r#"{"topic":"tides"}"#, &[]), rule, both)
+}
+
+#[test]
+fn launch_refused() {
+    twins(LaunchRefused, "const n«: number|» = 1");
+    twins(LaunchRefused, "log(«Date.now()|'Date.now()'»)");
+    for prompt in [
+        "Run «`npm test`|npm test» now.",
+        "Run «`a b` and\nthen `c d` and `e f`|a»",
+        "One «`|»\n, then more",
+        "As\n«```json\n{}\n```|json»\nplease",
+    ] {
+        let message = twins(LaunchRefused, &format!("await agent(`First.\n{prompt}`)\nawait agent(`Second.`)"));
+        assert!(message.contains("backtick"), "{prompt}: {message}");
+    }
+    assert!(
+        !twins(LaunchRefused, "await agent(`a`)\nawait agent(`b`, { label «|:» 'x' })\nlog(`c`)").contains("backtick")
+    );
+}
+
+#[test]
+fn missing_global() {
+    twins(MissingGlobal, "log(«|typeof URL === 'undefined' ? 'none' : »new URL('https://a.b').host)");
+    twins(MissingGlobal, "«|try { »structuredClone({})«| } catch {}»");
+    twins(MissingGlobal, "try { await agent('Go.')\n«await fetch('x')|» } catch {}");
+    twins(MissingGlobal, "log(«meta.name|'test'»)");
+    twins(MissingGlobal, "log(typeof atob)\nlog(«atob('eA')|1»)");
+    twins(MissingGlobal, "log(«Date()|new Date(0)»)");
+}
+
+#[test]
+fn order_dependent() {
+    let message = twins(
+        OrderDependent,
+        "await parallel([]); const chain = async x => { await agent(`Draft ${x}`, { label: `draft:${x}` })\n«|»await agent(`Edit ${x}`) }
+         await «Promise.all(['a', 'b'].map(chain))|parallel(['a', 'b'].map(x => () => chain(x)))»",
+    );
+    assert!(message.starts_with(r#""draft:a" and "draft:b" race"#), "{message}");
+    twins(
+        OrderDependent,
+        "const done = []
+         const all = await parallel([1, 2, 3].map(n => () => agent(`Do ${n}`).then(it => { done.push(it); return it })))
+         await agent(`Sum up ${«done|all»}`)",
+    );
+}
+
+#[test]
+fn a_second_race_shows_behind_the_first() {
+    let race = |name| {
+        format!(
+            "await Promise.all([1, 2].map(async n => {{ await agent(`{name} ${{n}}`); await agent(`{name} again ${{n}}`) }}))\n"
+        )
+    };
+    assert_eq!(found(&check(&(race("One") + &race("Two")))), [(OrderDependent, 2), (OrderDependent, 3)]);
+}
+
+#[test]
+fn gate_breaks_prefix() {
+    let gated = checker(r#"{"topic":"tides"}"#, &[r#"answer="B""#]);
+    for context in [
+        "`${args.topic} «${args.answer ?? ''}|»`",
+        "`${JSON.stringify(«args|args.topic»)}`",
+        "«args.answer ? 'Decided.' : |»'Open.'",
+    ] {
+        let body = format!(
+            "const context = {context}
+             const plan = await agent(`Plan ${{context}}`, {{ label: 'plan' }})
+             if (!args.answer) return await agent(`Ask about ${{plan}}`, {{ label: 'ask' }})
+             return await agent(`Build ${{plan}} as ${{args.answer}}`, {{ label: 'build' }})"
+        );
+        let message = twins_with(&gated, GateBreaksPrefix, &body);
+        assert!(message.contains(r#"1 finished call from before the gate would run again: "plan""#), "{message}");
+    }
+}
+
+#[test]
+fn null_crash() {
+    let message =
+        twins(NullCrash, "await agent('One.')\nconst r = await agent('Two.', { schema: LIST })\nreturn r«|?».items");
+    assert!(message.contains("after paying for 1 finished call:"), "{message}");
+    twins(
+        NullCrash,
+        "const all = await parallel([1, 2].map(n => () => agent(`Do ${n}`)))\nreturn all«|.filter(Boolean)».map(it => it.length)",
+    );
+    twins(
+        NullCrash,
+        "const r = await agent('Go.', { schema: LIST }).catch(() => {})\nif («r === null|!r») throw new Error('no list'); return r.items",
+    );
+}
+
+#[test]
+fn bad_prompt() {
+    let answer = "const r = await agent('List.', { schema: LIST }); if (!r) return\n";
+    twins(BadPrompt, &format!("{answer}await agent(`Is it undefined, NaN or [object Object]? ${{r.«itmes|items»}}`)"));
+    twins(BadPrompt, &format!("{answer}await agent('See ' + «r|JSON.stringify(r)»)"));
+    twins(BadPrompt, &format!("{answer}await agent(`${{(r.items.«size|length» / 2).toFixed(1)}} each`)"));
+    twins(BadPrompt, "const about = `About ${args.«subject|topic»}`\nawait agent(about)");
+    twins(BadPrompt, "await agent(`Polish ${«|await »agent('Draft.')}`)");
+    twins(BadPrompt, "const prompt = (a, b) => `${a} and ${b}«|»`\nawait agent(prompt(1«|, 2»))");
+    twins(BadPrompt, "await agent(`Read the «`.md`|.md» files`)");
+}
+
+#[test]
+fn the_words_in_args_and_errors_are_no_fault() {
+    let body = "try { null.x } catch (error) { await agent(`${error.message} ${args.bug} ${typeof args.other} ${args.other ?? 'undefined'}`) }
+                await agent(`Clean ${args.other}`.replace(/undefined/g, ''))";
+    assert_eq!(found(&checker(r#"{"bug":"shows NaN and undefined"}"#, &[]).check(&script(body)).unwrap()), []);
+}
+
+#[test]
+fn budget_dependent() {
+    twins(BudgetDependent, "await agent('One.'); log(budget.spent())\n«await agent|log»(`${budget.spent()} so far`)");
+    twins(
+        BudgetDependent,
+        "let n = 0\nwhile («budget.total && budget.remaining() > 50000|n < 3») await agent(`Round ${n++}`)\nawait agent('End.')",
+    );
+    twins(
+        BudgetDependent,
+        "await agent('One.')\nconst { spent } = budget; if (spent() < 50000) «await agent|log»('More.')",
+    );
+    twins(BudgetDependent, "while («budget.total && budget.remaining() > 50000|false») await agent('Again.')");
+}
+
+#[test]
+fn unbounded_fan_out() {
+    let fan_out = "const r = await agent('List.', { schema: LIST }); if (!r) return
+                   await parallel(r.items«|.slice(0, 150)».map(item => () => agent(`Do ${item}`)))";
+    let message = twins(UnboundedFanOut, fan_out);
+    assert!(message.ends_with("2 calls for 1 item, 11 for 10, 101 for 100"), "{message}");
+    let bounded = "«|LIST.properties.items.maxItems = 30; »for (const item of (await agent('List.', { schema: LIST }))?.items ?? []) await agent(item)";
+    twins(UnboundedFanOut, bounded);
+    twins(
+        UnboundedFanOut,
+        "const text = await agent('List.') ?? ''\nawait pipeline(text.split('\\n')«|.slice(0, 5)», line => agent(line))",
+    );
+
+    let with_limit = |most, body: String| {
+        found(
+            &Checker { max_calls: Some(most), ..checker("{}", &[]) }.check(&script(&format!("{LIST}{body}"))).unwrap(),
+        )
+        .len()
+    };
+    let (unbounded, bounded) = (fan_out.replace("«|.slice(0, 150)»", ""), bounded.replace(['«', '|', '»'], ""));
+    assert_eq!([with_limit(100, unbounded.clone()), with_limit(101, unbounded)], [1, 0]);
+    assert_eq!([with_limit(30, bounded.clone()), with_limit(31, bounded)], [1, 0]);
+}
+
+#[test]
+fn bad_schema() {
+    for field in [
+        "{ type: '«int|integer»' }",
+        "{ type: 'string', «example: 'a'|examples: ['a']» }",
+        "{ type: 'string', «required|nullable»: true }",
+        "{ type: 'number', minimum: 5, maximum: «1|5» }",
+        "{ type: 'string', enum: [«1|'1', null»] }",
+        "{ type: 'string', pattern: '«\\\\_|(?!x)»' }",
+        "{ $ref: '#«/nowhere|/definitions/b»' }",
+        "{ type: 'object', required: ['x'], additionalProperties: «false|true» }",
+        "«|{ anyOf: [{ type: 'null' }, »{ type: 'array', minItems: 2, maxItems: 1 }«|] }»",
+    ] {
+        twins(
+            BadSchema,
+            &format!(
+                "await agent('Go.', {{ schema: {{ type: 'object', properties: {{ a: {field} }}, definitions: {{ b: {{}} }} }} }})"
+            ),
+        );
+    }
+    twins(BadSchema, "await agent('Go.', { schema: { type: '«array|object»' } })");
+}
+
+#[test]
+fn a_stub_that_makes_no_sense_to_the_script_is_no_finding() {
+    for body in [
+        "const text = await agent('Reply in JSON.'); if (!text) return\nawait agent(JSON.parse(text).next)",
+        "const text = await agent('How many?'); if (!text) return\nawait agent(`Make ${Number(text) + 1}`)",
+        "const r = await agent('Pick.', { schema: LIST }); if (!r) return\nawait agent(`Use ${{ a: 1 }[r.items[0]]}`)",
+        "const r = await agent('Go.', { schema: { type: 'object' } }); if (!r) return\nawait agent(`Use ${r.name}`)",
+        "const text = await agent('Name: value?'); if (!text) return\nconst [, value] = text.split(':'); await agent(`Use ${value}`)",
+    ] {
+        let report = check(body);
+        assert_eq!(found(&report), [], "{body}");
+        assert_eq!(report.gaps[0].place.as_ref().unwrap().line, 3, "{body}");
+    }
+}
+
+#[test]
+fn a_comment_silences_one_rule_on_one_line() {
+    let crash = "(await agent('Go.')).trim()";
+    for (body, is_silenced) in [
+        (format!("log({crash}) // wfx-ignore null-crash"), true),
+        (format!("// wfx-ignore bad-prompt, null-crash: it never fails\n// Really.\nlog({crash})"), true),
+        (format!("// wfx-ignore\nlog(`one\n${{{crash}}}`)"), true),
+        (format!("log({crash}) // wfx-ignore bad-prompt"), false),
+        (format!("log(1) // wfx-ignore null-crash\nlog({crash})"), false),
+        (format!("log('// wfx-ignore null-crash', {crash})"), false),
+    ] {
+        let report = checker("{}", &[]).check(&script(&body)).unwrap();
+        assert_eq!(
+            (report.silenced.len(), report.findings.len()),
+            (is_silenced.into(), (!is_silenced).into()),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn the_free_prefix_map_names_the_first_call_of_each_arg() {
+    let body = "for (const step of ['One', args.early, 'Three', args.late.note]) await agent(step)";
+    let report = checker(r#"{"early":"a","late":{"note":"b"},"unused":1}"#, &[]).check(&script(body)).unwrap();
+    let first =
+        |effect: &ArgEffect| if let ArgEffect::Reaches { index, .. } = effect { index.to_string() } else { "-".into() };
+    let rows: Vec<_> = report
+        .free_prefix
+        .iter()
+        .map(|it| format!("{} {} {}/{}", it.path, first(&it.effect), it.cached, it.calls))
+        .collect();
+    assert_eq!(rows, ["early 2 1/4", "late.note 4 3/4", "unused - 4/4"]);
+}
+
+#[test]
+fn a_thousand_calls_take_few_runs() {
+    let report = check(
+        "await pipeline(Array.from({ length: 500 }, (_, n) => n), n => agent(`Do ${n}`), it => agent(`Check ${it}`))",
+    );
+    assert!(report.findings.is_empty() && report.gaps.is_empty() && report.runs < 80, "{report:?}");
+}
