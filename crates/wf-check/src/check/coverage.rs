@@ -5,6 +5,7 @@ use wf_core::trace::Ending;
 
 use super::finding::clipped;
 use super::lab::{Lab, Scenario};
+use super::source::pattern_with;
 use super::{Finding, Place, Seed};
 
 const MOST_STOPS: usize = 5;
@@ -19,8 +20,15 @@ pub struct Gap {
 
 /// Where a launch threw, if that is known.
 pub fn place_of_throw(trace: &Trace) -> Option<Place> {
-    let Ending::Threw { site: Some(site), .. } = trace.ending else { return None };
-    Some(Place::of_line(&trace.scripts[site.script], site.line))
+    let Ending::Threw { error, site: Some(site) } = &trace.ending else { return None };
+    let line = Place::of_line(&trace.scripts[site.script], site.line);
+    let quoted = |opening: &str, closing: &str| Some(error.split_once(opening)?.1.rsplit_once(closing)?.0);
+    let evaluated =
+        quoted("(evaluating '", "')").and_then(|code| Some((line.span.start + line.text().find(code)?, code.len())));
+    // For a pattern the engine names the line of some earlier expression.
+    let pattern = || pattern_with(&line.script, quoted("Cannot destructure property '", "' from")?, line.span.start);
+    let span = evaluated.map(|(start, len)| start..start + len).or_else(pattern);
+    Some(span.map_or(line.clone(), |span| Place::new(&line.script, span)))
 }
 
 /// The error, if the language threw it. One that the script made itself is how it chose to stop.
@@ -30,7 +38,7 @@ pub fn crash(trace: &Trace) -> Option<&str> {
     let name =
         ["TypeError", "SyntaxError", "RangeError", "ReferenceError"].into_iter().find(|name| error.starts_with(name));
     let is_crash = match place_of_throw(trace) {
-        Some(place) => name.is_some_and(|name| !place.text().contains(&format!("{name}("))),
+        Some(place) => name.is_some_and(|name| !place.source_line().contains(&format!("{name}("))),
         // What a child throws arrives with no line, and on some releases with no name.
         None => name.is_some() || error.contains("is not an object") || error.contains("Cannot destructure"),
     };

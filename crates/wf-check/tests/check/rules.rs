@@ -120,6 +120,7 @@ fn gate_breaks_prefix() {
 
 #[test]
 fn null_crash() {
+    twins(NullCrash, "phase('List')\nconst { items } = await agent('Go.', { schema: LIST })«| ?? {}»");
     let message =
         twins(NullCrash, "await agent('One.')\nconst r = await agent('Two.', { schema: LIST })\nreturn r«|?».items");
     assert!(message.contains("after paying for 1 finished call:"), "{message}");

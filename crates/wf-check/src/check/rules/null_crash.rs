@@ -74,7 +74,7 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
     let is_new_text =
         |call: &Call| !scenario.questions.contains(&Question::of(call)) && call.options.schema().is_none();
     let reads_text = thrown_at.as_ref().is_some_and(|place| {
-        [".match(", ".exec(", ".split(", "JSON.parse("].iter().any(|it| place.text().contains(it))
+        [".match(", ".exec(", ".split(", "JSON.parse("].iter().any(|it| place.source_line().contains(it))
     });
     let chokes_on_stub =
         error.starts_with("SyntaxError") && trace.calls.last().is_some_and(|last| last.index != failed.index);

@@ -190,6 +190,17 @@ impl<'a> Visit<'a> for Reader<'_> {
             AstKind::LogicalExpression(it) if it.operator != LogicalOperator::And => {
                 self.resolve(&it.left).into_iter().for_each(|id| self.note_default(id, &it.right));
             }
+            // `{ rounds: 3, ...args }`
+            AstKind::ObjectExpression(object) => {
+                if let Some((ObjectPropertyKind::SpreadProperty(last), defaults)) = object.properties.split_last()
+                    && let Some(of) = self.resolve(&last.argument)
+                {
+                    for name in defaults.iter().filter_map(|it| it.as_property()?.key.static_name()) {
+                        let field = self.part(of, Some(&name));
+                        self.shapes[field.0].has_default = true;
+                    }
+                }
+            }
             AstKind::IfStatement(it) => self.note(&it.test, |shape| shape.is_switch = true),
             AstKind::ConditionalExpression(it) => self.note(&it.test, |shape| shape.is_switch = true),
             AstKind::UnaryExpression(it)

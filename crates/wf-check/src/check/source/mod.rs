@@ -55,6 +55,25 @@ pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Opti
     tree.diagnostics.errors().next().is_none().then(|| read(&tree.program))
 }
 
+/// The first object pattern from byte `from` on that takes `field`, or else the last one before it.
+pub fn pattern_with(script: &Script, field: &str, from: usize) -> Option<Range<usize>> {
+    struct Patterns<'f>(&'f str, Vec<Range<usize>>);
+
+    impl<'a> Visit<'a> for Patterns<'_> {
+        fn enter_node(&mut self, node: AstKind<'a>) {
+            if let AstKind::ObjectPattern(pattern) = node
+                && pattern.properties.iter().any(|property| property.key.is_specific_static_name(self.0))
+            {
+                self.1.push(range(pattern.span));
+            }
+        }
+    }
+
+    let mut patterns = Patterns(field, Vec::new());
+    with_program(script.text(), |program| patterns.visit_program(program));
+    patterns.1.iter().find(|span| span.end > from).or(patterns.1.last()).cloned()
+}
+
 /// Replaces ranges that do not overlap, and adds `functions`, which are hoisted, after the last line.
 pub fn edited(script: &Script, mut edits: Vec<(Range<usize>, String)>, functions: &str) -> Script {
     // Stable, so that what opens or closes at the same byte stays nested.

@@ -1,0 +1,53 @@
+//! What `wfx check` prints. The rules are tested in wf-check.
+
+use crate::support::Scene;
+
+const FAULTY: &str = "export const meta = { name: 'faulty', description: 'Trusts its agent' }
+const plan = await agent(`Plan ${args.topic}`, { label: 'plan' })
+return await agent(`Build ${plan.trim()}`, { label: 'build' })
+";
+
+fn scene() -> Scene {
+    let scene = Scene::empty();
+    scene.write("faulty.js", FAULTY);
+    scene.write("sound.js", FAULTY.replace("plan.trim()", "plan"));
+    scene
+}
+
+#[test]
+fn text_has_the_snippet_the_fix_and_the_seed() {
+    let text = scene().text(&["check", "faulty.js", "--args", r#"{"topic":"tides"}"#]);
+    let parts = [
+        "faulty.js: 1 finding",
+        "null-crash: if call 1 \"plan\"",
+        "--> faulty.js:3:",
+        "fix: ",
+        "repeat: --seed 0",
+        "args.topic",
+        "exit 1",
+    ];
+    assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
+fn json_lists_the_findings_of_every_script() {
+    let json = scene().json(&["check", "sound.js", "faulty.js"]);
+    let [finding] = &json["findings"].as_array().unwrap()[..] else { panic!("{json}") };
+    assert!(finding["rule"] == "null-crash" && finding["file"] == "faulty.js" && finding["line"] == 3, "{finding}");
+    assert_eq!(json["scripts"][0]["free_prefix"][0]["arg"], "args.topic");
+}
+
+#[test]
+fn github_gets_an_annotation() {
+    let text = scene().text(&["check", "faulty.js", "--github"]);
+    assert!(text.contains("faulty.js,line=3,title=null-crash::if call 1"), "{text}");
+}
+
+#[test]
+fn the_status_tells_a_pass_from_trouble() {
+    let scene = scene();
+    let status = |args: &[&str]| scene.output(args).status.code();
+    assert_eq!(status(&["check", "sound.js"]), Some(0));
+    assert_eq!(status(&["check", "missing.js"]), Some(2));
+    assert_eq!(status(&["check", "sound.js", "--args", "[1]", "--gate", "approved=true"]), Some(2));
+}
