@@ -21,11 +21,13 @@ pub struct Context {
     pub json: bool,
 }
 
-/// How a command that met no trouble ends.
+/// How a command that gave an answer ends, in the order of the exit statuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     NothingFound,
     Finding,
+    /// Some of its work met trouble, which its answer reports.
+    Trouble,
 }
 
 impl Verdict {
@@ -36,7 +38,7 @@ impl Verdict {
 
 impl From<Verdict> for ExitCode {
     fn from(verdict: Verdict) -> Self {
-        Self::from(u8::from(verdict == Verdict::Finding))
+        Self::from(verdict as u8)
     }
 }
 

@@ -186,6 +186,13 @@ pub struct EngineOptions {
     /// Set budget.total, in output tokens
     #[arg(long, value_name = "N")]
     pub budget: Option<u64>,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running scripts")]
+pub struct LimitOptions {
     /// Give up on a script after this many seconds
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
     time_limit: u64,
@@ -194,9 +201,15 @@ pub struct EngineOptions {
     memory_limit: usize,
 }
 
-impl EngineOptions {
+impl LimitOptions {
     pub fn limits(&self) -> Limits {
         Limits { time: Duration::from_secs(self.time_limit), memory_bytes: self.memory_limit.saturating_mul(1 << 20) }
+    }
+}
+
+impl EngineOptions {
+    pub fn limits(&self) -> Limits {
+        self.limits.limits()
     }
 
     /// What `changes` name is also tried for past launches whose own script, args or client no file holds.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`check`] | What would go wrong with a script, found by running it against stubs |
 //! | [`MemoryRun`] | Several launches of one run, with the journal kept in memory |
+//! | [`fixture`] | Freezing a run as a regression test, and running such tests |
 //! | [`github`] | Annotations for GitHub Actions |
 //!
 //! ```
@@ -21,6 +22,7 @@
 
 pub mod check;
 mod failure;
+pub mod fixture;
 pub mod github;
 mod memory_run;
 

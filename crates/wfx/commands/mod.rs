@@ -6,6 +6,7 @@ mod completions;
 mod cost;
 mod diff;
 pub mod hook;
+mod freeze;
 mod plan;
 mod replay;
 mod report;
@@ -13,6 +14,7 @@ mod runs;
 mod salvage;
 mod show;
 mod simulate;
+mod test;
 mod why_miss;
 
 use crate::context::{Context, Verdict};
@@ -28,6 +30,8 @@ pub enum Command {
     Diff(diff::Args),
     Args(args::Args),
     Cost(cost::Args),
+    Freeze(freeze::Args),
+    Test(test::Args),
     Salvage(salvage::Args),
     Hook(hook::Args),
     Simulate(simulate::Args),
@@ -48,6 +52,8 @@ impl Command {
             Self::Args(args) => args.run(context),
 
             Self::Cost(args) => args.run(context),
+            Self::Freeze(args) => args.run(context),
+            Self::Test(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
             Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
             Self::Simulate(args) => args.run(context),

@@ -5,6 +5,7 @@ pub mod caveats;
 pub mod difference;
 pub mod explanation;
 pub mod findings;
+pub mod fixtures;
 pub mod forecast;
 pub mod ledger;
 pub mod money;

@@ -1,0 +1,131 @@
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use wf_check::fixture::{self, Destination, Existing, Frozen, Remark, Secret, Settings};
+use wf_core::history::Changes;
+use wf_core::{History, LaunchNumber, Run, RunId, Script};
+
+use crate::context::{Context, Verdict};
+use crate::error::Result;
+use crate::options::{EngineOptions, RunArg};
+use crate::render::caveats::Caveats;
+use crate::render::{Page, Tone, fixtures, shell, words};
+
+/// Turn a run into a regression test for its script
+///
+/// Writes the prompts, options, results, completion order and usage of every launch to a fixture that `wfx test`
+/// replays. Home paths, session ids and text that looks like a secret are replaced by placeholders. RUN@N leaves out
+/// the launches after the Nth. Exits with 1 if the script was edited after the run, so that the fixture fails.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wfx freeze wf_8f5c --script .claude/workflows/review.js")]
+pub struct Args {
+    #[command(flatten)]
+    run: RunArg,
+    /// The script that the fixture tests [default: the last launch's file]
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// The file to write, or its folder [default: .claude/workflow-tests/<workflow>.toml]
+    #[arg(long, short, value_name = "PATH")]
+    out: Option<PathBuf>,
+    /// Replace a fixture that exists, with all that was written in it by hand
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    engine: EngineOptions,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    run_id: &'a RunId,
+    path: &'a Path,
+    passes: bool,
+    copies: Vec<&'a Path>,
+    secrets: &'a [Secret],
+    #[serde(flatten)]
+    report: &'a fixture::Report,
+    notes: &'a [String],
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Verdict> {
+        let run = self.run.open(context)?;
+        let last = run.launch(self.run.selector.launch)?.number;
+        let changes = Changes { script: self.script.as_deref().map(Script::read).transpose()?, ..Changes::default() };
+        let history = History::new(&run, self.engine.settings(&changes));
+        let (path, home) = (self.path(context, &run), std::env::home_dir());
+        let to = Destination { fixture: &path, script: self.script.as_deref(), home: home.as_deref() };
+        let frozen =
+            fixture::freeze(&history, last, &to, &Settings { limits: self.engine.limits(), ..Settings::default() })?;
+        let existing = if self.force { Existing::Replace } else { Existing::Keep };
+        fixtures::warn_of(&frozen.secrets);
+        frozen.write(existing)?;
+
+        let mut caveats = Caveats::of_run(&run);
+        run.launches[..=last.offset()].iter().for_each(|it| caveats.note_launch(it, history.launch(it.number)));
+        caveats.notes.extend(notes(context, &frozen));
+        let json = || Answer {
+            run_id: run.id(),
+            path: &path,
+            passes: frozen.report.passed(),
+            copies: frozen.copies.iter().map(|(path, _)| &**path).collect(),
+            secrets: &frozen.secrets,
+            report: &frozen.report,
+            notes: &caveats.notes,
+        };
+        context.print(json, |page| {
+            write(page, context, &run, &frozen);
+            caveats.write_notes(page);
+        })?;
+        Ok(Verdict::finding_if(!frozen.report.passed()))
+    }
+
+    fn path(&self, context: &Context, run: &Run) -> PathBuf {
+        let words = run.name().unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+        let name: String =
+            words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").chars().take(50).collect();
+        let file = format!("{}.toml", if name.is_empty() { "workflow" } else { &name });
+        match &self.out {
+            Some(out) if out.extension().is_some() && !out.is_dir() => out.clone(),
+            Some(folder) => folder.join(file),
+            None => fixture::default_folder(&context.store.cwd).join(file),
+        }
+    }
+}
+
+fn write(page: &mut Page, context: &Context, run: &Run, frozen: &Frozen) {
+    let (path, script) = (fixtures::shown(context, &frozen.path), fixtures::shown(context, &frozen.report.script));
+    let what = format!("{} to {path}: {}.", words::run_title(run), fixtures::size(&frozen.report));
+    page.spans([(Tone::Good, "Froze "), (Tone::Plain, &what)]);
+    if frozen.report.passed() {
+        return page.line(format!("`wfx test` now holds {script} to it."));
+    }
+    page.spans([
+        (Tone::Warning, "It fails: "),
+        (Tone::Plain, &format!("{script} no longer does what it did in the run.")),
+    ]);
+    fixtures::write_report(page, &path, &frozen.report);
+    page.gap();
+    page.line(format!("To accept that:  {}", shell::command(["wfx", "test", "--update", &path])));
+}
+
+fn notes(context: &Context, frozen: &Frozen) -> Vec<String> {
+    let launches = |remark: fn(LaunchNumber) -> Remark| {
+        let numbers =
+            frozen.report.launches.iter().map(|it| it.launch).filter(|it| frozen.remarks.contains(&remark(*it)));
+        let numbers: Vec<_> = numbers.map(|number| number.to_string()).collect();
+        (!numbers.is_empty())
+            .then(|| format!("launch{} {}", if numbers.len() > 1 { "es" } else { "" }, words::listed(&numbers)))
+    };
+    let history = launches(Remark::History)
+        .map(|it| format!("the script does not repeat {it}, which a test will use only to fill the journal"));
+    let inexact = launches(Remark::Inexact).map(|it| {
+        format!("for {it} the fixture holds what the script does in wfx, which differs from what the client recorded")
+    });
+    let copies = frozen.copies.iter().map(|(path, _)| {
+        format!(
+            "{} is a copy of a script from outside the repository, and edits to the original will not be tested",
+            fixtures::shown(context, path)
+        )
+    });
+    history.into_iter().chain(inexact).chain(copies).collect()
+}

@@ -1,0 +1,113 @@
+use std::env;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use wf_check::fixture::{self, Error, Existing, Fixture, Settings};
+use wf_core::files::entries_of;
+use wf_core::trace::Ending;
+
+use crate::context::{Context, Verdict, print_exactly};
+use crate::error::{CommandError, Result};
+use crate::options::LimitOptions;
+use crate::pricing::PriceOptions;
+use crate::render::fixtures::{self, Status, Tested, ci};
+
+/// Replay fixtures against the scripts as they are now
+///
+/// A fixture comes from `wfx freeze` or is written by hand. It fails if a prompt, the call graph, the result or the
+/// set of cached calls has changed, or if one of its expectations is not met. Exits with 1 if one fails, and with 2
+/// if one cannot be read or none is found.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  wfx test --junit target/workflows.xml")]
+pub struct Args {
+    /// Fixtures, or folders of them [default: .claude/workflow-tests]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Accept changes: rewrite what was frozen, and keep what was written by hand. Refused when CI is set
+    #[arg(long)]
+    update: bool,
+    /// Also write a JUnit report to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also print annotations for GitHub Actions [default: when GITHUB_ACTIONS is true]
+    #[arg(long)]
+    github: bool,
+    #[command(flatten)]
+    prices: PriceOptions,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Verdict> {
+        if self.update && env::var_os("CI").is_some_and(|value| !value.is_empty()) {
+            let trouble = CommandError::new("--update is refused because CI is set");
+            return Err(trouble.hint("Accept changes on your own machine, and commit the fixtures."));
+        }
+        let settings = Settings { limits: self.limits.limits(), prices: self.prices.read()? };
+        let test = |path: &PathBuf| self.test(context, path, &settings);
+        let tested: Vec<Tested> = match &self.find(context)?[..] {
+            [only] => vec![test(only)],
+            paths => paths.par_iter().map(test).collect(),
+        };
+
+        context.print(|| fixtures::json(&tested), |page| fixtures::write_all(page, &tested, self.update))?;
+        if !context.json && (self.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")) {
+            let root = env::var_os("GITHUB_WORKSPACE")
+                .map_or_else(|| fixture::root_of(&context.store.cwd).into(), PathBuf::from);
+            print_exactly(ci::annotations(&tested, &root).as_bytes())?;
+        }
+        if let Some(path) = &self.junit {
+            fixture::write_whole(path, &ci::junit(&tested)?, Existing::Replace)?;
+        }
+        let has = |status| tested.iter().any(|it| it.status == status);
+        Ok(if has(Status::Error) { Verdict::Trouble } else { Verdict::finding_if(has(Status::Failed)) })
+    }
+
+    fn find(&self, context: &Context) -> Result<Vec<PathBuf>> {
+        let default = [fixture::default_folder(&context.store.cwd)];
+        let mut found = Vec::new();
+        for path in if self.paths.is_empty() { &default } else { &self.paths[..] } {
+            let within = if path.exists() { fixture::find(path)? } else { Vec::new() };
+            if within.is_empty() {
+                let trouble = CommandError::new(format!("no fixtures found at {}", fixtures::shown(context, path)));
+                return Err(trouble.hint("`wfx freeze` makes one from a run. A fixture's name ends in .toml."));
+            }
+            found.extend(within.iter().map(|path| fixture::real(path)));
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    fn test(&self, context: &Context, path: &Path, settings: &Settings) -> Tested {
+        let mut tested = Tested {
+            path: path.into(),
+            name: fixtures::shown(context, path),
+            status: Status::Failed,
+            report: None,
+            error: None,
+        };
+        let mut run = || {
+            let fixture = Fixture::open(path)?;
+            let report = tested.report.insert(fixture.test(settings)?);
+            if report.passed() {
+                return Ok(Status::Passed);
+            }
+            if !(self.update && report.meets_expectations()) {
+                return Ok(Status::Failed);
+            }
+            let projects = entries_of(&context.store.config_dir.join("projects"));
+            let projects: Vec<&Path> = projects.iter().map(PathBuf::as_path).collect();
+            let update = fixture.update(env::home_dir().as_deref(), &projects, settings)?;
+            fixtures::warn_of(&update.secrets);
+            update.write().map(|()| Status::Updated)
+        };
+        tested.status = run().unwrap_or_else(|error: Error| {
+            let is_refused = matches!(&error, Error::DidNotRun(trace) if matches!(trace.ending, Ending::Refused(_)));
+            tested.error = Some(fixtures::Trouble::of(error));
+            if is_refused { Status::Failed } else { Status::Error }
+        });
+        tested
+    }
+}
