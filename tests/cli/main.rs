@@ -4,6 +4,8 @@ mod check;
 mod cost;
 mod engine_commands;
 mod estimator;
+mod fixture_format;
+mod freeze;
 mod hook;
 mod mock_client;
 mod real_client;

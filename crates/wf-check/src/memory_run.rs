@@ -3,8 +3,8 @@
 use wf_core::engine::{Agent, Engine, JournalCache, Reply, Schedule, args_as_received};
 use wf_core::files::journal::{Event, Row};
 use wf_core::key::Hash;
-use wf_core::trace::{Lane, Step, Trace};
-use wf_core::{AgentId, Call, CallIndex, Json, Millis, Outcome, Script};
+use wf_core::trace::{CallSet, FanOut, Step, Trace};
+use wf_core::{AgentId, Call, Json, Outcome, Script};
 
 /// Each launch resumes the one before it, and adds the rows that its client would have written. Clone it to branch.
 ///
@@ -71,15 +71,6 @@ impl MemoryRun {
     /// Adds the rows of a launch that was run some other way.
     pub fn add(&mut self, trace: &Trace, script: &Script, args: Option<&Json>) {
         let rules = trace.rules;
-        // By call: how many live calls had ended when it was made.
-        let (mut ended, mut ended_before) = (Vec::new(), Vec::new());
-        for step in &trace.steps {
-            match step {
-                Step::Made(_) => ended_before.push(ended.len()),
-                Step::Ended(call) => ended.push(*call),
-                _ => {}
-            }
-        }
         if self.launches == 0 && rules.journal_order_delivery {
             let input_hash = Some(Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()));
             self.write(Event::Launched { input_hash });
@@ -89,12 +80,13 @@ impl MemoryRun {
             let (label, phase) = (Some(call.label.to_string()), call.phase.as_deref().map(str::to_owned));
             self.write(Event::Started { key: call.key, agent: call.agent.clone(), label, phase });
         }
-        let failed_from = first_failure_by_lane(trace, &ended);
-        for call in ended.iter().map(|index| &trace[*index]) {
+        let followers = followers_of_failures(trace);
+        for step in &trace.steps {
+            let Step::Ended(index) = *step else { continue };
+            let call = &trace[index];
             let (key, agent) = (call.key, call.agent.clone());
-            let follows = |(at, turn)| at <= call.made_at && turn < ended_before[call.index.offset()];
             if let Outcome::Result(result) = call.outcome.clone() {
-                let follows_failure = rules.failure_marks_followers && failed_from[call.lane.0].is_some_and(follows);
+                let follows_failure = rules.failure_marks_followers && followers.contains(index);
                 self.write(Event::Result { key, agent, result, follows_failure });
             } else if rules.failed_rows {
                 self.write(Event::Failed { key, agent, marks_followers: rules.failure_marks_followers });
@@ -107,28 +99,26 @@ impl MemoryRun {
     }
 }
 
-/// When each lane first came after a failure, and that failure's place in `ended`.
+/// The calls that were made after a failure had reached their lane.
 /// A failure reaches the lane above when its fan-out joins, and the slots that are forked after it.
-fn first_failure_by_lane(trace: &Trace, ended: &[CallIndex]) -> Vec<Option<(Millis, usize)>> {
-    let earlier = |a: Option<(Millis, usize)>, b| a.into_iter().chain(b).min();
-    let mut first = vec![None; trace.lanes.len()];
-    for (turn, call) in ended.iter().map(|index| &trace[*index]).enumerate() {
-        if call.outcome.result().is_none() {
-            first[call.lane.0] = earlier(first[call.lane.0], call.ended_at.map(|at| (at, turn)));
+fn followers_of_failures(trace: &Trace) -> CallSet {
+    let (mut followers, mut is_reached) = (CallSet::default(), vec![false; trace.lanes.len()]);
+    for step in &trace.steps {
+        match *step {
+            Step::Made(call) if is_reached[trace[call].lane.0] => followers.insert(call),
+            Step::Ended(call) => is_reached[trace[call].lane.0] |= trace[call].outcome.result().is_none(),
+            Step::Forked(offset) => {
+                let FanOut { parent, slots, .. } = &trace.fan_outs[offset];
+                slots.iter().for_each(|slot| is_reached[slot.0] = is_reached[parent.0]);
+            }
+            Step::Joined(offset) => {
+                let FanOut { parent, slots, .. } = &trace.fan_outs[offset];
+                is_reached[parent.0] |= slots.iter().any(|slot| is_reached[slot.0]);
+            }
+            Step::Made(_) | Step::Replaced(_) => {}
         }
     }
-    let slots = trace.lanes.iter().enumerate().filter_map(|(slot, lane)| match lane {
-        Lane::Slot { fan_out, .. } => Some((slot, &trace.fan_outs[*fan_out])),
-        Lane::Root => None,
-    });
-    for (slot, fan_out) in slots.clone().rev() {
-        let at_join = fan_out.ended_at.zip(first[slot].map(|(_, turn)| turn));
-        first[fan_out.parent.0] = earlier(first[fan_out.parent.0], at_join);
-    }
-    for (slot, fan_out) in slots {
-        first[slot] = earlier(first[slot], first[fan_out.parent.0].filter(|(at, _)| *at <= fan_out.started_at));
-    }
-    first
+    followers
 }
 
 /// Keys after a re-run hold the agent's id, so every attempt needs one.

@@ -3,7 +3,6 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use wf_check::fixture::{self, Error, Existing, Fixture, Settings};
-use wf_core::files::entries_of;
 use wf_core::trace::Ending;
 
 use crate::context::{Context, Verdict, print_exactly};
@@ -97,9 +96,7 @@ impl Args {
             if !(self.update && report.meets_expectations()) {
                 return Ok(Status::Failed);
             }
-            let projects = entries_of(&context.store.config_dir.join("projects"));
-            let projects: Vec<&Path> = projects.iter().map(PathBuf::as_path).collect();
-            let update = fixture.update(env::home_dir().as_deref(), &projects, settings)?;
+            let update = fixture.update(env::home_dir().as_deref(), &context.store.config_dir, settings)?;
             fixtures::warn_of(&update.secrets);
             update.write().map(|()| Status::Updated)
         };
