@@ -120,6 +120,17 @@ fn a_failure_in_a_fan_out_is_sent_to_salvage_whose_call_goes_through() {
 }
 
 #[test]
+fn finished_calls_count_even_where_a_stand_in_never_leads_to_them() {
+    let mut client = MockClient::new(NEWEST);
+    let rest = "for (const label of 'abcd') await step(label)";
+    client.edit(rest);
+    client.launch(&[]);
+    client.edit(&format!("if (await step('ask') !== 'yes') return\n{rest}"));
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": FIRST_RUN });
+    assert!(reason(call_in(&client.scene, &client.conversation(), &[], &input)).contains("4 finished calls"));
+}
+
+#[test]
 fn tokens_decide_where_a_model_has_no_price() {
     let scene = Scene::after("marketing-pack", NEWEST, 3);
     for file in wf_core::files::entries_of(&scene.run_folder()).into_iter().chain([scene.record()]) {

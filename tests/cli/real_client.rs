@@ -66,7 +66,7 @@ fn an_edited_sibling_costs_only_itself_and_the_merge() {
 #[ignore = "runs a real client"]
 fn an_upgrade_and_a_race_cost_nothing() {
     for name in ["client-upgraded", "race-then-new-args"] {
-        assert_ne!(live(&record(&corpus_case(name), NEWEST)[1]).len(), 0);
+        assert_eq!(live(&record(&corpus_case(name), NEWEST)[1]).len(), 3, "{name}");
         assert_eq!(live(&salvaged(corpus_case(name), NEWEST, 2, "")), [""; 0], "{name}");
     }
 }
@@ -144,6 +144,24 @@ fn a_salvaged_run_is_resumed_and_salvaged_again() {
     again.launches.push(wf_record::Launch { edit: vec![("'a', ".into(), "'z', 'a', ".into())], ..Default::default() });
     for release in [FLAT, NEWEST] {
         assert_eq!(live(&salvaged(again.clone(), release, 4, "")), ["z", "merge"]);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn a_run_is_refused_while_it_is_going_and_salvaged_after_a_crash() {
+    let steps = "step = [
+        { stop_at = 'Review', crash = true, agent = [{ match = 'Build', tool_calls = 1 }, { match = 'Review', fail = 'hang' }] },
+        { before = 'cat meanwhile; \"$WFX\" salvage' }]";
+    let meanwhile = serde_json::json!({ "type": "command", "command": r#""$WFX" salvage > meanwhile 2>&1 || true"# });
+    let settings = serde_json::json!({ "hooks": { "PreToolUse": [{ "matcher": "Read", "hooks": [meanwhile] }] } });
+    let mut crashing = case(BUILD_THEN_REVIEW, steps);
+    crashing.files.insert(".claude/settings.json".into(), settings.to_string());
+    for release in [OLDEST, FLAT, NEWEST] {
+        let launches = record(&crashing, release);
+        let printed = launches[1].before_output.as_ref().unwrap();
+        assert!(printed.contains("is still running"), "{release}: {printed}");
+        assert_eq!(live(&launches[1]), ["review"]);
     }
 }
 

@@ -1,4 +1,5 @@
 use serde::Serialize;
+use wf_core::files::record::Status;
 use wf_core::history::{Mismatch, Replay};
 use wf_core::trace::Ending;
 use wf_core::{ClientVersion, History, Json, Launch, LaunchNumber, Run, RunId};
@@ -70,7 +71,7 @@ impl Args {
         context.print(json, |page| {
             write_verdict(page, &run, launch, &replay);
             calls::table(page, trace, true, |call| calls::fate(call).into());
-            write_ending(page, &replay);
+            write_ending(page, launch, &replay);
             caveats.write_notes(page);
         })?;
         Ok(Verdict::finding_if(!replay.is_verified()))
@@ -97,7 +98,7 @@ fn write_verdict(page: &mut Page, run: &Run, launch: &Launch, replay: &Replay) {
     }
 }
 
-fn write_ending(page: &mut Page, replay: &Replay) {
+fn write_ending(page: &mut Page, launch: &Launch, replay: &Replay) {
     let brief = |result: &Json| words::shortened(result.text(), 300);
     page.gap();
     match &replay.trace.ending {
@@ -106,6 +107,7 @@ fn write_ending(page: &mut Page, replay: &Replay) {
             let place = site.map(|site| format!(" at {}", replay.trace.place_of(site))).unwrap_or_default();
             page.line(format!("Throws{place}: {}", words::shortened(error, 300)));
         }
+        _ if launch.status == Status::Salvaged => page.line("The salvage leaves the rest for a resume to run."),
         _ => page.line("The script waits here for something that never happened."),
     }
     if let Some(Mismatch::Result { recorded }) = &replay.mismatch {

@@ -114,6 +114,7 @@ impl Comparison<'_> {
         let later = self.alignment.pairs().find(|(old, new)| *new > call.index && is_lost(&was[*old], &now[*new]));
         match later.map(|(old, _)| &was[old]).or_else(|| self.unreached(call).into_iter().next()) {
             Some(before) => Detail::Added { before: CallRef::of(was, before) },
+            None if self.old.is_salvage => Detail::NotSalvaged,
             None => Detail::NewWork { was_queued },
         }
     }

@@ -158,6 +158,7 @@ pub enum Detail {
     NewWork {
         was_queued: bool,
     },
+    NotSalvaged,
     Client {
         was: ClientVersion,
         now: ClientVersion,
@@ -176,7 +177,7 @@ impl Detail {
             Self::Slot { .. } | Self::Order { .. } | Self::Regrouped | Self::AfterRerun { .. } => Cause::Reordered,
             Self::Failed { .. } | Self::FollowsFailure => Cause::FailedBefore,
             Self::Interrupted { .. } => Cause::Interrupted,
-            Self::NewWork { .. } => Cause::NewWork,
+            Self::NewWork { .. } | Self::NotSalvaged => Cause::NewWork,
             Self::Client { .. } => Cause::ClientChanged,
             Self::NoJournal => Cause::NoJournal,
         }

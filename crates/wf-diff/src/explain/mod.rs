@@ -39,6 +39,8 @@ pub struct Side<'a> {
     pub script_is_known: bool,
     /// `None` for a trace that is no past launch.
     pub launch: Option<LaunchNumber>,
+    /// It stands for a salvage, which started no call.
+    pub is_salvage: bool,
     /// The journal as it found it.
     pub journal: &'a [Row],
 }
@@ -46,7 +48,8 @@ pub struct Side<'a> {
 impl<'a> Side<'a> {
     /// For a trace that belongs to no run. It need hold no script, but then no origin can be proved from one.
     pub fn new(trace: &'a Trace, args: Option<&'a Json>, client: ClientVersion) -> Self {
-        Self { trace, args, client, script_is_known: !trace.scripts.is_empty(), launch: None, journal: &[] }
+        let script_is_known = !trace.scripts.is_empty();
+        Self { trace, args, client, script_is_known, launch: None, is_salvage: false, journal: &[] }
     }
 
     pub fn of_launch(history: &'a History<'_>, number: LaunchNumber) -> Self {
@@ -54,6 +57,7 @@ impl<'a> Side<'a> {
         Self {
             script_is_known: replay.script.is_some(),
             launch: Some(number),
+            is_salvage: history.run.salvage.is_some() && number == LaunchNumber::FIRST,
             journal: history.run.rows_before(&history.run.launches[number.offset()]),
             ..Self::new(&replay.trace, replay.args.as_ref(), replay.client)
         }

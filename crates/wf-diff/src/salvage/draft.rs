@@ -95,7 +95,8 @@ impl Draft {
         let launched = self
             .is_ordered
             .then(|| Row::Launched { input_sha256: Hash::of_input(inputs.script.text(), args.as_ref()) });
-        let bridges_guesses = self.serves_after_a_live_call();
+        // A live call can end before a timer does, so what follows it must not end reuse either.
+        let bridges_guesses = self.trace.used_timers || self.serves_after_a_live_call();
         let is_bridged =
             |call: &Call| rules.in_flight_keeps_reuse && (bridges_guesses || call.basis != Basis::Projected);
         let started = self.trace.calls.iter().filter(|call| call.is_cached() || is_bridged(call));

@@ -103,17 +103,18 @@ impl Check<'_> {
         let Some((resume, plan)) = self.plan(&history)? else { return Ok(()) };
         let subject = Subject::plan(&history, &resume, &plan);
         let counterparts = subject.counterparts();
-        let repeated = counterparts.paid_again().count();
+        let explanation = subject.explain(&counterparts);
+        let repeated = explanation.counts.paid_again + explanation.followers.unreached;
         if repeated == 0 {
             return Ok(());
         }
-        let cost = Estimate::of_resume(&history, &plan, &counterparts, None, &self.prices).paid_again().expected;
+        let estimate = Estimate::of_resume(&history, &plan, &counterparts, None, &self.prices);
+        let cost = estimate.with_unreached(run, &explanation, &self.prices).paid_again().expected;
         if !self.may_deny(&history, &cost) {
             return Ok(());
         }
         let (title, calls) = (words::run_title(run), words::count(repeated, "finished call"));
         let verdict = format!("wfx: resuming {title} would pay again for {calls}, about {}.", money::both(&cost));
-        let explanation = subject.explain(&counterparts);
         self.deny(|page| {
             page.line(verdict);
             page.line(explanation::brief(&explanation));

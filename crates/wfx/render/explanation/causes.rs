@@ -94,6 +94,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
             vec![format!("It had a result, but {earlier} started it again and ended first, which voids that result.")]
         }
         Detail::NewWork { was_queued: true } => vec![format!("It was still waiting for a slot when {earlier} ended.")],
+        Detail::NotSalvaged => vec!["The salvage that made this run had no result for it.".into()],
         Detail::NewWork { .. } => vec!["No earlier launch got this far.".into()],
         Detail::Client { was, now, options: changes } => {
             let how = match changes.first() {
