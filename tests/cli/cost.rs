@@ -210,6 +210,25 @@ fn a_resume_is_not_charged_for_launches_that_its_session_does_not_list() {
 }
 
 #[test]
+fn a_salvage_spends_nothing_and_is_priced_from_its_source() {
+    let scene = Scene::after("wide-fan-out", "2.1.328", 1);
+    let before = scene.json(&["cost", "--all"]);
+    let salvaged = scene.json(&["salvage"]);
+    assert_eq!(scene.json(&["cost", "--all"])["total"], before["total"]);
+    let answer = scene.json(&["cost", salvaged["run_id"].as_str().unwrap()]);
+    assert_eq!((tokens(&answer["total"]["without_journal"]), &answer["next"]["cached_calls"]), (0, &json!(39)));
+    assert_eq!(answer["next"]["live_calls"][0]["basis"], "siblings");
+}
+
+#[test]
+fn the_price_file_in_the_manual_is_read() {
+    let scene = marketing(1);
+    let example = include_str!("../../docs/cost.md").split("```json").nth(1).unwrap().split("```").next().unwrap();
+    scene.write("contract.json", example);
+    assert_eq!(scene.json(&["runs", "--cost", "--prices", "contract.json"])["runs"][0]["cost"]["spent"]["usd"], 0.5984);
+}
+
+#[test]
 fn runs_and_show_agree_with_the_ledger() {
     let scene = marketing(4);
     let ledger = scene.json(&["cost"]);

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use wf_core::Usage;
@@ -17,7 +16,7 @@ const MILLION: u64 = 1_000_000;
 #[derive(Clone, Debug)]
 pub struct Prices {
     /// Of the user's file, if there is one.
-    pub as_of: Option<Date>,
+    pub as_of: Option<String>,
     pub sources: Vec<String>,
     fast_multiplier: Decimal,
     /// The built-in rows, newest first within a family.
@@ -42,7 +41,7 @@ pub enum PriceError {
 struct PriceFile {
     #[serde(rename = "format_version")]
     _version: std::num::NonZeroU64,
-    as_of: Option<Date>,
+    as_of: Option<String>,
     #[serde(default)]
     sources: Vec<String>,
     fast_multiplier: Option<Decimal>,

@@ -21,6 +21,8 @@ pub struct Forecast<'a> {
     plan: &'a Trace,
     pub estimate: Estimate,
     side_effects: Vec<SideEffects<'a>>,
+    /// What to call the work that is not paid again.
+    other_work: &'static str,
     /// `None` if no gate is set.
     breaches: Option<Vec<String>>,
 }
@@ -58,12 +60,17 @@ impl<'a> Forecast<'a> {
     ) -> Self {
         let estimate = Estimate::of_resume(history, plan, counterparts, Some(store), prices);
         let estimate = estimate.with_unreached(history.run, explanation, prices);
-        Self { side_effects: SideEffects::of_plan(history.run, plan, counterparts), ..Self::new(plan, estimate, gates) }
+        let other_work = if explanation.counts.retried > 0 { "new or retried" } else { "new" };
+        Self {
+            side_effects: SideEffects::of_plan(history.run, plan, counterparts),
+            other_work,
+            ..Self::new(plan, estimate, gates)
+        }
     }
 
     pub fn new(plan: &'a Trace, estimate: Estimate, gates: Gates) -> Self {
         let breaches = gates.are_set().then(|| gates.breaches(&estimate.total().expected));
-        Self { plan, estimate, side_effects: Vec::new(), breaches }
+        Self { plan, estimate, side_effects: Vec::new(), other_work: "new", breaches }
     }
 
     /// `None` if no gate is set. Someone who sets one has said what counts as too much, so then it alone decides.
@@ -123,7 +130,7 @@ impl<'a> Forecast<'a> {
         for ((is_new, basis, repriced_as), ranges) in &groups {
             let model = repriced_as.as_ref().map(|model| format!(", as {}", words::shortened(model, 40)));
             let source = format!("{}{}", source(*basis), model.unwrap_or_default());
-            let work = if *is_new { "new" } else { "paid again" };
+            let work = if *is_new { self.other_work } else { "paid again" };
             rows.push(row(work, ranges.len(), &ranges.iter().copied().sum(), source));
         }
         let Part { calls: unreached, range } = self.estimate.unreached;
@@ -170,7 +177,7 @@ impl<'a> Forecast<'a> {
 
     pub fn write_calls(&self, page: &mut Page) {
         let rows = self.estimate.calls.iter().map(|call| {
-            let work = if is_paid_again(call) { "paid again" } else { "new" };
+            let work = if is_paid_again(call) { "paid again" } else { self.other_work };
             let work = format!("{work}{}", if call.projected { " (projected)" } else { "" });
             let label = words::shortened(&self.plan[call.index].label, 40);
             [call.index.to_string(), label, work, money::cell(&call.range.expected), source(call.basis).into()]

@@ -54,20 +54,20 @@ pub fn cell(cost: &Cost) -> String {
 
 #[derive(Serialize)]
 pub struct PricesJson<'a> {
-    as_of: Option<jiff::civil::Date>,
+    as_of: Option<&'a str>,
     sources: &'a [String],
 }
 
 impl<'a> PricesJson<'a> {
     pub fn of(prices: &'a Prices) -> Self {
-        Self { as_of: prices.as_of, sources: &prices.sources }
+        Self { as_of: prices.as_of.as_deref(), sources: &prices.sources }
     }
 }
 
 impl Caveats {
     /// Says what a figure of this cost leaves out.
     pub fn note_cost(&mut self, cost: &Cost, unpriced_models: &BTreeSet<Arc<str>>) {
-        let bound = "≥ marks a lower bound: a transcript, or the final count of a reply, is missing";
+        let bound = "≥ marks a lower bound: a transcript, a reply's final count or the list of launches is missing";
         let unpriced = unpriced_models.iter().map(|model| {
             let model = if model.is_empty() { "an unnamed model".into() } else { words::shortened(model, 60) };
             format!("{model} has no price, so dollars leave its tokens out; --prices FILE can give one")
@@ -80,7 +80,7 @@ impl Caveats {
     }
 
     pub fn note_prices(&mut self, prices: &Prices) {
-        let date = prices.as_of.map(|date| format!(", as of {date}")).unwrap_or_default();
+        let date = prices.as_of.as_ref().map(|date| format!(", as of {date}")).unwrap_or_default();
         self.notes.push(format!("dollars are list-price equivalents{date}"));
     }
 }

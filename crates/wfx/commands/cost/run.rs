@@ -1,6 +1,7 @@
 //! `wfx cost RUN`: the ledger, and the estimate of the next resume.
 
 use serde::Serialize;
+use wf_core::files::record::Status;
 use wf_core::history::{Changes, Resume};
 use wf_core::{History, RunId, Trace};
 use wf_cost::{Figures, LaunchLedger, Ledger, Prices};
@@ -103,6 +104,13 @@ fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &His
         if agents > 0 {
             let (agents, cost) = (words::count(agents, "agent"), money::both(&cost));
             caveats.notes.push(format!("launch {number} includes {cost} for {agents} whose call is not known"));
+        }
+        let is_open =
+            number == history.run.last_launch().number && history.run.last_launch().status == Status::Unfinished;
+        if is_open && ledger.figures.no_result.total_tokens() > 0 {
+            caveats
+                .notes
+                .push(format!("launch {number} has no recorded end, so agents still at work count as no result"));
         }
         let is_earlier_resume = (1..launches.len() - 1).contains(&number.offset());
         if is_earlier_resume && !history.launch(number).keys_are_proven() {
