@@ -188,6 +188,15 @@ fn history_is_listed_by_waste_with_each_cause() {
 }
 
 #[test]
+fn history_names_a_damaged_journal() {
+    let scene = marketing(2);
+    scene.write(scene.journal(), scene.read(scene.journal()).replacen(r#""result":"#, "", 1));
+    let text = scene.text(&["cost", "--all"]);
+    assert!(text.contains("journal.jsonl, line 3, is damaged"), "{text}");
+    assert_eq!(tokens(&scene.json(&["cost", "--all"])["total"]["spent"]), 6 * AGENT);
+}
+
+#[test]
 fn a_run_copied_to_another_session_counts_once() {
     let scene = marketing(3);
     copy_folder(&scene.session_dir(), &scene.session_dir().with_file_name("0-copy"));

@@ -29,8 +29,9 @@ mod side_effects;
 pub mod survey;
 
 use rustc_hash::FxHashMap;
-use wf_core::Call;
+use wf_core::files::journal::Row;
 use wf_core::files::map_in_parallel;
+use wf_core::{Call, Run};
 
 pub use cost::Cost;
 pub use estimate::{Estimate, Evidence, Range, Sample};
@@ -38,6 +39,19 @@ pub use ledger::{CallLedger, Figures, LaunchLedger, Ledger, PhaseLedger};
 pub use money::Usd;
 pub use prices::{PriceError, Prices};
 pub use side_effects::SideEffects;
+
+/// Does `work`, such as replaying a script, while other threads read the transcripts that a [`Ledger`] will need.
+pub fn while_reading<T>(run: &Run, work: impl FnOnce() -> T) -> T {
+    const WORTH_A_THREAD: usize = 32;
+    let agents: Vec<_> = run.journal.rows.iter().filter(|row| !row.ends_an_attempt()).filter_map(Row::agent).collect();
+    if agents.len() < WORTH_A_THREAD {
+        return work();
+    }
+    rayon::in_place_scope(|threads| {
+        threads.spawn(|_| drop(map_in_parallel(&agents, |agent| run.closing(agent))));
+        work()
+    })
+}
 
 /// In the order of each phase's first call.
 fn by_phase<'a, 'c, T>(items: &'a [T], call: impl Fn(&T) -> &'c Call) -> Vec<(Option<&'c str>, Vec<&'a T>)> {

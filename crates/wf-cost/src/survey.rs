@@ -8,13 +8,14 @@ use jiff::Timestamp;
 use wf_core::files::conversation::Conversation;
 use wf_core::files::{RunLocation, Store};
 use wf_core::history::Settings;
+use wf_core::run::Gap;
 use wf_core::{AgentId, History, Run};
 
 use crate::ledger::Counted;
 use crate::{Figures, Ledger, Prices};
 
 /// This bounds memory on a machine with many cores. The other cores help to read transcripts.
-const MOST_OPEN_RUNS: usize = 4;
+const MOST_OPEN_RUNS: usize = 2;
 
 pub struct Survey<'a> {
     pub store: &'a Store,
@@ -27,6 +28,7 @@ pub struct Surveyed<T> {
     pub name: Option<String>,
     pub launches: usize,
     pub figures: Figures,
+    pub gaps: Vec<Gap>,
     pub unpriced_models: BTreeSet<Arc<str>>,
     /// What the caller took from the run while it was open.
     pub extra: T,
@@ -77,6 +79,7 @@ impl Survey<'_> {
             name: run.name().map(str::to_owned),
             launches: run.launches.len(),
             figures: ledger.total(),
+            gaps: run.gaps.clone(),
             extra: extra(&history, &ledger),
             started_at: run.launches.iter().map(|launch| launch.started_at).collect(),
             agents: ledger.launches.iter().flat_map(|launch| launch.agents()).cloned().collect(),

@@ -44,7 +44,7 @@ impl Args {
         if let Some(label) = &self.results {
             return print_results(context, &history, self.run.selector.launch, label.as_deref());
         }
-        let replay = history.launch(launch.number);
+        let replay = wf_cost::while_reading(&run, || history.launch(launch.number));
         let ledger = Ledger::of(&history, &self.prices.read()?);
         let mut caveats = Caveats::of_launch(&run, launch, replay);
         caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);

@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use serde::Serialize;
 use wf_core::files::RunLocation;
+use wf_core::run::Gap;
 use wf_core::{History, LaunchNumber, RunId, SessionId};
 use wf_cost::survey::{Survey, Surveyed};
 use wf_cost::{Figures, Ledger, Prices};
@@ -53,6 +54,7 @@ struct Listed<'a> {
     #[serde(flatten)]
     figures: &'a Figures,
     cause: Option<&'a Blame>,
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -79,10 +81,14 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
     let surveyed = progress::over_runs(locations.len(), |on_progress| survey.of(&locations, blame, on_progress));
 
     let (mut caveats, mut runs, mut unpriced_models) = (Caveats::default(), Vec::new(), BTreeSet::new());
+    let mut noted = BTreeSet::new();
     for (location, surveyed) in locations.iter().zip(&surveyed) {
         match surveyed {
             Ok(run) => {
                 runs.push(Listed::of(location, run));
+                // What is only missing shows as a lower bound. Damage can move tokens from one figure to another.
+                let damage = run.gaps.iter().filter(|gap| matches!(gap, Gap::Damaged(_))).map(Gap::to_string);
+                caveats.notes.extend(damage.filter(|note| noted.insert(note.clone())));
                 unpriced_models.extend(run.unpriced_models.iter().cloned());
             }
             Err(error) => caveats.notes.push(format!("{} is left out: {error}", location.id)),
@@ -150,6 +156,7 @@ impl<'a> Listed<'a> {
             launches: run.launches,
             figures: &run.figures,
             cause: run.extra.as_ref(),
+            notes: run.gaps.iter().map(Gap::to_string).collect(),
         }
     }
 }

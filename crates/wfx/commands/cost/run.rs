@@ -39,10 +39,11 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
     };
     let shown = run.launch(args.run.selector.launch)?;
     let history = History::new(&run, args.engine.settings(&changes));
+    let replay = wf_cost::while_reading(&run, || history.launch(shown.number));
     let mut ledger = Ledger::of(&history, prices);
     ledger.launches.truncate(shown.number.offset() + 1);
 
-    let mut caveats = Caveats::of_launch(&run, shown, history.launch(shown.number));
+    let mut caveats = Caveats::of_launch(&run, shown, replay);
     let next = match (shown.number == run.last_launch().number).then(|| plan(&history, &changes)).transpose() {
         // The ledger stands without the script.
         Err(error) if !asks_about_next => {
