@@ -247,7 +247,10 @@ impl Maker<'_> {
             // A short text keeps the end of the word, which is the part that varies.
             _ => word[word.len() - within(word.len() as u64, schema, "", "maxLength")..].into(),
         };
-        resized(&text, schema)
+        let text = resized(&text, schema);
+        // Short strings are as cheap as any other value.
+        self.budget = self.budget.saturating_sub(text.len() as u64 / 100);
+        text
     }
 
     fn matching(&mut self, pattern: &Hir, repeats: u32) -> String {

@@ -8,6 +8,7 @@ use super::races::Luck;
 use super::{History, Inputs};
 use crate::engine::{Agent, JournalCache, Reply, Schedule, Stub, VirtualTime};
 use crate::files::journal::Row;
+use crate::trace::Ending;
 use crate::{
     Call, CallIndex, ClientVersion, Error, Identity, Json, Key, Millis, Outcome, Result, Rules, Script, SessionId,
     Trace,
@@ -78,7 +79,7 @@ impl<'r> History<'r> {
     pub fn plan_against(&self, rows: &[Row], inputs: &Inputs) -> Trace {
         let trace = self.project(rows, inputs, self.stand_ins(), &mut VirtualTime);
         // Durations cost a read of each transcript, and only a timer can tell them from any others.
-        if trace.used_timers && trace.first_miss().is_some() {
+        if trace.used_timers && trace.first_miss().is_some() && !was_given_up(&trace) {
             return self.project(rows, inputs, self.stand_ins().with_durations(), &mut VirtualTime);
         }
         trace
@@ -97,7 +98,7 @@ impl<'r> History<'r> {
             let changed = plan.calls.iter().find(|call| call.is_cached() != is_served(call));
             changed.or(plan.first_miss()).filter(|_| !is_same).map(|call| call.index)
         };
-        [Luck::Quick, Luck::Slow].into_iter().filter(|_| has_race).filter_map(differs).min()
+        [Luck::Quick, Luck::Slow].into_iter().filter(|_| has_race && !was_given_up(plan)).filter_map(differs).min()
     }
 
     fn rows_for(&self, resume: &Resume) -> &[Row] {
@@ -119,6 +120,11 @@ impl<'r> History<'r> {
     pub fn stand_ins(&self) -> StandIns<'_, 'r> {
         StandIns { history: self, launches: Vec::new(), usual_duration: None }
     }
+}
+
+/// Running such a script again would only use up the limit once more.
+fn was_given_up(trace: &Trace) -> bool {
+    matches!(trace.ending, Ending::Aborted(_))
 }
 
 /// Answers a call with what the same call gave before, else what its namesake gave, else a value made from its schema.

@@ -7,6 +7,8 @@ mod quotes;
 mod rewrite;
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -67,7 +69,9 @@ impl Script {
 
     /// Reads the file as the client does: as UTF-8, with any byte order mark kept, since the input hash covers it.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        // One byte too many is enough to refuse it.
+        let (mut bytes, most) = (Vec::new(), MAX_SCRIPT_BYTES as u64 + 1);
+        File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(Error::reading(path))?;
         Ok(Self::new(String::from_utf8_lossy(&bytes)).at(path))
     }
 
@@ -142,7 +146,7 @@ fn syntax_tree<'a>(allocator: &'a Allocator, text: &'a str) -> ParserReturn<'a> 
 
 fn parse(text: &str) -> Result<Parsed, Refusal> {
     if text.len() > MAX_SCRIPT_BYTES {
-        let reason = format!("the script has {} bytes; the most is {MAX_SCRIPT_BYTES}", text.len());
+        let reason = format!("the script has more than {MAX_SCRIPT_BYTES} bytes");
         return Err(Refusal { reason, span: None });
     }
     if text.starts_with("\u{FFFD}\u{FFFD}") && text.contains('\0') {
