@@ -15,4 +15,5 @@ mod report_in_browser;
 mod salvage;
 mod salvage_rule;
 mod simulate;
+mod sandbox;
 mod support;

@@ -49,6 +49,8 @@ pub struct Rules {
     pub crlf_allowed: bool,
     /// An object reads `[object]` and a function `[function]`, as a prompt and in `log()`.
     pub objects_read_as_placeholders: bool,
+    /// What the script returns is copied as a fan-out's results are, so a `Date` in it becomes `{}`.
+    pub result_copied: bool,
     pub has_temporal: bool,
     /// A schema that no answer could satisfy is refused before its agent starts, and under another error name.
     pub schemas_vetted: bool,
@@ -93,7 +95,7 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(178), |r| r.effort_keyed = true),
     (release(187), |r| (r.one_nudge, r.objects_read_as_placeholders) = (true, true)),
     (release(191), |r| r.inline_control_characters_refused = true),
-    (release(193), |r| r.control_characters_refused = true),
+    (release(193), |r| (r.control_characters_refused, r.result_copied) = (true, true)),
     (release(196), |r| r.thunk_throw_gives_null = true),
     (release(208), |r| r.errors_quote_patterns = true),
     (release(223), |r| r.dynamic_import_refused = true),

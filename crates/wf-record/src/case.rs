@@ -94,6 +94,8 @@ pub struct Rule {
 pub enum Fault {
     ApiError,
     UsageLimit,
+    /// A usage limit that says when it resets, as a subscription's does.
+    SubscriptionLimit,
     NoStructuredOutput,
     Hang,
 }

@@ -57,7 +57,8 @@ impl Caveats {
         }
         if let (Ending::Threw { error, site }, false) = (&plan.ending, plan.had_stand_ins) {
             let place = site.map(|site| format!(" at {}", plan.place_of(site))).unwrap_or_default();
-            caveats.notes.push(format!("the resume fails, since the script throws{place}: {}", error.trim_end_matches('.')));
+            self.notes
+                .push(format!("the resume fails, since the script throws{place}: {}", error.trim_end_matches('.')));
         }
         if let Some(limit) = limit_of_projection(plan) {
             self.notes.push(format!("with stand-in results the script {limit}, so there may be more calls than these"));
@@ -129,7 +130,9 @@ pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
         }
         Ending::Aborted(abort) if !trace.had_stand_ins => Err(abort.clone().into()),
         // A past launch that was stopped stalls too, but on a call or a timer.
-        Ending::Stalled if !trace.had_stand_ins && !trace.used_timers && trace.live_calls().all(|call| call.ended_at.is_some()) => {
+        Ending::Stalled
+            if !trace.had_stand_ins && !trace.used_timers && trace.live_calls().all(|call| call.ended_at.is_some()) =>
+        {
             Err(CommandError::new("the script never ends: it waits for a promise that nothing will settle"))
         }
         _ => Ok(()),

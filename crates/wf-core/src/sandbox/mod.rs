@@ -13,6 +13,8 @@ mod intl;
 mod jsc;
 mod limits;
 mod overdue;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 

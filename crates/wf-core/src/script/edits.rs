@@ -10,6 +10,10 @@ impl Edits {
         self.0.push((at, text.into()));
     }
 
+    pub fn last_place(&self) -> Option<u32> {
+        self.0.last().map(|(at, _)| *at)
+    }
+
     /// Insertions at one byte keep their order, so that what opens or closes there stays nested.
     pub fn sorted(mut self) -> Self {
         self.0.sort_by_key(|(at, _)| *at);

@@ -5,6 +5,8 @@ mod inspect;
 mod meta;
 mod quotes;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::fs::File;

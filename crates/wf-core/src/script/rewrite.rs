@@ -5,7 +5,7 @@
 
 use oxc_ast::ast::{
     Argument, ArrowFunctionExpression, AwaitExpression, CallExpression, ForOfStatement, Function, Program,
-    ReturnStatement, YieldExpression,
+    ReturnStatement, Statement, YieldExpression,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
@@ -72,6 +72,21 @@ impl Rewriter {
 }
 
 impl<'a> Visit<'a> for Rewriter {
+    fn visit_statement(&mut self, it: &Statement<'a>) {
+        walk::walk_statement(self, it);
+        let may_lack_semicolon = matches!(
+            it,
+            Statement::ExpressionStatement(_)
+                | Statement::VariableDeclaration(_)
+                | Statement::ReturnStatement(_)
+                | Statement::ThrowStatement(_)
+        );
+        // `await a++` before a line that opens with `(` ended by itself; the hook's call would not.
+        if may_lack_semicolon && self.edits.last_place() == Some(it.span().end) {
+            self.edits.insert(it.span().end, ";");
+        }
+    }
+
     fn visit_await_expression(&mut self, it: &AwaitExpression<'a>) {
         self.wrap(it.argument.span(), "__wfxAwait(", |this| this.visit_expression(&it.argument));
     }
@@ -99,10 +114,6 @@ impl<'a> Visit<'a> for Rewriter {
         match &it.argument {
             Some(value) if self.in_async_function => {
                 self.wrap(value.span(), "__wfxReturn(", |this| this.visit_expression(value));
-                // `return a++` before a line that opens with `(` ended by itself; a call would not.
-                if it.span.end == value.span().end {
-                    self.edits.insert(it.span.end, ";");
-                }
             }
             _ => walk::walk_return_statement(self, it),
         }

@@ -137,7 +137,7 @@ impl MockApi {
         }
         let mut pause = Duration::from_millis(if round_trip == 0 { rule.delay_ms } else { 0 });
         match rule.fail {
-            Some(fault @ (Fault::ApiError | Fault::UsageLimit)) => {
+            Some(fault @ (Fault::ApiError | Fault::UsageLimit | Fault::SubscriptionLimit)) => {
                 thread::sleep(pause);
                 return wire::refuse(stream, fault);
             }

@@ -39,7 +39,7 @@ fn send_head(stream: &mut TcpStream, status: &str, headers: &str) -> io::Result<
 
 pub fn refuse(mut stream: TcpStream, fault: Fault) -> io::Result<()> {
     let (status, kind, headers) = match fault {
-        Fault::UsageLimit => (
+        Fault::UsageLimit | Fault::SubscriptionLimit => (
             "429 Too Many Requests",
             "rate_limit_error",
             "x-should-retry: false\r\n\
@@ -48,7 +48,12 @@ pub fn refuse(mut stream: TcpStream, fault: Fault) -> io::Result<()> {
         ),
         _ => ("400 Bad Request", "invalid_request_error", ""),
     };
-    send_head(&mut stream, status, &format!("content-type: application/json\r\n{headers}"))?;
+    let mut headers = format!("content-type: application/json\r\n{headers}");
+    if fault == Fault::SubscriptionLimit {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        headers += &format!("anthropic-ratelimit-unified-reset: {}\r\n", now + 7200);
+    }
+    send_head(&mut stream, status, &headers)?;
     let body = json!({ "type": "error", "error": { "type": kind, "message": "mock refusal" } });
     stream.write_all(body.to_string().as_bytes())
 }

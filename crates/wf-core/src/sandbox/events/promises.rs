@@ -39,7 +39,7 @@ impl<'js> Events<'js> {
         if !value.is_object() {
             return self.react(ctx, follower, 1, WaitsId::NOTHING, Ok(value));
         }
-        let promise = resolved(ctx, value)?;
+        let promise = self.resolved(ctx, value)?;
         if promise.state() != PromiseState::Pending {
             return self.react_to(ctx, &promise, follower, 1);
         }
@@ -101,23 +101,27 @@ impl<'js> Events<'js> {
                 self.after_ticks(ctx, 1, self.context(), Action::Adopt(promise.clone(), source.clone()))?;
                 promise.into_value()
             }
-            _ => resolved(ctx, value)?.into_value(),
+            _ => self.resolved(ctx, value)?.into_value(),
         })
     }
 
     /// What to await in place of `value`.
     pub(super) fn awaiting(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Value<'js>> {
-        let awaited = if value.is_object() { resolved(ctx, self.wrap(ctx, value)?)?.into_value() } else { value };
+        let awaited = if value.is_object() { self.resolved(ctx, self.wrap(ctx, value)?)?.into_value() } else { value };
         self.before_reaction(ctx, &awaited)?;
         Ok(awaited)
     }
-}
 
-/// `Promise.resolve(value)`.
-fn resolved<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Promise<'js>> {
-    value.try_into_promise().or_else(|value| {
-        let (promise, resolve, _) = ctx.promise()?;
-        resolve.call::<_, ()>((value,))?;
-        Ok(promise)
-    })
+    /// `Promise.resolve(value)`.
+    fn resolved(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Promise<'js>> {
+        value.try_into_promise().or_else(|value| {
+            // The `then` of an object that is no promise is called in a job of its own, which is about to be queued.
+            if value.as_object().map_or(Ok(false), |object| object.contains_key("then"))? {
+                self.after_ticks(ctx, 1, self.context(), Action::React(Then::Restore, Ok(value.clone())))?;
+            }
+            let (promise, resolve, _) = ctx.promise()?;
+            resolve.call::<_, ()>((value,))?;
+            Ok(promise)
+        })
+    }
 }

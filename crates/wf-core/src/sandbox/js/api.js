@@ -94,17 +94,21 @@ export default function (host, rules, events, { answer, iterating }, { clientErr
   })
 
   function describe(error) {
-    try { return String(error) } catch { return toText(error) }
+    try { return String(error) } catch { return '[object]' }
+  }
+
+  function stackOf(error) {
+    try { return `${error.stack}` } catch { return '' }
   }
 
   return function launch(body, args) {
     const globals = globalsFor(0, args)
     Object.assign(globalThis, globals)
-    const threw = error => host.threw(describe(error), typeof error?.stack === 'string' ? error.stack : '')
+    const threw = error => host.threw(describe(error), stackOf(error))
     events.follow(body(globals, ...hooks)(), 0, value => {
       try {
         if (typeof value === 'function') throw clientError('Error', 'workflow result cannot be a function')
-        host.returned(stringify(cross(value)))
+        host.returned(stringify(rules.resultCopied ? cross(value) : value))
       } catch (error) { threw(error) }
     }, threw)
   }

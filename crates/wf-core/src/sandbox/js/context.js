@@ -15,6 +15,15 @@ export default function (events, rules, { clientError }) {
     return nativeThen.call(this, onFulfilled, onRejected)
   }
 
+  // This built-in awaits by itself, out of the rewriter's reach.
+  const { fromAsync } = Array
+  Array.fromAsync = function (items, map, self) {
+    const lane = events.lane(), iterator = items?.[Symbol.asyncIterator]?.()
+    const inLane = action => function (...values) { events.enter(lane, events.waits()); return action.apply(this, values) }
+    const steps = iterator && { next: inLane(() => iterator.next()), return: iterator.return?.bind(iterator) }
+    return fromAsync.call(this, steps ? { [Symbol.asyncIterator]: () => steps } : items, typeof map === 'function' ? inLane(map) : map, self)
+  }
+
   if (events.tracksWaits) {
     for (const name of ['all', 'allSettled', 'any']) {
       const combine = Promise[name]

@@ -66,6 +66,6 @@ export default function (natives) {
   return {
     Intl: Object.freeze(Intl),
     Temporal: new Proxy({}, { get: (_, name) => unmodelled(`Temporal.${String(name)}`) }),
-    collator, numberFormat, dateFormat, recase, zoneName: natives.zoneName,
+    collator, numberFormat, dateFormat, recase, unmodelled, zoneName: natives.zoneName,
   }
 }

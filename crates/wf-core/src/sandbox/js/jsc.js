@@ -7,6 +7,8 @@ export default function (host, rules) {
     Object.defineProperty(globalThis, name, { get: () => intl()[name], configurable: true })
   }
 
+  for (let group = 1; group < 10; group++) Object.defineProperty(RegExp, `$${group}`, { get: () => intl().unmodelled(`RegExp.$${group}`) })
+
   const text = String.prototype
   text.localeCompare = function (other, locales, options) { return intl().collator(locales, options)(this, other) }
   text.toLocaleUpperCase = function (locales) { return intl().recase(`${this}`, locales, true) }

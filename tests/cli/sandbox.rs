@@ -1,0 +1,69 @@
+//! Scripts that the client refuses, and scripts that never end.
+
+use wf_core::{Rules, Script};
+use wf_record::Status;
+
+use crate::support::{Scene, corpus};
+
+const META: &str = "export const meta = { name: 'test', description: 'A test' };\n";
+
+fn plan(body: &str, options: &[&str]) -> String {
+    let scene = Scene::after("trailing-space", "2.1.358", 1);
+    scene.write("workflow.js", format!("{META}{body}"));
+    scene.text(&[&["plan"], options].concat())
+}
+
+#[test]
+fn wfx_refuses_the_scripts_that_each_release_refused() {
+    for case in ["refused-scripts", "refusals-by-release"] {
+        for step in corpus().steps_of(case).unwrap() {
+            let (script, rules) =
+                (Script::read(&step.script()).unwrap(), Rules::of(step.release.to_string().parse().unwrap()));
+            let is_inline = step.case().unwrap().steps[step.observed.step - 1].inline;
+            let refusal = script.refusal(&rules).or(script.inline_refusal(&rules).filter(|_| is_inline));
+            assert_eq!(
+                refusal.is_some(),
+                step.observed.status == Status::Refused,
+                "{}: {refusal:?}",
+                step.folder.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_promise_that_nothing_settles_is_trouble() {
+    let text = plan("await new Promise(() => {})", &[]);
+    assert!(text.contains("waits for a promise that nothing will settle") && text.ends_with("exit 2"), "{text}");
+}
+
+#[test]
+fn a_resume_that_would_throw_says_where() {
+    let text = plan("const again = () => again() + 1\nagain()", &[]);
+    assert!(text.contains("the script throws") && text.contains("Maximum call stack size exceeded"), "{text}");
+}
+
+#[test]
+fn a_script_stuck_in_built_ins_ends_the_process() {
+    let text = plan("const text = 'x'.repeat(5e7)\nfor (;;) text.includes('y')", &["--time-limit", "1"]);
+    assert!(text.contains("still running after 1s") && text.ends_with("exit 2"), "{text}");
+}
+
+#[test]
+fn a_child_is_found_in_the_project_then_the_users_folder_or_in_a_plugin() {
+    let scene = Scene::after("trailing-space", "2.1.358", 1);
+    let saved =
+        |name: &str, prompt: &str| format!("{}await agent('{prompt}')", META.replace("test'", &format!("{name}'")));
+    scene.write(".claude/workflows/a.js", saved("both", "earlier file"));
+    scene.write(".claude/workflows/b.js", saved("both", "project"));
+    scene.write("../workflows/both.js", saved("both", "shadowed"));
+    scene.write("../workflows/own.js", saved("own", "user"));
+    scene.write("../kit/workflows/any.js", saved("own", "plugin"));
+    let installed =
+        serde_json::json!({ "plugins": { "kit@market": [{ "installPath": scene.config_dir().join("kit") }] } });
+    scene.write("../plugins/installed_plugins.json", installed.to_string());
+    scene.write("workflow.js", format!("{META}for (const name of ['both', 'own', 'kit:own']) await workflow(name)"));
+    let plan = scene.json(&["plan"]);
+    let labels: Vec<_> = plan["calls"].as_array().unwrap().iter().map(|call| &call["label"]).collect();
+    assert_eq!(labels, ["project", "user", "plugin"]);
+}
