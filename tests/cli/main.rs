@@ -14,6 +14,6 @@ mod report;
 mod report_in_browser;
 mod salvage;
 mod salvage_rule;
-mod simulate;
 mod sandbox;
+mod simulate;
 mod support;

@@ -1,6 +1,6 @@
 //! Scripts that the client refuses, and scripts that never end.
 
-use wf_core::{Rules, Script};
+use wf_core::{ClientVersion, Rules, Script};
 use wf_record::Status;
 
 use crate::support::{Scene, corpus};
@@ -19,7 +19,7 @@ fn wfx_refuses_the_scripts_that_each_release_refused() {
         for step in corpus().steps_of(case).unwrap() {
             let (script, rules) =
                 (Script::read(&step.script()).unwrap(), Rules::of(step.release.to_string().parse().unwrap()));
-            let is_inline = step.case().unwrap().steps[step.observed.step - 1].inline;
+            let is_inline = step.case().unwrap().launches[step.observed.step - 1].inline;
             let refusal = script.refusal(&rules).or(script.inline_refusal(&rules).filter(|_| is_inline));
             assert_eq!(
                 refusal.is_some(),
@@ -66,4 +66,12 @@ fn a_child_is_found_in_the_project_then_the_users_folder_or_in_a_plugin() {
     let plan = scene.json(&["plan"]);
     let labels: Vec<_> = plan["calls"].as_array().unwrap().iter().map(|call| &call["label"]).collect();
     assert_eq!(labels, ["project", "user", "plugin"]);
+}
+
+#[test]
+fn the_manual_names_every_release_that_changed_a_rule() {
+    let manual = concat!(include_str!("../../docs/cache-rules.md"), include_str!("../../docs/sandbox.md"));
+    for release in ClientVersion::one_per_rule_set() {
+        assert!(manual.contains(&release.to_string()), "{release}");
+    }
 }
