@@ -1,11 +1,10 @@
 //! What each live call repeats, among all earlier launches. This is what "paid again" means everywhere.
 
-use rustc_hash::FxHashSet;
 use serde::Serialize;
-use wf_core::files::journal::Row;
-use wf_core::{Call, CallIndex, History, Key, Launch, LaunchNumber, Outcome, Run, Trace};
+use wf_core::{Call, CallIndex, History, LaunchNumber, Outcome, Trace};
 
 use crate::align::{Alignment, same_input};
+use crate::earlier::EarlierLaunches;
 
 /// The call of an earlier launch that a live call stands in the place of.
 #[derive(Clone, Copy, Debug)]
@@ -49,34 +48,24 @@ impl<'h> Counterparts<'h> {
     /// For a trace that follows the run's first `launches`.
     pub(crate) fn among(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
         let mut found = Self(vec![None; trace.calls.len()]);
-        let mut answered: FxHashSet<Key> =
-            trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
-        for launch in history.run.launches[..launches].iter().rev() {
-            let is_settled = |call: &Call| found.of(call.index).is_some_and(|it| it.finished && it.identical);
-            if trace.live_calls().all(is_settled) {
-                break;
+        let mut earlier = EarlierLaunches::new(history, launches, trace);
+        let is_settled = |found: &Self, call: &Call| found.of(call.index).is_some_and(|it| it.finished && it.identical);
+        while !trace.live_calls().all(|call| is_settled(&found, call))
+            && let Some((launch, calls)) = earlier.next()
+        {
+            for (old, new) in Alignment::new(calls, trace).pairs().filter(|(_, new)| !trace[*new].is_cached()) {
+                let (call, best) = (&calls[old], &mut found.0[new.offset()]);
+                let (finished, identical) = (call.outcome.result().is_some(), same_input(call, &trace[new]));
+                let is_better = match best {
+                    Some(best) => (finished, identical) > (best.finished, best.identical),
+                    None => identical || !earlier.lives_on(old),
+                };
+                if is_better {
+                    *best = Some(Counterpart { launch, call, finished, identical });
+                }
             }
-            // A launch whose every call a later one holds too has nothing to add, and need not be replayed.
-            let mut keys = rows_of(history.run, launch).iter().filter_map(Row::key);
-            if launch.number.offset() + 1 < launches && keys.all(|key| answered.contains(&key)) {
-                continue;
-            }
-            let earlier = &history.launch(launch.number).trace;
-            answered.extend(earlier.calls.iter().filter(|call| call.outcome.result().is_some()).map(|call| call.key));
-            found.take_from(launch.number, earlier, trace);
         }
         found
-    }
-
-    fn take_from(&mut self, launch: LaunchNumber, earlier: &'h Trace, trace: &Trace) {
-        for (old, new) in Alignment::new(earlier, trace).pairs().filter(|(_, new)| !trace[*new].is_cached()) {
-            let call = &earlier[old];
-            let (finished, identical) = (call.outcome.result().is_some(), same_input(call, &trace[new]));
-            let best = &mut self.0[new.offset()];
-            if best.is_none_or(|best| (finished, identical) > (best.finished, best.identical)) {
-                *best = Some(Counterpart { launch, call, finished, identical });
-            }
-        }
     }
 
     /// `None` for a cached call, and for new work.
@@ -111,9 +100,4 @@ impl<'h> Counterparts<'h> {
 /// Not so a call that was still waiting for a slot when its launch ended.
 pub(crate) fn was_tried(call: &Call) -> bool {
     call.agent.is_some() || call.outcome != Outcome::Unsettled
-}
-
-/// The rows that a launch brought to the journal. A salvaged run's first launch brought those that it started with.
-pub(crate) fn rows_of<'r>(run: &'r Run, launch: &Launch) -> &'r [Row] {
-    &run.journal.rows[launch.number.previous().map_or(0, |_| launch.rows.start)..launch.rows.end]
 }

@@ -29,6 +29,7 @@
 pub mod align;
 pub mod counterparts;
 pub mod difference;
+mod earlier;
 pub mod explain;
 pub mod json;
 pub mod oddities;

@@ -12,6 +12,7 @@
 
 pub mod clients;
 pub mod conversation;
+pub mod edits;
 pub mod journal;
 pub mod jsonl;
 mod location;

@@ -6,9 +6,11 @@
 //! | `replay` | Running a script against that |
 //! | `races` | Other orders to try where the files leave a race undecided |
 //! | `verify` | Whether the replay did what the client did |
+//! | `drafts` | A script's earlier texts, from the conversation's edits to its file |
 //! | `rebuild` | The calls of a launch whose script is gone |
 //! | `resume` | The inputs of the next launch, and what it will do |
 
+mod drafts;
 mod races;
 mod rebuild;
 mod recorded;
@@ -24,6 +26,7 @@ pub use resume::{Changes, Resume, StandIns};
 pub use verify::Mismatch;
 
 use crate::engine::{Engine, WorkflowFiles};
+use crate::files::edits::FileEvent;
 use crate::{ClientVersion, Json, Launch, LaunchNumber, Limits, Rules, Run, Script};
 
 /// How scripts are run, and what is known of a run beyond its files.
@@ -56,12 +59,15 @@ pub struct History<'r> {
     pub settings: Settings,
     workflows: WorkflowFiles,
     past: Vec<OnceLock<Replay>>,
+    /// By the first launch that used the file.
+    edits: Vec<OnceLock<Vec<FileEvent>>>,
 }
 
 impl<'r> History<'r> {
     pub fn new(run: &'r Run, settings: Settings) -> Self {
         let past = run.launches.iter().map(|_| OnceLock::new()).collect();
-        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), past }
+        let edits = run.launches.iter().map(|_| OnceLock::new()).collect();
+        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), past, edits }
     }
 
     /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.

@@ -70,8 +70,20 @@ impl History<'_> {
         let args = changes.args.as_ref().unwrap_or(own_args);
 
         let mut best: Option<(Trial, Inputs)> = None;
-        for (client, script) in clients.iter().flat_map(|client| scripts.iter().map(move |script| (*client, script))) {
-            let inputs = Inputs { script: script.clone(), args: args.clone(), client };
+        // Drafts cost a read of the conversation, so they come last and are only made if it gets that far.
+        let is_lost = changes.script.is_none() && launch.script.is_none();
+        let drafts = || {
+            is_lost
+                .then_some(launch)
+                .into_iter()
+                .flat_map(|launch| self.drafts(launch))
+                .filter(|draft| !scripts.contains(draft))
+        };
+        for (client, script) in clients
+            .iter()
+            .flat_map(|client| scripts.iter().cloned().chain(drafts()).map(move |script| (*client, script)))
+        {
+            let inputs = Inputs { script, args: args.clone(), client };
             let trial = self.best_trial(launch, &inputs);
             // No other client's rules will end a script that does not end.
             let is_final = trial.mismatch.is_none() || matches!(trial.trace.ending, Ending::Aborted(_));

@@ -10,7 +10,8 @@ mod traits;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
-use wf_core::{Call, CallIndex, Trace};
+use wf_core::trace::Basis;
+use wf_core::{Call, CallIndex, Key, Trace};
 
 use likeness::Likeness;
 use lines::Spot;
@@ -90,7 +91,12 @@ pub fn same_input(a: &Call, b: &Call) -> bool {
 
 /// A call rebuilt without its transcript has none.
 pub(crate) fn has_known_prompt(call: &Call) -> bool {
-    call.basis != wf_core::trace::Basis::Inferred || !call.prompt.is_empty()
+    call.basis != Basis::Inferred || !call.prompt.is_empty()
+}
+
+/// Whether its prompt and options are the ones that its key was made from, which a rebuilt call's may not be.
+pub(crate) fn is_exact(call: &Call) -> bool {
+    call.basis != Basis::Inferred || Key::new(call.prev, &call.prompt, &call.options) == call.key
 }
 
 struct Aligner<'t> {

@@ -5,7 +5,7 @@ use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 
 use super::{CallRef, Comparison, Detail, Miss};
 use crate::align::lines::Spots;
-use crate::align::{has_known_prompt, same_input};
+use crate::align::{has_known_prompt, is_exact, same_input};
 use crate::counterparts::was_tried;
 use crate::json::{self, ValueChange};
 use crate::text::TextChange;
@@ -41,7 +41,7 @@ impl Comparison<'_> {
         Miss {
             earlier_launch: self.old.launch,
             earlier_call: old.map(|old| CallRef::of(self.old.trace, old)),
-            inferred: old.is_some_and(|old| old.key != call.key && [old.basis, call.basis].contains(&Basis::Inferred)),
+            inferred: old.is_some_and(|old| old.key != call.key && !(is_exact(old) && is_exact(call))),
             ..Miss::new(self.new.trace, call, detail)
         }
     }
@@ -52,7 +52,7 @@ impl Comparison<'_> {
         if !has_known_prompt(old) || !has_known_prompt(call) {
             return Detail::Unreadable;
         }
-        let are_options_known = ![old.basis, call.basis].contains(&Basis::Inferred);
+        let are_options_known = is_exact(old) && is_exact(call);
         let options = if are_options_known { option_changes(old, call) } else { Vec::new() };
         if let Some(change) = TextChange::between(&old.prompt, &call.prompt) {
             return Detail::Prompt { change: Box::new(change), options };
@@ -62,7 +62,9 @@ impl Comparison<'_> {
         if old_rules.lanes != rules.lanes && follows_fan_out {
             return client(Vec::new());
         }
-        if !options.is_empty() || old.prev == call.prev {
+        if !options.is_empty()
+            || (old.prev == call.prev && [old, call].iter().all(|it| is_exact(it) || it.site.is_some()))
+        {
             return Detail::Options { changes: options };
         }
         match self.moved(old, call) {

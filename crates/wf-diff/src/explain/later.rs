@@ -4,18 +4,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::key::Link;
-use wf_core::trace::{Basis, Ending};
+use wf_core::trace::Ending;
+
 use wf_core::{Call, CallIndex, Trace};
 
 use super::origin::Blame;
 use super::probe::{Aim, Probe};
 use super::suspects::Suspect;
 use super::{CallRef, Cause, Comparison, LaterChange, Miss, Origin, Restored};
+use crate::align::is_exact;
 use crate::{Alignment, Tally};
 
 pub(super) fn after_restoring(of: &Comparison<'_>, miss: &Miss, blame: &Blame) -> (Option<Restored>, Vec<LaterChange>) {
-    let has_nothing_more =
-        miss.cause == Cause::NewWork || !of.new.script_is_known || (blame.restored.is_empty() && of.has_same_inputs());
+    let has_nothing_more = miss.cause == Cause::NewWork
+        || !of.new.script_is_known()
+        || (blame.restored.is_empty() && of.has_same_inputs());
     let Some(probe) = (!has_nothing_more).then(|| Probe::new(of)).flatten() else { return (None, Vec::new()) };
     let restored: Vec<&Suspect> = blame.restored.iter().collect();
     let trace = probe.run(&restored, Aim::Launch);
@@ -56,7 +59,7 @@ fn changes_in(of: &Comparison<'_>, trace: &Trace, miss: &Miss) -> Vec<LaterChang
     let cause_of = |call: &Call| match with_old.old_of(call.index).map(|was| &old[was]) {
         _ if call.is_cached() => None,
         None => (Some(call.index) < last_old_call).then_some((Cause::CallAdded, None)),
-        Some(was) if !has_finished(was.index) || was.basis == Basis::Inferred => None,
+        Some(was) if !has_finished(was.index) || !is_exact(was) => None,
         Some(was) if was.prompt != call.prompt => {
             Some((Cause::PromptChanged, Some(crate::text::shared_bytes(&was.prompt, &call.prompt))))
         }

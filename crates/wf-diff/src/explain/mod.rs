@@ -35,8 +35,7 @@ pub struct Side<'a> {
     /// As sent to the client.
     pub args: Option<&'a Json>,
     pub client: ClientVersion,
-    /// If not, the trace's scripts are at most a guess at those that made it.
-    pub script_is_known: bool,
+    pub script: ScriptSource,
     /// `None` for a trace that is no past launch.
     pub launch: Option<LaunchNumber>,
     /// It stands for a salvage, which started no call.
@@ -45,17 +44,32 @@ pub struct Side<'a> {
     pub journal: &'a [Row],
 }
 
+/// How the scripts that a trace holds relate to its calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScriptSource {
+    /// They make these calls.
+    Reproduces,
+    /// The launched text is known, but wfx does not get these calls from it.
+    Recorded,
+    /// They are at most a guess.
+    Lost,
+}
+
 impl<'a> Side<'a> {
     /// For a trace that belongs to no run. It need hold no script, but then no origin can be proved from one.
     pub fn new(trace: &'a Trace, args: Option<&'a Json>, client: ClientVersion) -> Self {
-        let script_is_known = !trace.scripts.is_empty();
-        Self { trace, args, client, script_is_known, launch: None, is_salvage: false, journal: &[] }
+        let script = if trace.scripts.is_empty() { ScriptSource::Lost } else { ScriptSource::Reproduces };
+        Self { trace, args, client, script, launch: None, is_salvage: false, journal: &[] }
     }
 
     pub fn of_launch(history: &'a History<'_>, number: LaunchNumber) -> Self {
         let replay = history.launch(number);
         Self {
-            script_is_known: replay.script.is_some(),
+            script: match (&replay.script, &history.run.launches[number.offset()].script) {
+                (Some(_), _) => ScriptSource::Reproduces,
+                (None, Some(_)) => ScriptSource::Recorded,
+                (None, None) => ScriptSource::Lost,
+            },
             launch: Some(number),
             is_salvage: history.run.salvage.is_some() && number == LaunchNumber::FIRST,
             journal: history.run.rows_before(&history.run.launches[number.offset()]),

@@ -6,7 +6,9 @@ use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
 
 use super::cause::are_siblings;
 use super::{Cause, Comparison, Detail, Explanation, Miss, Origin, Side};
-use crate::counterparts::{rows_of, was_tried};
+use crate::align::same_input;
+use crate::counterparts::was_tried;
+use crate::earlier::{EarlierLaunches, rows_of};
 use crate::{Counterparts, oddities};
 
 /// A launch to explain.
@@ -110,17 +112,18 @@ impl<'h> Subject<'h> {
         if let Some(launch) = launches.iter().rev().find(wrote_key) {
             return Some(compare(launch.number));
         }
-        for launch in launches.iter().rev() {
-            // A launch that ran nothing holds only calls of those before it.
-            if best.is_some() && rows_of(run, launch).is_empty() {
-                continue;
-            }
-            let comparison = compare(launch.number);
+        let mut earlier = EarlierLaunches::new(self.history, launches.len(), self.side.trace);
+        while let Some((launch, _)) = earlier.next() {
+            let comparison = compare(launch);
             let old = comparison
                 .alignment
                 .old_of(call.index)
                 .map(|old| &comparison.old.trace[old])
                 .filter(|old| was_tried(old));
+            let is_unmatched = matches!(best, Some(((_, _, false, _), _)));
+            if is_unmatched && old.is_some_and(|old| !same_input(old, call) && earlier.lives_on(old.index)) {
+                continue;
+            }
             let has_finished = old.is_some_and(|old| old.outcome.result().is_some());
             let is_in_place = old.is_some_and(|old| old.prev == call.prev);
             let is_among_old = old.is_none() && comparison.diagnose(call.index).cause == Cause::CallAdded;

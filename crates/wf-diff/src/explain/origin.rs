@@ -1,12 +1,11 @@
 //! Finds the fewest inputs that, restored, bring the old call back. Each claim rests on a replay.
 
-use wf_core::trace::Basis;
 use wf_core::{Call, CallIndex, Trace};
 
 use super::probe::{Aim, Probe};
 use super::suspects::{self, Suspect};
-use super::{CallRef, Comparison, Detail, Miss, Origin, ScriptEdit};
-use crate::align::same_input;
+use super::{CallRef, Comparison, Detail, Miss, Origin, ScriptEdit, ScriptSource};
+use crate::align::{is_exact, same_input};
 use crate::text::TextChange;
 
 /// Past this many replays, what is still suspected is blamed as a whole. It is enough to restore, if more than needed.
@@ -55,7 +54,11 @@ impl<'a> Search<'a> {
             return match self.of.knows_both_scripts() {
                 true if suspects.is_empty() => self.timing(None, &[]).map_or_else(Blame::default, only),
                 true => Blame::default(),
-                false => only(self.edit_of_old_script().map_or(Origin::LostScript, Origin::Script)),
+                false => self
+                    .edit_of_old_script()
+                    .map(Origin::Script)
+                    .or_else(|| self.unproved())
+                    .map_or_else(Blame::default, only),
             };
         };
         let all: Vec<&Suspect> = suspects.iter().collect();
@@ -71,7 +74,7 @@ impl<'a> Search<'a> {
                 let others = self.fewest(&probe, &[&edit], &all, true);
                 self.blame([others, vec![&edit]].concat())
             }
-            None => only(Origin::LostScript),
+            None => self.unproved().map_or_else(Blame::default, only),
         }
     }
 
@@ -86,7 +89,7 @@ impl<'a> Search<'a> {
     /// A replay that does not make the new call even with nothing restored proves nothing.
     fn is_reproduced(&self, probe: &Probe<'_>) -> bool {
         let before = &self.of.new.trace.calls[..self.call.index.offset()];
-        let is_certain = self.of.new.script_is_known
+        let is_certain = self.of.new.script_is_known()
             && before.iter().all(|call| call.is_cached() && call.ended_at.is_none_or(|at| at == call.made_at))
             && (before.len() < 2 || !self.of.new.trace.rules.journal_order_delivery || self.of.new.launch.is_none());
         is_certain || {
@@ -175,7 +178,7 @@ impl<'a> Search<'a> {
         if let Some(site) = new.read_budget.filter(|_| !matches!(self.miss.detail, Detail::Order { .. })) {
             return Some(Origin::Budget { place: new.place_of(site) });
         }
-        if !overlaps(old) || self.old.is_none_or(|old| old.basis == Basis::Inferred) {
+        if !overlaps(old) || self.old.is_none_or(|old| !is_exact(old)) {
             return None;
         }
         let could_keep_order =
@@ -185,6 +188,17 @@ impl<'a> Search<'a> {
             && !self.of.new.journal.is_empty()
             && probe.is_some_and(|probe| self.shows_old(&probe.run(all, Aim::Launch)));
         Some(Origin::Race { lost_order })
+    }
+
+    /// For a call that no known script makes on both sides.
+    fn unproved(&self) -> Option<Origin> {
+        let new = self.of.new.trace;
+        let is_lost = [self.of.old, self.of.new]
+            .iter()
+            .any(|side| side.script == ScriptSource::Lost || side.trace.scripts.len() > 1);
+        new.read_budget
+            .map(|site| Origin::Budget { place: new.place_of(site) })
+            .or(is_lost.then_some(Origin::LostScript))
     }
 
     fn change_of_text(&self) -> Option<TextChange> {

@@ -7,7 +7,7 @@ use wf_core::engine::args_as_received;
 use wf_core::trace::Site;
 use wf_core::{CallIndex, Json, Outcome, Script};
 
-use super::{Comparison, ScriptEdit, Side};
+use super::{Comparison, ScriptEdit, ScriptSource, Side};
 use crate::align::lines::{line_edits, script_pairs};
 use crate::json::{self, ValueChange};
 use crate::text::{TextChange, first_chars, last_chars};
@@ -48,6 +48,10 @@ impl Patch {
 }
 
 impl Side<'_> {
+    pub(super) fn script_is_known(&self) -> bool {
+        self.script == ScriptSource::Reproduces
+    }
+
     pub(crate) fn received_args(&self) -> Option<Json> {
         args_as_received(&self.trace.rules, self.args)
     }
@@ -59,7 +63,7 @@ impl Comparison<'_> {
     }
 
     pub(crate) fn knows_both_scripts(&self) -> bool {
-        self.old.script_is_known && self.new.script_is_known
+        self.old.script_is_known() && self.new.script_is_known()
     }
 
     /// In the order of each script's text.

@@ -1,0 +1,213 @@
+//! A cache that, at each call of the guide, puts in what the launch really did there.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Extra;
+use super::witnesses::Witnesses;
+use crate::engine::{Cache, JournalCache, Lookup, Stub};
+use crate::key::Link;
+use crate::trace::{Basis, MissReason};
+use crate::{Call, CallIndex, Json, Key, Rules, Trace};
+
+/// How many calls in a row the launch may have made that the guide lacks.
+const LONGEST_DETOUR: usize = 12;
+
+pub(super) struct Guided<'a, 'w> {
+    journal: JournalCache<'a>,
+    rules: Rules,
+    witnesses: &'a mut Witnesses<'w>,
+    /// The calls of the launch before, by where they stood.
+    served: FxHashMap<Link, &'a Call>,
+    /// The prompts and labels of all the guide's calls.
+    guide_texts: FxHashSet<&'a str>,
+    pub extras: Vec<Extra>,
+}
+
+impl<'a, 'w> Guided<'a, 'w> {
+    /// `unguided` is what the guide does by itself, and `earlier` what the launch before did.
+    pub fn new(
+        journal: JournalCache<'a>,
+        rules: Rules,
+        witnesses: &'a mut Witnesses<'w>,
+        unguided: &'a Trace,
+        earlier: Option<&'a Trace>,
+    ) -> Self {
+        let served = earlier.iter().flat_map(|trace| &trace.calls).map(|call| (call.prev, call)).collect();
+        let guide_texts = unguided.calls.iter().flat_map(|call| [&*call.prompt, &*call.label]).collect();
+        Self { journal, rules, witnesses, served, guide_texts, extras: Vec::new() }
+    }
+
+    /// Whether the launch made this call, or an edited form of it.
+    fn correct(&mut self, call: &mut Call) -> bool {
+        if self.witnesses.claim(call.key) {
+            return true;
+        }
+        let like = self.witnesses.like(call);
+        if self.is_proved_as(call, &like) {
+            return true;
+        }
+        let detour = self.detour_from(call);
+        if self.is_found_after(call, &detour, &like) {
+            return true;
+        }
+        let live_here = detour.first().filter(|first| !first.is_cached());
+        if live_here.is_none() && self.can_serve(call.key) {
+            call.basis = Basis::Inferred;
+            return true;
+        }
+        let is_known_to_guide =
+            |other: &Call| [&other.prompt, &other.label].iter().any(|text| self.guide_texts.contains(&***text));
+        let is_edited = |other: &&Call| {
+            other.label == call.label || other.prompt == call.prompt || (like.is_empty() && !is_known_to_guide(other))
+        };
+        let edited = detour.first().filter(is_edited);
+        if let Some(edited) = edited.filter(|edited| !edited.is_cached()) {
+            self.witnesses.claim(edited.key);
+            return self.put(call, edited);
+        }
+        let near =
+            like.iter().take(2).find_map(|offset| Some((*offset, Some(self.witnesses.prove_near(*offset, call)?))));
+        if let Some((offset, proof)) =
+            near.or(like.first().filter(|_| live_here.is_none()).map(|offset| (*offset, None)))
+        {
+            let mut found = self.witnesses.take(offset, call.prev, call.lane, proof);
+            found.options = if found.basis == Basis::Inferred { call.options.clone() } else { found.options };
+            return self.put(call, &found);
+        }
+        edited.is_some_and(|served| self.put(call, served))
+    }
+
+    fn is_proved_as(&mut self, call: &mut Call, among: &[usize]) -> bool {
+        let found =
+            among.iter().find_map(|offset| Some((*offset, self.witnesses.prove(*offset, call.prev, Some(call))?)));
+        found.is_some_and(|(offset, proof)| {
+            let found = self.witnesses.take(offset, call.prev, call.lane, Some(proof));
+            self.put(call, &found)
+        })
+    }
+
+    fn can_serve(&self, key: Key) -> bool {
+        self.journal.reuse_ended().is_none() && self.journal.has_result(key)
+    }
+
+    /// The calls that the launch made, or could have been served, one after another from where `call` stands.
+    fn detour_from(&self, call: &Call) -> Vec<Call> {
+        let (mut detour, mut prev) = (Vec::<Call>::new(), call.prev);
+        let candidates = self.witnesses.next_unplaced();
+        while detour.len() < LONGEST_DETOUR {
+            let after_last = detour.last().and_then(|last| self.witnesses.offset_of(last.key)).map(|last| last + 1);
+            let mut tried = after_last
+                .filter(|next| self.witnesses.is_unplaced(*next))
+                .into_iter()
+                .chain(candidates.iter().copied());
+            let live = tried.find_map(|offset| {
+                Some(self.witnesses.describe(
+                    offset,
+                    prev,
+                    call.lane,
+                    Some(self.witnesses.prove(offset, prev, Some(call))?),
+                ))
+            });
+            let served = || {
+                let served =
+                    self.served.get(&prev).filter(|it| self.can_serve(it.key) && detour.iter().all(Call::is_cached))?;
+                Some(Call {
+                    miss: None,
+                    basis: Basis::Inferred,
+                    lane: call.lane,
+                    site: None,
+                    waits_for: None,
+                    ..(*served).clone()
+                })
+            };
+            let Some(next) = live.or_else(served) else { break };
+            prev = self.link_after(&next);
+            detour.push(next);
+        }
+        detour
+    }
+
+    fn link_after(&self, call: &Call) -> Link {
+        let replaced = self.rules.lanes
+            && !call.is_cached()
+            && self.journal.has_result(call.key)
+            && call.outcome.result().is_some();
+        call.agent.as_ref().filter(|_| replaced).map_or(call.key.into(), |agent| Link::replaced(call.key, agent))
+    }
+
+    /// Whether the launch made `call` after some calls that the guide lacks. If so, those are put before it.
+    fn is_found_after(&mut self, call: &mut Call, detour: &[Call], like: &[usize]) -> bool {
+        for (length, last) in (1..).zip(detour) {
+            let prev = self.link_after(last);
+            let mut moved = Call { prev, key: Key::new(prev, &call.prompt, &call.options), ..call.clone() };
+            let is_served = last.is_cached() && self.can_serve(moved.key) && !self.can_serve(call.key);
+            let rest: Vec<usize> = like
+                .iter()
+                .copied()
+                .filter(|it| detour[..length].iter().all(|made| self.witnesses.offset_of(made.key) != Some(*it)))
+                .collect();
+            if self.witnesses.claim(moved.key) || self.is_proved_as(&mut moved, &rest) || is_served {
+                for extra in &detour[..length] {
+                    let mut extra = Call { index: call.index, task: call.task, ..extra.clone() };
+                    self.witnesses.claim(extra.key);
+                    if let Lookup::Miss { reason, .. } = self.look_up_known(&mut extra) {
+                        extra.miss = Some(reason);
+                    }
+                    self.extras.push((call.index.offset(), extra));
+                }
+                *call = Call { basis: if is_served { Basis::Inferred } else { Basis::Proven }, ..moved };
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Makes `call` into `real`. Always true, for use as the answer of a search.
+    fn put(&self, call: &mut Call, real: &Call) -> bool {
+        let is_unnamed = |call: &Call| call.label == Call::default_label(&call.prompt);
+        let has_label = self.witnesses.offset_of(real.key).is_none_or(|offset| self.witnesses.label(offset).is_some());
+        if real.label != call.label && (has_label || is_unnamed(call)) {
+            // Under another name it is only a guess that it came from this line.
+            call.site = call.site.filter(|_| is_unnamed(call) || real.prompt == call.prompt);
+            (call.label, call.phase) = (real.label.clone(), real.phase.clone().or(call.phase.take()));
+        }
+        call.prompt = real.prompt.clone();
+        (call.options, call.key, call.basis) = (real.options.clone(), real.key, real.basis);
+        true
+    }
+
+    fn look_up_known(&mut self, call: &mut Call) -> Lookup {
+        match self.journal.look_up(call) {
+            // It was started, so it was live whatever the journal held.
+            Lookup::Hit(_) if self.witnesses.offset_of(call.key).is_some() => {
+                Lookup::Miss { reason: MissReason::ReuseEnded, replaces: true }
+            }
+            lookup => lookup,
+        }
+    }
+
+    /// For a call that the launch did not make here. It may have made it sooner.
+    fn answer_for(&self, call: &Call) -> Json {
+        let mut sooner = self.extras.iter().rev().take(LONGEST_DETOUR).map(|(_, extra)| extra);
+        let result = sooner.find(|extra| extra.prompt == call.prompt).and_then(|extra| extra.outcome.result());
+        result.cloned().unwrap_or_else(|| Stub::new(0).result_for(call))
+    }
+}
+
+impl Cache for Guided<'_, '_> {
+    fn look_up(&mut self, call: &mut Call) -> Lookup {
+        if self.correct(call) { self.look_up_known(call) } else { Lookup::Omit(self.answer_for(call)) }
+    }
+
+    fn call_ended(&mut self, call: &Call) {
+        self.journal.call_ended(call);
+    }
+
+    fn result_delivered(&mut self, call: CallIndex) {
+        self.journal.result_delivered(call);
+    }
+
+    fn reuse_ended(&self) -> Option<CallIndex> {
+        self.journal.reuse_ended()
+    }
+}

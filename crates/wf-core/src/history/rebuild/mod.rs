@@ -1,0 +1,114 @@
+//! The calls of a launch whose script is gone.
+//!
+//! The nearest known script serves as a guide. At each of its calls the chain's position is known, so a
+//! transcript's prompt can be hashed there: if that gives the recorded key, the call is proven. Recorded calls that
+//! the guide has no place for are put among the others in the order that they started.
+
+mod guided;
+mod options;
+mod witnesses;
+
+use std::sync::Arc;
+
+use super::recorded::Recorded;
+use super::{History, Mismatch, Replay};
+use crate::key::Link;
+use crate::trace::{CallSet, Ending, LaneId};
+use crate::{Call, CallIndex, Launch, Rules, Trace};
+use guided::Guided;
+use witnesses::Witnesses;
+
+/// How many places are tried, in all, for the calls that the guide has no place for.
+const PLACES_TRIED: usize = 4_000;
+
+/// A call that goes before the guide's call at this offset, or after its last.
+type Extra = (usize, Call);
+
+pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Replay>) -> Replay {
+    let client = guide.as_ref().map_or_else(|| history.possible_clients(launch)[0], |guide| guide.client);
+    let rules = Rules::of(client);
+    let recorded =
+        Recorded::new(history.run, launch, rules, guide.as_ref().is_some_and(|guide| guide.trace.used_timers));
+    let earlier = launch.number.previous().map(|number| &history.launch(number).trace);
+    let mut witnesses = Witnesses::new(history.run, &recorded, guide.iter().map(|guide| &guide.trace).chain(earlier));
+
+    let runs = |guide: &&Replay| !matches!(guide.mismatch, Some(Mismatch::DidNotRun(_)));
+    let (mut trace, mut extras) =
+        match guide.as_ref().filter(runs).and_then(|guide| Some((guide.inputs()?, &guide.trace))) {
+            Some((inputs, unguided)) => {
+                let mut cache =
+                    Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
+                (history.run_recorded(&inputs, &mut cache, &recorded, &mut &recorded), cache.extras)
+            }
+            None => (Trace::empty(rules, Ending::Unknown), Vec::new()),
+        };
+    trace.ending = Ending::Unknown;
+    extras.extend(left_over(&mut witnesses, &trace, earlier));
+    splice(&mut trace, extras);
+    let mismatch = Some(guide.as_ref().and_then(|guide| guide.mismatch.clone()).unwrap_or(Mismatch::NoScript));
+    Replay { trace, script: None, args: guide.map_or(launch.args.clone(), |guide| guide.args), client, mismatch }
+}
+
+fn left_over(witnesses: &mut Witnesses<'_>, trace: &Trace, earlier: Option<&Trace>) -> Vec<Extra> {
+    let mut ends = vec![None; trace.lanes.len()];
+    trace.calls.iter().for_each(|call| ends[call.lane.0] = Some(Link::from(call.key)));
+    let lane_ends = (0..).zip(ends).filter_map(|(lane, end)| Some((end?, LaneId(lane))));
+    let before = earlier.iter().flat_map(|trace| &trace.calls).flat_map(|call| [call.prev, call.key.into()]);
+    let mut places: Vec<_> =
+        before.chain([Link::Start]).map(|link| (link, LaneId::default())).chain(lane_ends).collect();
+
+    let (mut extras, mut position, mut tries_left) = (Vec::new(), 0, PLACES_TRIED);
+    while let Some(offset) = witnesses.first_unplaced() {
+        let started_later = |call: &Call| witnesses.offset_of(call.key).is_some_and(|other| other > offset);
+        position += trace.calls[position..].iter().position(started_later).unwrap_or(trace.calls.len() - position);
+        // The newest places, at least, are always tried: a sequence goes on from its last call.
+        let mut newest_first =
+            places.iter().rev().take(tries_left.max(2)).inspect(|_| tries_left = tries_left.saturating_sub(1));
+        let found = newest_first.find_map(|&(prev, lane)| Some((prev, lane, witnesses.prove(offset, prev, None)?)));
+        let (prev, lane, proof) =
+            found.map_or((Link::Start, LaneId::default(), None), |(prev, lane, proof)| (prev, lane, Some(proof)));
+        let call = witnesses.take(offset, prev, lane, proof);
+        places.push((call.key.into(), lane));
+        extras.push((position, call));
+    }
+    extras
+}
+
+/// Numbers the calls anew. What waited for a call is taken to have waited for those put before it in its lane.
+fn splice(trace: &mut Trace, mut extras: Vec<Extra>) {
+    if extras.is_empty() {
+        return;
+    }
+    extras.sort_by_key(|(position, _)| *position);
+    let (mut extras, guided) = (extras.into_iter().peekable(), std::mem::take(&mut trace.calls));
+    let mut moved: Vec<Vec<CallIndex>> = Vec::new();
+    for (position, mut call) in guided.into_iter().enumerate() {
+        let mut own = Vec::new();
+        while let Some((_, extra)) = extras.next_if(|(at, _)| *at == position) {
+            let lane = extra.lane;
+            own.extend(Some(push(trace, extra)).filter(|_| lane == call.lane));
+        }
+        call.waits_for = call.waits_for.map(|waits| {
+            let mut set = CallSet::default();
+            waits.iter().flat_map(|call| &moved[call.offset()]).chain(&own).for_each(|call| set.insert(*call));
+            Arc::new(set)
+        });
+        own.push(push(trace, call));
+        moved.push(own);
+    }
+    for (_, extra) in extras {
+        push(trace, extra);
+    }
+
+    // Calls that were put in are live, and may have been the ones to end reuse.
+    let last_cached = trace.calls.iter().rposition(Call::is_cached);
+    let ended = trace.reuse_ended.and_then(|call| moved[call.offset()].last().copied());
+    let unknown = trace.calls.iter().skip(last_cached.map_or(0, |at| at + 1)).find(|call| call.site.is_none());
+    trace.reuse_ended = ended.into_iter().chain(unknown.map(|call| call.index)).min();
+}
+
+fn push(trace: &mut Trace, call: Call) -> CallIndex {
+    let index = CallIndex::at(trace.calls.len());
+    trace.calls.push(Call { index, ..call });
+    index
+}
