@@ -7,6 +7,7 @@ mod estimator;
 mod fixture_format;
 mod freeze;
 mod hook;
+mod explaining;
 mod mock_client;
 mod real_client;
 mod recordings;

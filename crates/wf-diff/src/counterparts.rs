@@ -1,7 +1,7 @@
 //! What each live call repeats, among all earlier launches. This is what "paid again" means everywhere.
 
 use serde::Serialize;
-use wf_core::{Call, CallIndex, History, LaunchNumber, Outcome, Trace};
+use wf_core::{Call, CallIndex, History, LaunchNumber, Trace};
 
 use crate::align::{Alignment, same_input};
 use crate::earlier::EarlierLaunches;
@@ -89,15 +89,10 @@ impl<'h> Counterparts<'h> {
                     tally.paid_again += 1;
                     tally.identical += usize::from(counterpart.identical);
                 }
-                Some(counterpart) if was_tried(counterpart.call) => tally.retried += 1,
+                Some(counterpart) if !counterpart.call.never_started() => tally.retried += 1,
                 _ => tally.new += 1,
             }
         }
         tally
     }
-}
-
-/// Not so a call that was still waiting for a slot when its launch ended.
-pub(crate) fn was_tried(call: &Call) -> bool {
-    call.agent.is_some() || call.outcome != Outcome::Unsettled
 }

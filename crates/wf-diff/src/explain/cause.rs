@@ -6,7 +6,6 @@ use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 use super::{CallRef, Comparison, Detail, Miss};
 use crate::align::lines::Spots;
 use crate::align::{has_known_prompt, is_exact, same_input};
-use crate::counterparts::was_tried;
 use crate::json::{self, ValueChange};
 use crate::text::TextChange;
 
@@ -31,11 +30,11 @@ impl Comparison<'_> {
     pub(crate) fn diagnose(&self, index: CallIndex) -> Miss {
         let (call, old) = (&self.new.trace[index], self.alignment.old_of(index).map(|old| &self.old.trace[old]));
         let detail = match old {
-            Some(old) if old.key == call.key && was_tried(old) => left_no_result(old, call),
+            Some(old) if old.key == call.key && !old.never_started() => left_no_result(old, call),
             None if !matches!(call.miss, None | Some(MissReason::UnknownKey | MissReason::ReuseEnded)) => {
                 left_no_result(call, call)
             }
-            Some(old) if was_tried(old) => self.keyed_otherwise(old, call),
+            Some(old) if !old.never_started() => self.keyed_otherwise(old, call),
             _ => self.never_ran(call, old.is_some()),
         };
         Miss {

@@ -17,6 +17,8 @@ mod of_run;
 mod origin;
 mod probe;
 pub(crate) mod suspects;
+#[cfg(test)]
+mod tests;
 
 use wf_core::engine::Engine;
 use wf_core::files::journal::Row;

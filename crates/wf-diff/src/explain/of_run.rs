@@ -7,7 +7,6 @@ use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
 use super::cause::are_siblings;
 use super::{Cause, Comparison, Detail, Explanation, Miss, Origin, Side};
 use crate::align::same_input;
-use crate::counterparts::was_tried;
 use crate::earlier::{EarlierLaunches, rows_of};
 use crate::{Counterparts, oddities};
 
@@ -119,7 +118,7 @@ impl<'h> Subject<'h> {
                 .alignment
                 .old_of(call.index)
                 .map(|old| &comparison.old.trace[old])
-                .filter(|old| was_tried(old));
+                .filter(|old| !old.never_started());
             let is_unmatched = matches!(best, Some(((_, _, false, _), _)));
             if is_unmatched && old.is_some_and(|old| !same_input(old, call) && earlier.lives_on(old.index)) {
                 continue;

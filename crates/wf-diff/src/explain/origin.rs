@@ -89,9 +89,9 @@ impl<'a> Search<'a> {
     /// A replay that does not make the new call even with nothing restored proves nothing.
     fn is_reproduced(&self, probe: &Probe<'_>) -> bool {
         let before = &self.of.new.trace.calls[..self.call.index.offset()];
-        let is_certain = self.of.new.script_is_known()
-            && before.iter().all(|call| call.is_cached() && call.ended_at.is_none_or(|at| at == call.made_at))
-            && (before.len() < 2 || !self.of.new.trace.rules.journal_order_delivery || self.of.new.launch.is_none());
+        // With nothing but cached results before it, only the journal's order could set the two apart.
+        let is_certain =
+            self.of.new.script_is_known() && before.iter().all(Call::is_cached) && !self.of.new.keeps_journal_order();
         is_certain || {
             let trace = probe.run(&[], self.aim());
             trace.calls.iter().any(|made| same_input(made, self.call)) && !self.shows_old(&trace)

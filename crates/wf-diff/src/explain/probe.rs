@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{
     Agent, Cache, ChildRef, Engine, Hit, JournalCache, Lookup, Moment, Reply, Schedule, Stub, Workflows,
 };
+use wf_core::trace::{MissReason, Step};
 use wf_core::{Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
 
 use super::Comparison;
@@ -24,6 +25,8 @@ pub(super) struct Probe<'a> {
     by_key: FxHashMap<Key, Known<'a>>,
     by_input: FxHashMap<(&'a str, &'a Options), Known<'a>>,
     by_label: FxHashMap<&'a Arc<str>, Known<'a>>,
+    /// The order in which the old and the new side's live calls ended.
+    ends: [FxHashMap<CallIndex, usize>; 2],
 }
 
 /// What a replay is for.
@@ -41,8 +44,16 @@ impl<'a> Probe<'a> {
     pub fn new(of: &'a Comparison<'a>) -> Option<Self> {
         let (old, new) = (of.old.trace, of.new.trace);
         new.scripts.first()?;
-        let mut probe =
-            Self { of, by_key: FxHashMap::default(), by_input: FxHashMap::default(), by_label: FxHashMap::default() };
+        let ended =
+            |(rank, step): (usize, &Step)| if let Step::Ended(call) = step { Some((*call, rank)) } else { None };
+        let ends = [old, new].map(|trace| trace.steps.iter().enumerate().filter_map(ended).collect());
+        let mut probe = Self {
+            of,
+            ends,
+            by_key: FxHashMap::default(),
+            by_input: FxHashMap::default(),
+            by_label: FxHashMap::default(),
+        };
         let news = new
             .calls
             .iter()
@@ -145,9 +156,11 @@ impl Schedule for &Answers<'_> {
     fn finish(&mut self, call: &Call, reply: &Reply, now: Millis) -> Moment {
         let known = self.probe.known(call);
         // Where the old side ran its calls, their order is part of how they answered.
-        let ran = [known.old.filter(|_| self.aim == Aim::Launch && self.probe.of.new.journal.is_empty()), known.new];
-        let ended = ran.into_iter().flatten().find(|it| !it.is_cached()).and_then(|it| it.ended_at);
-        Moment { at: ended.unwrap_or(now + reply.duration).max(now), rank: call.index.offset() }
+        let old = known.old.filter(|_| self.aim == Aim::Launch && self.probe.of.new.journal.is_empty());
+        let mut sides = [old, known.new].into_iter().zip(&self.probe.ends);
+        let ended = sides
+            .find_map(|(call, ends)| Some(Moment { at: call?.ended_at?.max(now), rank: *ends.get(&call?.index)? }));
+        ended.unwrap_or(Moment { at: now + reply.duration, rank: call.index.offset() })
     }
 }
 
@@ -158,7 +171,7 @@ struct Restoring<'a> {
 
 impl Cache for Restoring<'_> {
     fn look_up(&mut self, call: &mut Call) -> Lookup {
-        let live = Lookup::Miss { reason: wf_core::trace::MissReason::ReuseEnded, replaces: false };
+        let live = Lookup::Miss { reason: MissReason::ReuseEnded, replaces: false };
         match self.journal.look_up(call) {
             _ if self.answers.is_beyond_aim(call) => live,
             Lookup::Hit(hit) if !self.answers.results.is_empty() => {

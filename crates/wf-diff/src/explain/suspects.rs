@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use similar::DiffOp;
 use wf_core::engine::args_as_received;
+use wf_core::files::journal::Row;
+use wf_core::key::Hash;
 use wf_core::trace::Site;
 use wf_core::{CallIndex, Json, Outcome, Script};
 
@@ -50,6 +52,13 @@ impl Patch {
 impl Side<'_> {
     pub(super) fn script_is_known(&self) -> bool {
         self.script == ScriptSource::Reproduces
+    }
+
+    pub(super) fn keeps_journal_order(&self) -> bool {
+        let first = self.journal.iter().find_map(Row::input_hash).filter(|_| self.trace.rules.journal_order_delivery);
+        first
+            .zip(self.trace.scripts.first())
+            .is_some_and(|(first, script)| first == Hash::of_input(script.text(), self.received_args().as_ref()))
     }
 
     pub(crate) fn received_args(&self) -> Option<Json> {

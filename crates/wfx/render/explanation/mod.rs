@@ -42,7 +42,7 @@ pub fn write(page: &mut Page, explanation: &Explanation, options: ByteOptions) {
             causes::headline(first)
         ));
     }
-    write_followers(page, explanation.followers, lead);
+    write_followers(page, explanation, lead);
     write_later_changes(page, &explanation.later_changes);
 }
 
@@ -66,7 +66,8 @@ fn quotes_stand_in(miss: &Miss) -> bool {
     miss.origins.iter().any(|origin| matches!(origin, Origin::Result { is_stand_in: true, .. }))
 }
 
-fn write_followers(page: &mut Page, Followers { all, unchanged, unreached, .. }: Followers, lead: &Miss) {
+fn write_followers(page: &mut Page, explanation: &Explanation, lead: &Miss) {
+    let Followers { all, unchanged, unreached, .. } = explanation.followers;
     if lead.cause == Cause::NoJournal || all + unreached == 0 {
         return;
     }
@@ -78,7 +79,12 @@ fn write_followers(page: &mut Page, Followers { all, unchanged, unreached, .. }:
             _ => format!(", {unchanged} of them with unchanged input"),
         };
         let (calls, run) = (words::count(all, "finished call"), if all == 1 { "runs" } else { "run" });
-        page.line(format!("Nothing is reused after this miss, so {calls} {run} again because of it{of_them}."));
+        let why = match &explanation.reuse_ended {
+            Some(ended) if ended.call.index == lead.call.index => "Nothing is reused after this miss".into(),
+            Some(ended) => format!("Nothing is reused after {}, which is new work", title(&ended.call)),
+            None => "Later keys are hashed from this one".into(),
+        };
+        page.line(format!("{why}, so {calls} {run} again too{of_them}."));
     }
     if unreached > 0 {
         let calls = words::count(unreached, "finished call");

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::recorded::Recorded;
 use super::{History, Mismatch, Replay};
 use crate::key::Link;
-use crate::trace::{CallSet, Ending, LaneId};
+use crate::trace::{CallSet, Ending, LaneId, Step};
 use crate::{Call, CallIndex, Launch, Rules, Trace};
 use guided::Guided;
 use witnesses::Witnesses;
@@ -100,11 +100,28 @@ fn splice(trace: &mut Trace, mut extras: Vec<Extra>) {
         push(trace, extra);
     }
 
+    let own = |call: CallIndex| moved[call.offset()].last().copied().expect("a call is the last of its own");
+    let renumbered = |step: &Step| match *step {
+        Step::Made(call) => {
+            let put_before = call.previous().map_or(0, |previous| own(previous).offset() + 1)..own(call).offset();
+            put_before.flat_map(steps_of_extra).chain([Step::Made(own(call))]).collect()
+        }
+        Step::Ended(call) => vec![Step::Ended(own(call))],
+        Step::Replaced(call) => vec![Step::Replaced(own(call))],
+        step => vec![step],
+    };
+    let put_last = moved.last().and_then(|own| own.last()).map_or(0, |last| last.offset() + 1)..trace.calls.len();
+    trace.steps = trace.steps.iter().flat_map(renumbered).chain(put_last.flat_map(steps_of_extra)).collect();
+
     // Calls that were put in are live, and may have been the ones to end reuse.
     let last_cached = trace.calls.iter().rposition(Call::is_cached);
-    let ended = trace.reuse_ended.and_then(|call| moved[call.offset()].last().copied());
+    let ended = trace.reuse_ended.map(own);
     let unknown = trace.calls.iter().skip(last_cached.map_or(0, |at| at + 1)).find(|call| call.site.is_none());
     trace.reuse_ended = ended.into_iter().chain(unknown.map(|call| call.index)).min();
+}
+
+fn steps_of_extra(offset: usize) -> [Step; 2] {
+    [Step::Made(CallIndex::at(offset)), Step::Ended(CallIndex::at(offset))]
 }
 
 fn push(trace: &mut Trace, call: Call) -> CallIndex {
