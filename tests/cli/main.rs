@@ -8,6 +8,7 @@ mod fixture_format;
 mod freeze;
 mod hook;
 mod explaining;
+mod hook;
 mod mock_client;
 mod real_client;
 mod recordings;

@@ -40,6 +40,8 @@ pub struct ChangedCall {
     pub earlier_call: CallRef,
     pub cause: Cause,
     pub byte_offset: Option<usize>,
+    /// It differs only because earlier results, or their order, do.
+    pub follows: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,10 +75,18 @@ impl Comparison<'_> {
         let finding = new.calls.iter().find(lacks_key).map(|call| self.finding(call.index));
         let (first_miss, later_changes) = finding.map_or((None, Vec::new()), |it| (Some(it.miss), it.later));
 
+        let following =
+            if pairs().any(|pair| is_changed(&pair)) { self.calls_that_follow() } else { Default::default() };
         let changed_call = |(was, now): (&Call, &Call)| {
             let byte_offset = (was.prompt != now.prompt).then(|| shared_bytes(&was.prompt, &now.prompt));
             let cause = if byte_offset.is_some() { Cause::PromptChanged } else { Cause::OptionsChanged };
-            ChangedCall { call: CallRef::of(new, now), earlier_call: CallRef::of(old, was), cause, byte_offset }
+            ChangedCall {
+                call: CallRef::of(new, now),
+                earlier_call: CallRef::of(old, was),
+                cause,
+                byte_offset,
+                follows: following.contains(&now.index),
+            }
         };
         let changed: Vec<_> = pairs().filter(is_changed).map(changed_call).collect();
         let has_real_results = !old.had_stand_ins && !new.had_stand_ins;

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use wf_core::engine::{Engine, NoCache, Stub, VirtualTime, WorkflowFiles};
+use wf_core::engine::{Agent, Engine, NoCache, Reply, Stub, VirtualTime, WorkflowFiles};
 use wf_core::files::{Places, RunSelector};
 use wf_core::history::{Changes, Resume, Settings};
-use wf_core::{ClientVersion, History, Json, LaunchNumber, Rules, Run, Script, Trace};
+use wf_core::{Call, ClientVersion, History, Json, LaunchNumber, Rules, Run, Script, Trace};
 use wf_diff::{Comparison, Difference, Side};
 
 use crate::context::{Context, Verdict};
@@ -120,10 +120,15 @@ impl Args {
         let (traced, own) = match (history, &side.script) {
             (Some(history), None) if side.args.is_none() => {
                 let launch = history.run.launch(side.launch)?;
-                (
-                    Traced::Launch(history, launch.number),
-                    Caveats::of_launch(history.run, launch, history.launch(launch.number)),
-                )
+                let replay = history.launch(launch.number);
+                let mut own = Caveats::of_launch(history.run, launch, replay);
+                if launch.script.is_none() && replay.script.is_some() {
+                    own.notes.push(format!(
+                        "no file holds the script of {}; one that gives the same keys stands for it",
+                        side.name()
+                    ));
+                }
+                (Traced::Launch(history, launch.number), own)
             }
             (Some(history), script) => {
                 let of_launch = || history.launch(history.run.launch(Some(side.launch?)).ok()?.number).script.clone();
@@ -136,10 +141,7 @@ impl Args {
             }
             (None, script) => {
                 let script = script.as_ref().expect("a side with no run is a script");
-                let mut stand_ins = |call: &wf_core::Call| wf_core::engine::Reply {
-                    is_guess: true,
-                    ..wf_core::engine::Agent::answer(&mut Stub::new(0), call)
-                };
+                let mut stand_ins = |call: &Call| Reply { is_guess: true, ..Stub::new(0).answer(call) };
                 let trace = engine.run(script, side.args.as_ref(), &mut NoCache, &mut stand_ins, &mut VirtualTime);
                 caveats::ensure_it_ran(&trace)?;
                 let mut own = Caveats::default();

@@ -10,7 +10,7 @@ use super::explanation::{self, ByteOptions, title};
 use super::{Page, Tone, words};
 
 /// Of each list, unless all are asked for.
-const MOST_LISTED: usize = 4;
+const MOST_LISTED: usize = 3;
 
 pub fn write(page: &mut Page, [a, b]: &[String; 2], difference: &Difference, all: bool, options: ByteOptions) {
     let Difference { same_key, same_input, .. } = difference;
@@ -38,9 +38,11 @@ pub fn write(page: &mut Page, [a, b]: &[String; 2], difference: &Difference, all
     let call = |page: &mut Page, call: &CallRef| page.line(format!("  {}", title(call)));
     list(page, "Added calls", &difference.added, most, call);
     list(page, "Removed calls", &difference.removed, most, call);
-    list(page, "Changed calls", &difference.changed, most, |page, it| {
+    let (following, changed): (Vec<_>, Vec<_>) = difference.changed.iter().partition(|it| it.follows);
+    list(page, "Changed calls", &changed, most, |page, it| {
         page.line(format!("  {}: {}", title(&it.call), explanation::cause_name(it.cause, it.byte_offset)));
     });
+    list(page, "Calls changed only through earlier results", &following, most, |page, it| call(page, &it.call));
     list(page, "Changed results", &difference.changed_results, most, |page, it| page.line(result_line(it)));
     list(page, "Args", &difference.args, most, |page, it| {
         page.line(format!("  {}", explanation::value_change("args", it)))

@@ -12,7 +12,7 @@ use super::origin::Blame;
 use super::probe::{Aim, Probe};
 use super::suspects::Suspect;
 use super::{CallRef, Cause, Comparison, LaterChange, Miss, Origin, Restored};
-use crate::align::is_exact;
+use crate::align::{is_exact, same_input};
 use crate::{Alignment, Tally};
 
 pub(super) fn after_restoring(of: &Comparison<'_>, miss: &Miss, blame: &Blame) -> (Option<Restored>, Vec<LaterChange>) {
@@ -84,4 +84,15 @@ fn changes_in(of: &Comparison<'_>, trace: &Trace, miss: &Miss) -> Vec<LaterChang
         }
     }
     changes
+}
+
+impl Comparison<'_> {
+    /// The new side's calls that have their old input once every agent answers as it did on the old side.
+    pub(crate) fn calls_that_follow(&self) -> FxHashSet<CallIndex> {
+        let probe = self.new.script_is_known().then(|| Probe::new(self)).flatten();
+        let Some(trace) = probe.map(|probe| probe.run(&[], Aim::Launch)) else { return FxHashSet::default() };
+        let (old, with_old) = (self.old.trace, Alignment::new(self.old.trace, &trace));
+        let unchanged = with_old.pairs().filter(|(was, now)| same_input(&old[*was], &trace[*now]));
+        unchanged.filter_map(|(was, _)| self.alignment.new_of(was)).collect()
+    }
 }

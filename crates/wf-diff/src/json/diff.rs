@@ -29,7 +29,7 @@ pub enum ChangeKind {
     Removed,
     Changed,
     KeyOrder,
-    /// It is now a string that holds JSON, where it was an object or array.
+    /// It is now a string that holds JSON, where it was an object or array. What changed inside is listed apart.
     BecameString,
     WasString,
 }
@@ -65,8 +65,10 @@ fn parts(path: &JsonPath, was: Option<&str>, now: Option<&str>) -> Vec<ValueChan
         }
         (Node::Array(olds), Node::Array(news)) if !is_shifted(&olds, &news) => of_members(path, &olds, &news),
         (Node::Scalar, Node::Scalar) if is_same_scalar(old, new) => Vec::new(),
-        (Node::Object(_) | Node::Array(_), Node::Scalar) if holds_json(new) => whole(ChangeKind::BecameString),
-        (Node::Scalar, Node::Object(_) | Node::Array(_)) if holds_json(old) => whole(ChangeKind::WasString),
+        (Node::Object(_) | Node::Array(_), Node::Scalar) if let Some(inner) = json_in(new) => {
+            [whole(ChangeKind::BecameString), parts(path, was, Some(inner.text()))].concat()
+        }
+        (Node::Scalar, Node::Object(_) | Node::Array(_)) if json_in(old).is_some() => whole(ChangeKind::WasString),
         _ => whole(ChangeKind::Changed),
     };
     if found.len() > MOST_PARTS { whole(ChangeKind::Changed) } else { found }
@@ -103,18 +105,23 @@ fn is_same_scalar(old: &str, new: &str) -> bool {
     text(old).is_some_and(|old| Some(old) == text(new)) || old.parse::<f64>().is_ok_and(|old| new.parse() == Ok(old))
 }
 
-fn holds_json(scalar: &str) -> bool {
+fn json_in(scalar: &str) -> Option<Json> {
     let inner = serde_json::from_str::<Text>(scalar).ok().and_then(|text| text.0.parse::<Json>().ok());
-    inner.is_some_and(|inner| inner.text().starts_with(['{', '[']))
+    inner.filter(|inner| inner.text().starts_with(['{', '[']))
 }
 
 /// `now` with some of its [`changes`] from `was` taken back.
 pub fn undo(was: Option<&Json>, now: Option<&Json>, undone: &[&ValueChange]) -> Option<Json> {
-    if undone.iter().any(|change| change.path.0.is_empty() && change.kind != ChangeKind::KeyOrder) {
+    if undone.iter().any(|change| {
+        change.path.0.is_empty() && !matches!(change.kind, ChangeKind::KeyOrder | ChangeKind::BecameString)
+    }) {
         return was.cloned();
     }
     let (mut json, mut undone) = (now?.clone(), undone.to_vec());
     undone.sort_by_key(|change| (change.kind == ChangeKind::KeyOrder, &change.path.0));
+    for change in undone.extract_if(.., |change| change.kind == ChangeKind::BecameString) {
+        json = set(Some(&json), &change.path, &json_in(change.now.as_ref()?.text())?).unwrap_or(json);
+    }
     // From the end, so that the indexes of the others still hold.
     for change in undone.iter().rev().filter(|change| change.kind == ChangeKind::Added) {
         json = remove(&json, &change.path);
@@ -123,8 +130,9 @@ pub fn undo(was: Option<&Json>, now: Option<&Json>, undone: &[&ValueChange]) -> 
         let Some(old) = &change.was else { continue };
         let parent = JsonPath(change.path.0[..change.path.0.len().saturating_sub(1)].to_vec());
         if change.kind != ChangeKind::KeyOrder {
-            json =
-                set(Some(&json), &change.path, old).or_else(|_| set(Some(&json), &parent.then(Step::End), old)).ok()?;
+            json = set(Some(&json), &change.path, old)
+                .or_else(|_| set(Some(&json), &parent.then(Step::End), old))
+                .unwrap_or(json);
         }
         match change.kind {
             ChangeKind::KeyOrder => json = ordered_like(was?, &json, &change.path).unwrap_or(json),
@@ -166,6 +174,13 @@ mod tests {
         );
         assert_eq!(listed("{}", r#""{}""#), ["args BecameString"]);
         assert_eq!(listed("{}", ""), ["args Removed"]);
+    }
+
+    #[test]
+    fn args_that_came_as_a_string_are_restored_without_losing_what_else_changed() {
+        let [was, now] = [r#"{"a":1}"#, r#""{\"a\":2}""#].map(|text| text.parse::<Json>().unwrap());
+        let found = changes(Some(&was), Some(&now));
+        assert_eq!(undo(Some(&was), Some(&now), &[&found[0]]).unwrap().text(), r#"{"a":2}"#);
     }
 
     fn any_json() -> impl Strategy<Value = Json> {

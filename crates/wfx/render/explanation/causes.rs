@@ -99,7 +99,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
         Detail::Client { was, now, options: changes } => {
             let how = match changes.first() {
                 Some(change) => format!("only one of them counts the option {} in a key", change.path),
-                None => "they key the calls of parallel() and pipeline() in different ways".into(),
+                None => "they key the calls of a fan-out differently".into(),
             };
             vec![format!("Its result is from Claude Code {was}, and this is {now}: {how}.")]
         }

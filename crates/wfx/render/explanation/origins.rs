@@ -59,9 +59,7 @@ pub fn sentences(origin: &Origin, miss: &Miss) -> Vec<String> {
         }
         Origin::Race { lost_order } => {
             let what = if matches!(miss.detail, Detail::Prompt { .. }) { "this prompt" } else { "the order of calls" };
-            let race = format!(
-                "From a race, not an edit: {what} depends on which agent finishes first, and that order is not the same."
-            );
+            let race = format!("From a race, not an edit: {what} depends on the order in which results arrive.");
             let kept =
                 "Claude Code keeps the first launch's order only while script and args are exactly that launch's.";
             return [race].into_iter().chain(lost_order.then(|| kept.into())).collect();

@@ -11,7 +11,8 @@ mod witnesses;
 use std::sync::Arc;
 
 use super::recorded::Recorded;
-use super::{History, Mismatch, Replay};
+use super::{History, Inputs, Mismatch, Replay};
+use crate::engine::{JournalCache, Stub, VirtualTime};
 use crate::key::Link;
 use crate::trace::{CallSet, Ending, LaneId, Step};
 use crate::{Call, CallIndex, Launch, Rules, Trace};
@@ -30,18 +31,22 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
     let recorded =
         Recorded::new(history.run, launch, rules, guide.as_ref().is_some_and(|guide| guide.trace.used_timers));
     let earlier = launch.number.previous().map(|number| &history.launch(number).trace);
-    let mut witnesses = Witnesses::new(history.run, &recorded, guide.iter().map(|guide| &guide.trace).chain(earlier));
-
     let runs = |guide: &&Replay| !matches!(guide.mismatch, Some(Mismatch::DidNotRun(_)));
-    let (mut trace, mut extras) =
-        match guide.as_ref().filter(runs).and_then(|guide| Some((guide.inputs()?, &guide.trace))) {
-            Some((inputs, unguided)) => {
-                let mut cache =
-                    Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
-                (history.run_recorded(&inputs, &mut cache, &recorded, &mut &recorded), cache.extras)
-            }
-            None => (Trace::empty(rules, Ending::Unknown), Vec::new()),
-        };
+    let inputs = guide.as_ref().filter(runs).and_then(Replay::inputs);
+    // The guide's own replay stops at the first call that was not recorded.
+    let whole_guide = inputs.as_ref().map(|Inputs { script, args, client }| {
+        let mut cache = JournalCache::new(&history.run.journal.rows, rules, script, args.as_ref());
+        history.engine(*client).run(script, args.as_ref(), &mut cache, &mut Stub::new(0), &mut VirtualTime)
+    });
+    let mut witnesses = Witnesses::new(history.run, &recorded, whole_guide.iter().chain(earlier));
+
+    let (mut trace, mut extras) = match inputs.zip(whole_guide.as_ref()) {
+        Some((inputs, unguided)) => {
+            let mut cache = Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
+            (history.run_recorded(&inputs, &mut cache, &recorded, &mut &recorded), cache.extras)
+        }
+        None => (Trace::empty(rules, Ending::Unknown), Vec::new()),
+    };
     trace.ending = Ending::Unknown;
     extras.extend(left_over(&mut witnesses, &trace, earlier));
     splice(&mut trace, extras);
