@@ -56,12 +56,17 @@ impl<'h> Subject<'h> {
         };
         (explanation.first_miss, explanation.reuse_ended) = (Some(first_miss), trace.reuse_ended.map(|_| lead));
         let lead = &trace[explanation.lead().map_or(first, |lead| lead.call.index)];
+        let is_changed = |call: &&Call| !counterparts.of(call.index).is_some_and(|it| it.finished && it.identical);
+        // By lane, the task that makes its first changed call. What the lane makes in later tasks waits for that call.
+        let mut first_changed = vec![None; trace.lanes.len()];
+        trace.live_calls().filter(is_changed).for_each(|call| _ = first_changed[call.lane.0].get_or_insert(call.task));
         for (call, counterpart) in counterparts.paid_again().filter(|(call, _)| *call != lead.index) {
             let (call, followers) = (&trace[call], &mut explanation.followers);
             followers.all += 1;
             followers.unchanged += usize::from(counterpart.identical && call.basis != Basis::Projected);
-            followers.bystanders +=
-                usize::from(counterpart.identical && (call.task == lead.task || are_siblings(trace, call, lead)));
+            let is_beside = call.task == lead.task || are_siblings(trace, call, lead);
+            let waits_for_change = first_changed[call.lane.0].is_some_and(|task| task < call.task);
+            followers.bystanders += usize::from(counterpart.identical && is_beside && !waits_for_change);
         }
         explanation
     }

@@ -92,7 +92,16 @@ impl Advice<'_> {
                 let why = if undo.is_some() { "Or keep" } else { "To keep" };
                 let keep =
                     has_bystanders.then(|| salvage(&format!("{why} the results that the change does not reach:"), &[]));
-                undo.into_iter().chain(keep).collect()
+                let leaks = lead.cause == Cause::PromptChanged
+                    && matches!(&lead.origins[..], [Origin::Args(change)] if change.in_text().is_none_or(|text| text.lookalike.is_none()))
+                    && self.explanation.counts.new > 0;
+                let lesson = leaks.then(|| {
+                    (
+                        "An arg that answers a question is free only if no prompt before the question holds it.".into(),
+                        None,
+                    )
+                });
+                undo.into_iter().chain(keep).chain(lesson).collect()
             }
         }
     }
