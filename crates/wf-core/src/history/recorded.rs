@@ -12,6 +12,9 @@ use crate::{AgentId, Call, Key, Launch, Millis, Outcome, Rules, Run};
 /// Allows for work between the last time that a stopped launch left in its files and the stop.
 const GRACE: Millis = Millis(1_000);
 
+/// The rank of a call that has no row. The others are ranked by their line, from 1.
+const NO_ROW: usize = 0;
+
 pub struct Recorded<'r> {
     run: &'r Run,
     launch: &'r Launch,
@@ -51,7 +54,8 @@ impl<'r> Recorded<'r> {
         // Without `failed` rows, only times can place a failure among the results.
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
-        let mut recorded = Self { run, launch, rules, calls, by_key, is_timed, loose_ranks: FxHashSet::default() };
+        let mut recorded =
+            Self { run, launch, rules, calls, by_key, is_timed, loose_ranks: [NO_ROW].into_iter().collect() };
         recorded.place_in_time();
         recorded
     }
@@ -168,6 +172,11 @@ impl Agent for &Recorded<'_> {
 
 impl Schedule for &Recorded<'_> {
     fn finish(&mut self, call: &Call, _: &Reply, now: Millis) -> Moment {
-        self.call(call.key).map_or(Moment { at: now, rank: 0 }, |recorded| recorded.finish)
+        self.call(call.key).map(|recorded| recorded.finish).unwrap_or_else(|| {
+            // Older clients journal nothing for a call that never got an agent, though it waits for a slot like any other.
+            let failed_at = self.stillborn_row(call).and_then(|row| row.last_progress_at);
+            let at = self.launch.started_at.zip(failed_at).map_or(now, |(origin, end)| Millis::between(origin, end));
+            Moment { at, rank: NO_ROW }
+        })
     }
 }

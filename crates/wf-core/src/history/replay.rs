@@ -115,7 +115,8 @@ impl History<'_> {
         let rules = Rules::of(inputs.client);
         let mut recorded = Recorded::new(self.run, launch, rules, false);
         let mut first = self.trial(launch, inputs, &recorded, &[]);
-        let may_misplace_a_failure = first.mismatch.is_some() && !recorded.loose_ranks.is_empty();
+        let may_misplace_a_failure =
+            first.mismatch.is_some() && recorded.calls.iter().any(|call| call.attempt.result().is_none());
         if (first.trace.used_timers || may_misplace_a_failure) && !recorded.is_timed {
             recorded = Recorded::new(self.run, launch, rules, true);
             first = self.trial(launch, inputs, &recorded, &[]);

@@ -112,7 +112,7 @@ impl Checker {
 impl Section {
     /// Whether the section judges a prediction, which a client that is not repeatable can defeat.
     pub fn foresees(self) -> bool {
-        matches!(self, Self::Plan | Self::Cause)
+        matches!(self, Self::Plan | Self::Cause | Self::Salvage)
     }
 }
 

@@ -75,7 +75,9 @@ fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
     let unforeseen = served.iter().filter(|call| !promised.iter().any(|each| each.key == call.key));
     let unforeseen: Vec<_> = unforeseen.flat_map(|call| &call.label).collect();
     // A launch that was cut short may not have got to a call, so only one that it ran live breaks the promise.
-    let is_broken = |call: &Call| match seen.status.script_ended() {
+    let died_of_a_live_call = seen.status == Status::Failed && seen.calls.iter().any(|call| !call.cached);
+    let is_whole = seen.status.script_ended() && !died_of_a_live_call;
+    let is_broken = |call: &Call| match is_whole {
         true => !served.iter().any(|each| each.key == call.key),
         false => seen.started_keys.iter().any(|key| Some(key) == call.key.as_ref()),
     };
@@ -84,7 +86,7 @@ fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
     holds(unforeseen.is_empty() && broken.is_empty(), || {
         format!("served but not foreseen: {unforeseen:?}; foreseen but not served: {broken:?}")
     })?;
-    if seen.status.script_ended() { same("cached calls", promised.len(), served.len()) } else { Ok(()) }
+    if is_whole { same("cached calls", promised.len(), served.len()) } else { Ok(()) }
 }
 
 fn name_of<'a>(key: &'a str, seen: &'a Observed) -> &'a str {

@@ -75,7 +75,7 @@ fn record_and_repeat(
     out: &Path,
 ) -> Result<Vec<Step>> {
     let steps = recorder.record("shrinking", case, release, out)?;
-    recorder.repeat_disputed(&checker.check(&steps, &[Section::Plan])?)?;
+    recorder.repeat_disputed(&checker.check(&steps, &[Section::Plan, Section::Salvage])?)?;
     Ok(steps)
 }
 
