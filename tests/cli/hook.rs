@@ -122,7 +122,7 @@ fn a_failure_in_a_fan_out_is_sent_to_salvage_whose_call_goes_through() {
 #[test]
 fn finished_calls_count_even_where_a_stand_in_never_leads_to_them() {
     let mut client = MockClient::new(NEWEST);
-    let rest = "for (const label of 'abcd') await step(label)";
+    let rest = "for (const word of 'abcd') await agent(word)";
     client.edit(rest);
     client.launch(&[]);
     client.edit(&format!("if (await step('ask') !== 'yes') return\n{rest}"));

@@ -58,8 +58,20 @@ fn a_wide_fan_out_runs_only_its_failure_and_its_summary() {
 #[test]
 #[ignore = "runs a real client"]
 fn an_edited_sibling_costs_only_itself_and_the_merge() {
-    assert_eq!(live(&record(&corpus_case("parallel-edit"), NEWEST)[2]).len(), 4);
-    assert_eq!(live(&salvaged(corpus_case("parallel-edit"), NEWEST, 3, "")), ["c", "merge"]);
+    let plain = record(&corpus_case("parallel-edit"), NEWEST).remove(2);
+    assert_eq!(live(&plain).len(), 4);
+    let resumed = salvaged(corpus_case("parallel-edit"), NEWEST, 3, "");
+    assert_eq!(live(&resumed), ["c", "merge"]);
+    // The client adds a warning to later prompts if a row that it serves lacks what it noted there.
+    assert_eq!(
+        resumed.live_prompts,
+        plain
+            .live_prompts
+            .iter()
+            .filter(|it| !it.ends_with(" d.") && !it.ends_with(" e."))
+            .cloned()
+            .collect::<Vec<_>>()
+    );
 }
 
 #[test]

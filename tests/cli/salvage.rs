@@ -85,6 +85,22 @@ fn an_upgrade_and_a_race_cost_nothing() {
 }
 
 #[test]
+fn a_result_keeps_what_the_client_noted_about_it() {
+    let scene = Scene::after("failed-early", NEWEST, 1);
+    scene
+        .write(scene.journal(), scene.read(scene.journal()).replacen("DeviceReport\":false", "DeviceReport\":true", 1));
+    let results = |journal: PathBuf| -> Vec<Value> {
+        let text = scene.read(journal);
+        let rows = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        rows.filter(|row| row["result"].is_string()).collect()
+    };
+    let mut expected = results(scene.journal());
+    assert!(expected.last_mut().unwrap().as_object_mut().unwrap().remove("followsFailure").is_some());
+    let folder = PathBuf::from(scene.json(&["salvage", "--accept-failures"])["path"].as_str().unwrap());
+    assert_eq!(results(folder.join("journal.jsonl")), expected);
+}
+
+#[test]
 fn a_slip_writes_nothing() {
     let mut client = MockClient::new(NEWEST);
     client.edit(

@@ -15,6 +15,7 @@ use wf_core::trace::Basis;
 use wf_core::{AgentId, Call, History, Json, Key, Millis, Outcome, Trace};
 
 use super::judge::{Brief, FirstRun, Judge, Name, Ruling, name_of};
+use crate::json::{self, JsonPath, Step};
 
 /// How many orders of finishing are tried on results that are served after a live call.
 const ORDERS_TRIED: u64 = 6;
@@ -44,6 +45,19 @@ enum Row<'a> {
         agent_id: &'a str,
         result: &'a Json,
     },
+}
+
+impl Row<'_> {
+    fn text(&self) -> String {
+        serde_json::to_string(self).expect("a row serializes")
+    }
+}
+
+/// The client's own row under another key. The mark that keeps it from being served goes, and every other field stays.
+fn refiled(row: &Json, key: Key) -> Option<String> {
+    let field = |name: &str| JsonPath(vec![Step::Key(name.into())]);
+    let unmarked = json::remove(row, &field("followsFailure"));
+    json::set(Some(&unmarked), &field("key"), &Json::of(&key.to_string().into())).ok().map(|row| row.to_string())
 }
 
 /// A result arrives only when the script has nothing else to do, as when it took an agent minutes to give it.
@@ -104,10 +118,13 @@ impl Draft {
         let mut served: Vec<_> = self.served().collect();
         served.sort_by_key(|call| brief.turn_of(&self.rulings[call.index.offset()]));
         let results = served.into_iter().filter_map(|call| {
-            Some(Row::Result { key: call.key, agent_id: agent_of(call), result: call.outcome.result()? })
+            let own =
+                self.rulings[call.index.offset()].answer.and_then(|answer| brief.stock.answer(answer).row.as_ref());
+            let bare = Row::Result { key: call.key, agent_id: agent_of(call), result: call.outcome.result()? };
+            Some(own.and_then(|row| refiled(row, call.key)).unwrap_or_else(|| bare.text()))
         });
-        let line = |row| serde_json::to_string(&row).expect("a row serializes").replace(['\n', '\r'], "") + "\n";
-        launched.into_iter().chain(started).chain(results).map(line).collect()
+        let rows = launched.into_iter().chain(started).map(|row| row.text()).chain(results);
+        rows.map(|row| row.replace(['\n', '\r'], "") + "\n").collect()
     }
 
     /// The served calls that would miss if the live calls before them answered otherwise, or in another order.

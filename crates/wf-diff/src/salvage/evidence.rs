@@ -6,9 +6,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{Agent, Engine, Moment, Reply, Schedule};
 use wf_core::files::journal::Row;
+use wf_core::files::{if_present, read_text};
 use wf_core::history::{Recorded, Replay};
 use wf_core::trace::{Basis, Ending};
-use wf_core::{AgentId, Call, History, Launch, Millis, Outcome, Trace};
+use wf_core::{AgentId, Call, History, Json, Key, Launch, Millis, Outcome, Run, Trace};
 
 /// Where each agent's rows stand in a run's journal.
 pub(super) struct Timeline<'r> {
@@ -115,6 +116,14 @@ pub(super) fn null_does_for_a_throw(history: &History<'_>, launch: &Launch, repl
     !matches!(other.ending, Ending::Threw { .. })
         && other.ending == replay.trace.ending
         && keys(&other) == keys(&replay.trace)
+}
+
+/// The text of each `result` row. Clients add fields, such as whether an agent read relayed text, and act on them.
+pub(super) fn result_rows(run: &Run) -> wf_core::Result<FxHashMap<(Key, Option<&AgentId>), Json>> {
+    let text = if_present(read_text(&run.location.journal))?.unwrap_or_default();
+    let lines: Vec<&str> = text.split('\n').collect();
+    let results = run.journal.rows.iter().filter(|row| row.result().is_some());
+    Ok(results.filter_map(|row| Some(((row.key()?, row.agent()), lines.get(row.line - 1)?.parse().ok()?))).collect())
 }
 
 /// The agents that `rows` name.

@@ -84,8 +84,8 @@ impl Salvage {
     ) -> Result<Self, Error> {
         assert!(history.settings.track_waits, "a salvage needs to know what each call waited for");
         let mut stock = Stock::default();
-        sources.iter().rev().for_each(|source| stock.add(source, wishes.accept_failures));
-        stock.add(history, wishes.accept_failures);
+        sources.iter().rev().try_for_each(|source| stock.add(source, wishes.accept_failures))?;
+        stock.add(history, wishes.accept_failures)?;
         let expected = plain.calls.iter().map(name_of).collect();
         let mut brief =
             Brief { stock: &stock, wishes, expected, unreachable: FxHashSet::default(), salt: fastrand::u32(..) };

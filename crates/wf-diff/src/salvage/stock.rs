@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::trace::{Basis, Ending};
-use wf_core::{AgentId, Call, History, Identity, Json, Launch, Outcome, Run, Trace};
+use wf_core::{AgentId, Call, History, Identity, Json, Key, Launch, Outcome, Run, Trace};
 
 use super::evidence::{self, Timeline};
 
@@ -29,6 +29,8 @@ pub(super) struct Answer<'h> {
     pub call: &'h Call,
     /// What the script got, if a journal can give it that again and the script went on with it.
     pub value: Option<Json>,
+    /// Its `result` row, if it left one.
+    pub row: Option<Json>,
     pub is_failure: bool,
     pub era: Era,
     /// Its place among all answers, in the order that they came.
@@ -87,6 +89,7 @@ impl Places {
 struct Source<'h, 'r> {
     history: &'h History<'r>,
     timeline: Timeline<'r>,
+    result_rows: FxHashMap<(Key, Option<&'r AgentId>), Json>,
     /// Agents whose results a salvage wrote and no launch has been served yet. The user has vouched for those.
     vouched: FxHashSet<&'r AgentId>,
     accept_failures: bool,
@@ -111,13 +114,15 @@ impl Seat<'_> {
 
 impl<'h> Stock<'h> {
     /// A run's sources must have been added before it.
-    pub fn add(&mut self, history: &'h History<'_>, accept_failures: bool) {
+    pub fn add(&mut self, history: &'h History<'_>, accept_failures: bool) -> wf_core::Result<()> {
         let run = history.run;
         self.discarded.extend(run.salvage.iter().flat_map(|salvage| &salvage.discarded));
         let (timeline, vouched) = (Timeline::of(history), evidence::agents_in(run.salvaged_rows()));
-        let mut source = Source { history, timeline, vouched, accept_failures };
+        let mut source =
+            Source { history, timeline, result_rows: evidence::result_rows(run)?, vouched, accept_failures };
         run.launches.iter().for_each(|launch| self.take_in(&mut source, launch));
         self.first_turn += run.journal.rows.len();
+        Ok(())
     }
 
     pub fn seats_waiting(&self, identity: Identity, waits: &Waits) -> &[SeatId] {
@@ -227,7 +232,8 @@ impl<'h> Stock<'h> {
             *self.by_agent.entry(call.agent.clone().unwrap_or_else(nameless)).or_insert(AnswerId(self.answers.len()));
         if id.0 == self.answers.len() {
             let turn = self.first_turn + source.timeline.span(call).map_or(0, |span| span.last);
-            self.answers.push(Answer { call, value, is_failure, era: self.next_era, turn });
+            let row = source.result_rows.get(&(call.key, call.agent.as_ref())).cloned();
+            self.answers.push(Answer { call, value, row, is_failure, era: self.next_era, turn });
         } else if call.is_cached() {
             self.answers[id.0].value = value;
         }

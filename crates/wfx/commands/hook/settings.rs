@@ -1,10 +1,10 @@
 //! Putting the hook into a settings file and taking it out, with everything else in the file left as it is.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::path::Path;
+use std::{env, fs, io};
 
 use serde_json::{Value, json};
+use wf_check::fixture::{Existing, write_whole};
 use wf_core::Json;
 use wf_diff::json::{self as edit, JsonPath, Step};
 
@@ -27,7 +27,7 @@ pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> R
     let command = options.map(|options| shell::command([program(), "hook".into()].into_iter().chain(options)));
     let edited = edited(&text, command.as_deref()).map_err(|why| trouble(&why))?;
     if let Some(edited) = &edited {
-        replace(&path, edited).map_err(|error| trouble(&error))?;
+        write_whole(&path, edited, Existing::Replace)?;
     }
     let json = || json!({ "path": path.to_string_lossy(), "command": command, "changed": edited.is_some() });
     context.print(json, |page| {
@@ -97,21 +97,4 @@ fn edited(text: &str, command: Option<&str>) -> Result<Option<String>, String> {
     let is_standard = format!("{tree:#}") == before.text();
     let after = if is_standard { format!("{:#}", after.to_value()) } else { after.to_string() };
     Ok(Some(if body.is_empty() { after + "\n" } else { text.replacen(body, &after, 1) }))
-}
-
-/// Whole or not at all. A link is followed, and the file keeps its permissions.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let target: PathBuf = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().expect("a settings file is in a folder");
-    fs::create_dir_all(folder)?;
-    let mut staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Ok(old) = target.metadata() {
-        if old.permissions().readonly() {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
-        }
-        staged.as_file().set_permissions(old.permissions())?;
-    }
-    staged.write_all(text.as_bytes())?;
-    staged.as_file().sync_all()?;
-    staged.persist(&target).map(drop).map_err(|error| error.error)
 }
