@@ -122,15 +122,20 @@ fn describe(
     lost: usize,
 ) -> Option<Finding> {
     let displaced = earlier.calls.iter().find(|call| call.prev == miss.prev);
-    let (race, first, second) = match (racers(run, resumed, miss), displaced) {
+    let identity = miss.identity();
+    let is_moved = earlier.calls.iter().any(|call| call.site == miss.site && call.identity() == identity);
+    // A call that only moved was moved by the call that it last waited for; an older pair is another matter.
+    let trigger = miss.waits_for.as_ref().and_then(|waits| waits.iter().last());
+    let is_near = |(a, b): &(&Call, &Call)| trigger.is_none_or(|it| it == a.index || it == b.index);
+    let has_rival = is_moved && displaced.is_some_and(|it| it.label != miss.label);
+    let pair = racers(run, resumed, miss).filter(|pair| is_near(pair) || !has_rival);
+    let (race, first, second) = match (pair, displaced) {
         (Some((slow, fast)), _) => (format!("if \"{}\" finishes first", fast.label), (resumed, slow), (resumed, fast)),
         (None, Some(displaced)) if displaced.label != miss.label || displaced.site != miss.site => {
             (format!("if \"{}\" is made first", displaced.label), (resumed, miss), (earlier, displaced))
         }
         _ => return None,
     };
-    let identity = miss.identity();
-    let is_moved = earlier.calls.iter().any(|call| call.site == miss.site && call.identity() == identity);
     let (how, fix) = match (is_moved, lab.rules.lanes) {
         (false, _) => (
             "with another prompt",
