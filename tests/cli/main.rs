@@ -8,7 +8,6 @@ mod explaining;
 mod fixture_format;
 mod freeze;
 mod hook;
-mod hook;
 mod mock_client;
 mod real_client;
 mod recordings;
