@@ -38,9 +38,9 @@ fn a_promise_that_nothing_settles_is_trouble() {
 }
 
 #[test]
-fn a_resume_that_would_throw_says_where() {
+fn endless_recursion_is_the_scripts_own_error() {
     let text = plan("const again = () => again() + 1\nagain()", &[]);
-    assert!(text.contains("the script throws") && text.contains("Maximum call stack size exceeded"), "{text}");
+    assert!(text.contains("the script will throw") && text.contains("Maximum call stack size exceeded"), "{text}");
 }
 
 #[test]

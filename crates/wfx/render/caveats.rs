@@ -55,11 +55,6 @@ impl Caveats {
                 "{place} reads the budget, which also counts the main conversation; wfx counts only agents"
             ));
         }
-        if let (Ending::Threw { error, site }, false) = (&plan.ending, plan.had_stand_ins) {
-            let place = site.map(|site| format!(" at {}", plan.place_of(site))).unwrap_or_default();
-            self.notes
-                .push(format!("the resume fails, since the script throws{place}: {}", error.trim_end_matches('.')));
-        }
         if let Some(limit) = limit_of_projection(plan) {
             self.notes.push(format!("with stand-in results the script {limit}, so there may be more calls than these"));
         }

@@ -22,6 +22,7 @@ use rquickjs::context::{EvalOptions, intrinsic};
 use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value};
 
 pub use limits::{Abort, Limits};
+pub(crate) use overdue::Watch;
 pub use overdue::on_stuck_script;
 
 use crate::engine::Host;
@@ -44,7 +45,7 @@ const STACK_MARGIN: usize = 1 << 20;
 
 /// Runs a script until it ends or nothing is left that could wake it.
 pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> Ending {
-    let _watch = overdue::Watch::start(host.engine.limits.time);
+    let _watch = Watch::start(host.engine.limits.time);
     let watchdog = Watchdog::start(host.engine.limits);
     let stack = STACK_BYTES + STACK_MARGIN;
     let ended =

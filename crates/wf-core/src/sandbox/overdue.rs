@@ -24,7 +24,7 @@ pub fn on_stuck_script(handler: impl Fn(Abort) + Send + Sync + 'static) {
 }
 
 /// Watches one run, until it is dropped.
-pub(super) struct Watch((Instant, Duration));
+pub(crate) struct Watch((Instant, Duration));
 
 impl Watch {
     pub fn start(limit: Duration) -> Option<Self> {

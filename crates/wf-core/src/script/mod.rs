@@ -23,7 +23,8 @@ pub use meta::Meta;
 pub(crate) use quotes::{Operation, Quotes, Spot};
 pub(crate) use rewrite::HOOKS;
 
-use crate::{Error, Result, Rules};
+use crate::sandbox::Watch;
+use crate::{Error, Limits, Result, Rules};
 
 pub const MAX_SCRIPT_BYTES: usize = 524_288;
 
@@ -157,6 +158,8 @@ fn parse(text: &str) -> Result<Parsed, Refusal> {
             span: None,
         });
     }
+    // Some kinds of deep nesting take the parser quadratic time.
+    let _watch = Watch::start(Limits::default().time);
     let allocator = Allocator::default();
     let tree = syntax_tree(&allocator, text);
     if let Some(error) = tree.diagnostics.errors().next() {

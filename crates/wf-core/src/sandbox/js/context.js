@@ -41,12 +41,12 @@ export default function (events, rules, { clientError }) {
       const iterator = isAsync ? iterable[Symbol.asyncIterator]() : iterable[Symbol.iterator]()
       const unwrap = step => Promise.resolve(wrap(step.value)).then(value => ({ value, done: step.done }))
       const settle = step => rules.awaitWrap !== 'none' ? wrap(step).then(unwrap) : isAsync ? Promise.resolve(step) : unwrap(step)
-      const forward = name => iterator[name] && ((...values) => {
-        const step = settle(iterator[name](...values))
-        beforeReaction(step)
-        return step
-      })
-      return { [Symbol.asyncIterator]: () => ({ next: forward('next'), return: forward('return'), throw: forward('throw') }) }
+      const inContext = step => { beforeReaction(step); return step }
+      const forward = name => iterator[name] && ((...values) => inContext(settle(iterator[name](...values))))
+      // Leaving a loop takes time even where there is nothing to close.
+      const close = rules.awaitWrap !== 'none' ? () => inContext(settle({ done: true }))
+        : isAsync ? undefined : () => inContext(Promise.resolve({ done: true }))
+      return { [Symbol.asyncIterator]: () => ({ next: forward('next'), return: forward('return') ?? close, throw: forward('throw') }) }
     },
 
     // A promise of the script API. `start` gets a function to which it passes, now or later, a function that gives
