@@ -49,10 +49,12 @@ impl Outline {
 
 /// `None` if the text does not parse.
 pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Option<T> {
-    let allocator = Allocator::default();
-    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
-    tree.diagnostics.errors().next().is_none().then(|| read(&tree.program))
+    wf_core::script::with_stack_for(text, |text| {
+        let allocator = Allocator::default();
+        let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+        let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
+        tree.diagnostics.errors().next().is_none().then(|| read(&tree.program))
+    })
 }
 
 /// The first object pattern from byte `from` on that takes `field`, or else the last one before it.
