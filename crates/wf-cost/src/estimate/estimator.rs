@@ -77,14 +77,16 @@ struct Wanted<'s> {
     prompt_bytes: Option<usize>,
 }
 
+/// A tier, a group in it, a model, and the rough length of a prompt.
+type Question<'s> = (usize, Group<'s>, Option<&'s str>, Option<usize>);
+
 struct Estimator<'s> {
     prices: &'s Prices,
     samples: &'s [Sample<'s>],
     earlier: &'s dyn Fn() -> &'s [Sample<'s>],
     default_model: Option<&'s Arc<str>>,
     groups: [Option<Groups<'s>>; TIERS.len()],
-    /// By tier, group, model and rough length of the prompt.
-    priced: FxHashMap<(usize, Group<'s>, Option<&'s str>, Option<usize>), Option<Priced>>,
+    priced: FxHashMap<Question<'s>, Option<Priced>>,
     resolved: FxHashMap<Option<&'s str>, Arc<str>>,
     unpriced_models: BTreeSet<Arc<str>>,
 }
