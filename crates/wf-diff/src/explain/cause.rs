@@ -61,9 +61,7 @@ impl Comparison<'_> {
         if old_rules.lanes != rules.lanes && follows_fan_out {
             return client(Vec::new());
         }
-        if !options.is_empty()
-            || (old.prev == call.prev && [old, call].iter().all(|it| is_exact(it) || it.site.is_some()))
-        {
+        if !options.is_empty() {
             return Detail::Options { changes: options };
         }
         match self.moved(old, call) {
