@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use clap::builder::TypedValueParser;
+use rayon::prelude::*;
 use serde::Serialize;
 use wf_core::history::Changes;
 use wf_core::simulation::{Reuse, Simulation, Simulator, Slots};
@@ -46,7 +47,7 @@ struct Answer<'a> {
     run_id: &'a RunId,
     launch: LaunchNumber,
     recorded: Recorded,
-    /// The most that the script runs at once when nothing holds it back.
+    /// The most that the script runs at once with the highest limit that the client takes.
     useful_concurrency: usize,
     shortest_wall_ms: Millis,
     simulations: Vec<Scenario<'a>>,
@@ -86,7 +87,14 @@ impl Args {
         limits.sort();
         limits.dedup();
         let widest = simulator.run(MOST_SLOTS);
-        let simulations: Vec<Simulation> = limits.iter().map(|slots| simulator.run(*slots)).collect();
+        let simulate = |&slots: &Slots| {
+            if slots.get() >= widest.timeline.peak() && widest.timeline.queued() == Millis(0) {
+                widest.with_spare_slots(slots)
+            } else {
+                simulator.run(slots)
+            }
+        };
+        let simulations: Vec<Simulation> = limits.par_iter().map(simulate).collect();
         simulations.iter().chain([&widest]).try_for_each(|simulation| caveats::ensure_it_ran(&simulation.trace))?;
         let as_recorded = &simulations[limits.partition_point(|slots| *slots < recorded.concurrency)];
 
@@ -168,7 +176,7 @@ fn write_verdict(page: &mut Page, subject: &str, answer: &Answer<'_>, reuse: Reu
     if reuse == Reuse::Nothing {
         page.line(format!("With nothing cached it would take {shortest}, given {}.", words::count(useful, "slot")));
     } else if answer.shortest_wall_ms < as_recorded.timeline.wall && !concurrency_is_lower_bound {
-        page.line(format!("With no call queued it would take {shortest}: {SLOTS_VARIABLE}={useful}"));
+        page.line(format!("With {useful} slots it would take {shortest}: {SLOTS_VARIABLE}={useful}"));
     } else if concurrency_is_lower_bound {
         page.line("No call is seen to wait for a slot, so its limit may have been higher.");
     } else {

@@ -44,7 +44,7 @@ function openCall(call) {
   byId('panel-body').replaceChildren(
     element('p', summary),
     element('dl', ...facts.flatMap(([name, fact]) => [element('dt', name), element('dd', fact)])),
-    ...texts.flatMap(([heading, text]) => [element('h3', heading), element('pre', text)]),
+    ...texts.flatMap(([heading, text]) => [element('h3', heading), Object.assign(element('pre', text), { tabIndex: 0 })]),
   )
   panel.className = call.dataset.state
   panel.hidden = false

@@ -50,6 +50,11 @@ pub struct Simulation {
 }
 
 impl Simulation {
+    /// The same launch under another limit, where neither limit makes a call wait.
+    pub fn with_spare_slots(&self, slots: Slots) -> Self {
+        Self { slots, ..self.clone() }
+    }
+
     /// The share of the slots' time in which they ran a call, from 0 to 1.
     pub fn slot_use(&self) -> f64 {
         self.timeline.busy().0 as f64 / (self.timeline.wall.0.max(1) as f64 * self.slots.get() as f64)
