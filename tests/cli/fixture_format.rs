@@ -134,3 +134,12 @@ fn reports_for_ci_keep_any_label_as_text() {
     ]);
     assert_snapshot!(format!("{text}\n{}", scene.read("out/junit.xml")));
 }
+
+#[test]
+fn a_report_never_takes_the_place_of_a_fixture() {
+    let scene = scene();
+    let before = scene.read("gate.toml");
+    assert!(scene.text(&["test", "failures.toml", "--junit", "gate.toml"]).ends_with("exit 2"));
+    assert_eq!(scene.read("gate.toml"), before);
+    assert!(scene.text(&["test", "gate.toml", "--junit", "-"]).starts_with("<?xml"));
+}

@@ -140,9 +140,11 @@ fn a_script_that_was_edited_after_the_run_fails_at_once() {
 fn a_script_from_outside_the_repository_is_copied() {
     let scene = Scene::after("marketing-pack", "2.1.358", 1);
     fs::remove_file(scene.project().join("workflow.js")).unwrap();
-    assert_eq!(scene.json(&["freeze"])["copies"].as_array().unwrap().len(), 1);
+    scene.write(".claude/workflow-tests/marketing-pack.js", "mine");
+    assert_eq!(scene.json(&["freeze", "--force"])["copies"].as_array().unwrap().len(), 1);
+    assert_eq!(scene.read(".claude/workflow-tests/marketing-pack.js"), "mine");
     fs::remove_dir_all(scene.config_dir().join("projects")).unwrap();
-    assert!(scene.read(PACK).contains("script = \"marketing-pack.js\""));
+    assert!(scene.read(PACK).contains("script = \"marketing-pack.2.js\""));
     assert_eq!(status(&scene, &["test"]), 0);
 }
 

@@ -1,4 +1,3 @@
-use std::env;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -10,7 +9,7 @@ use wf_diff::json::Assignment;
 
 use crate::context::{Context, Verdict, print_exactly};
 use crate::error::{CommandError, Result};
-use crate::options::{ArgsOptions, EngineOptions};
+use crate::options::{ArgsOptions, EngineOptions, GithubOptions};
 use crate::pricing::PriceOptions;
 use crate::render::findings::{self, Checked};
 
@@ -42,9 +41,8 @@ pub struct Args {
     /// Try this many sets of made-up answers
     #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_SEEDS, value_parser = clap::value_parser!(u64).range(1..=1000))]
     seeds: u64,
-    /// Also print annotations for GitHub Actions [default: when GITHUB_ACTIONS is true]
-    #[arg(long)]
-    github: bool,
+    #[command(flatten)]
+    github: GithubOptions,
     #[command(flatten)]
     prices: PriceOptions,
     #[command(flatten)]
@@ -78,9 +76,8 @@ impl Args {
             || findings::json(&checked, self.client, &prices),
             |page| findings::write(page, &checked, self.client, &prices),
         )?;
-        if !context.json && (self.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")) {
+        if let Some(root) = self.github.root(context) {
             let cwd = &context.store.cwd;
-            let root = env::var_os("GITHUB_WORKSPACE").map_or_else(|| cwd.clone(), PathBuf::from);
             print_exactly(findings::annotations(&checked, cwd, &root).as_bytes())?;
         }
         Ok(Verdict::finding_if(checked.iter().any(|it| !it.report.findings.is_empty())))

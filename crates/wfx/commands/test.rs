@@ -7,7 +7,7 @@ use wf_core::trace::Ending;
 
 use crate::context::{Context, Verdict, print_exactly};
 use crate::error::{CommandError, Result};
-use crate::options::LimitOptions;
+use crate::options::{GithubOptions, LimitOptions};
 use crate::pricing::PriceOptions;
 use crate::render::fixtures::{self, Status, Tested, ci};
 
@@ -25,12 +25,11 @@ pub struct Args {
     /// Accept changes: rewrite what was frozen, and keep what was written by hand. Refused when CI is set
     #[arg(long)]
     update: bool,
-    /// Also write a JUnit report to this file
+    /// Also write a JUnit report to this file; with `-`, print it and nothing else
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Also print annotations for GitHub Actions [default: when GITHUB_ACTIONS is true]
-    #[arg(long)]
-    github: bool,
+    #[command(flatten)]
+    github: GithubOptions,
     #[command(flatten)]
     prices: PriceOptions,
     #[command(flatten)]
@@ -43,6 +42,13 @@ impl Args {
             let trouble = CommandError::new("--update is refused because CI is set");
             return Err(trouble.hint("Accept changes on your own machine, and commit the fixtures."));
         }
+        if let Some(path) = self.junit.as_ref().filter(|path| path.extension().is_some_and(|it| it == "toml")) {
+            let trouble = CommandError::new(format!(
+                "--junit names the report to write, and {} looks like a fixture",
+                path.display()
+            ));
+            return Err(trouble.hint("Give it a name of its own, such as --junit report.xml."));
+        }
         let settings = Settings { limits: self.limits.limits(), prices: self.prices.read()? };
         let test = |path: &PathBuf| self.test(context, path, &settings);
         let tested: Vec<Tested> = match &self.find(context)?[..] {
@@ -50,17 +56,23 @@ impl Args {
             paths => paths.par_iter().map(test).collect(),
         };
 
-        context.print(|| fixtures::json(&tested), |page| fixtures::write_all(page, &tested, self.update))?;
-        if !context.json && (self.github || env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")) {
-            let root = env::var_os("GITHUB_WORKSPACE")
-                .map_or_else(|| fixture::root_of(&context.store.cwd).into(), PathBuf::from);
-            print_exactly(ci::annotations(&tested, &root).as_bytes())?;
-        }
-        if let Some(path) = &self.junit {
-            fixture::write_whole(path, &ci::junit(&tested)?, Existing::Replace)?;
-        }
+        self.report(context, &tested)?;
         let has = |status| tested.iter().any(|it| it.status == status);
         Ok(if has(Status::Error) { Verdict::Trouble } else { Verdict::finding_if(has(Status::Failed)) })
+    }
+
+    fn report(&self, context: &Context, tested: &[Tested]) -> Result<()> {
+        if self.junit.as_ref().is_some_and(|path| path == "-" || path == "/dev/stdout") {
+            return print_exactly(ci::junit(tested)?.as_bytes());
+        }
+        context.print(|| fixtures::json(tested), |page| fixtures::write_all(page, tested, self.update))?;
+        if let Some(root) = self.github.root(context) {
+            print_exactly(ci::annotations(tested, &root).as_bytes())?;
+        }
+        if let Some(path) = &self.junit {
+            fixture::write_whole(path, &ci::junit(tested)?, Existing::Replace)?;
+        }
+        Ok(())
     }
 
     fn find(&self, context: &Context) -> Result<Vec<PathBuf>> {
