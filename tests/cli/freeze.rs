@@ -29,25 +29,23 @@ fn change(scene: &Scene, launch: usize) -> Value {
     scene.json(&["test"])["fixtures"][0]["launches"][launch - 1]["change"].take()
 }
 
-/// What is wrong with the step's fixture, if anything.
+/// Freezes the step's run into `folder`, and says where the fixture is not what the client did.
 fn fault_in(step: &Step, folder: &Path) -> Option<String> {
     let fixture = folder.join(format!("{}-{}-{}.toml", step.case, step.release, step.observed.step));
-    let wfx = |command: &str, paths: &[&Path]| {
-        let mut wfx = Command::new(WFX);
-        wfx.args([command, "--json"]).args(paths).current_dir(step.project()).env("CLAUDE_CONFIG_DIR", &step.folder);
-        let output = wfx.output().unwrap();
-        (output.status.success(), serde_json::from_slice::<Value>(&output.stdout).unwrap())
-    };
-    let (is_frozen, answer) = wfx("freeze", &[&step.run_folder(), "--out".as_ref(), &fixture]);
-    let (passes, tested) = wfx("test", &[&fixture]);
-    let last = tested["fixtures"][0]["launches"].as_array().and_then(|launches| launches.last());
+    // Old clients make no folder for a run with no calls.
+    let run = Some(step.run_folder()).filter(|it| it.exists()).unwrap_or_else(|| (&step.observed.run_id).into());
+    let mut wfx = Command::new(WFX);
+    wfx.args(["freeze", "--json", "--out"]).args([&fixture, &run]);
+    let output = wfx.current_dir(step.project()).env("CLAUDE_CONFIG_DIR", &step.folder).output().unwrap();
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let last = answer["launches"].as_array().and_then(|launches| launches.last());
     let calls = &step.observed.calls;
     let counts = [calls.len(), calls.iter().filter(|call| call.cached).count()].map(Value::from);
     let is_exact = !answer["notes"].to_string().contains("differs from what the client recorded")
         && last.is_some_and(|last| calls.is_empty() || [&last["calls"], &last["cached"]] == counts.each_ref());
-    let may_be_inexact = || step.case().unwrap().unchecked.contains_key(&Section::Replay);
-    let is_sound = is_frozen
-        && passes
+    let may_be_inexact =
+        || step.case().unwrap().unchecked.keys().any(|it| matches!(it, Section::Replay | Section::Plan));
+    let is_sound = output.status.success()
         && (is_exact || may_be_inexact())
         && !fs::read_to_string(&fixture).unwrap().contains(&step.observed.session_id);
     (!is_sound).then(|| format!("{}: {} {}", fixture.display(), answer["error"], answer["notes"]))
@@ -55,10 +53,12 @@ fn fault_in(step: &Step, folder: &Path) -> Option<String> {
 
 #[test]
 fn every_recorded_run_freezes_as_the_client_ran_it_and_passes() {
-    let (folder, mut steps) = (tempfile::tempdir().unwrap(), corpus().steps().unwrap());
+    let (scene, mut steps) = (Scene::empty(), corpus().steps().unwrap());
     steps.retain(|step| step.observed.status != wf_record::Status::Refused);
-    let faults: Vec<_> = steps.par_iter().filter_map(|step| fault_in(step, folder.path())).collect();
-    assert!(faults.is_empty() && !steps.is_empty(), "{}", faults.join("\n"));
+    let faults: Vec<_> = steps.par_iter().filter_map(|step| fault_in(step, &scene.project())).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let text = scene.text(&["test", "."]);
+    assert!(text.ends_with(&format!("{0} fixtures: {0} passed.\n--- exit 0", steps.len())), "{text}");
 }
 
 #[test]

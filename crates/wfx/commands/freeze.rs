@@ -24,7 +24,7 @@ pub struct Args {
     /// The script that the fixture tests [default: the last launch's file]
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
-    /// The file to write, or its folder [default: .claude/workflow-tests/<workflow>.toml]
+    /// The .toml file to write, or its folder [default: .claude/workflow-tests/<workflow>.toml]
     #[arg(long, short, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Replace a fixture that exists, with all that was written in it by hand
@@ -85,7 +85,7 @@ impl Args {
             words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").chars().take(50).collect();
         let file = format!("{}.toml", if name.is_empty() { "workflow" } else { &name });
         match &self.out {
-            Some(out) if out.extension().is_some() && !out.is_dir() => out.clone(),
+            Some(out) if out.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) => out.clone(),
             Some(folder) => folder.join(file),
             None => fixture::default_folder(&context.store.cwd).join(file),
         }

@@ -42,9 +42,9 @@ impl Args {
             let trouble = CommandError::new("--update is refused because CI is set");
             return Err(trouble.hint("Accept changes on your own machine, and commit the fixtures."));
         }
-        if let Some(path) = self.junit.as_ref().filter(|path| path.extension().is_some_and(|it| it == "toml")) {
+        if let Some(path) = self.junit.as_ref().filter(|path| !is_stdout(path) && holds_other_than_xml(path)) {
             let trouble = CommandError::new(format!(
-                "--junit names the report to write, and {} looks like a fixture",
+                "--junit names the report to write, and {} holds something else",
                 path.display()
             ));
             return Err(trouble.hint("Give it a name of its own, such as --junit report.xml."));
@@ -62,7 +62,7 @@ impl Args {
     }
 
     fn report(&self, context: &Context, tested: &[Tested]) -> Result<()> {
-        if self.junit.as_ref().is_some_and(|path| path == "-" || path == "/dev/stdout") {
+        if self.junit.as_ref().is_some_and(|path| is_stdout(path)) {
             return print_exactly(ci::junit(tested)?.as_bytes());
         }
         context.print(|| fixtures::json(tested), |page| fixtures::write_all(page, tested, self.update))?;
@@ -119,4 +119,13 @@ impl Args {
         });
         tested
     }
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
+}
+
+fn holds_other_than_xml(path: &Path) -> bool {
+    let first_character = || wf_core::files::read_text(path).ok()?.trim_start().chars().next();
+    path.is_file() && first_character().is_some_and(|first| first != '<')
 }
