@@ -15,6 +15,8 @@ pub enum Error {
     Json { path: PathBuf, source: serde_json::Error },
     #[error("{} has format version {version}, which takes a newer wfx", path.display())]
     NewerFormat { path: PathBuf, version: u32 },
+    #[error("{}, line {line}, is not {encoding}; save the file as UTF-8", path.display())]
+    Encoding { path: PathBuf, line: usize, encoding: &'static str },
     #[error("no workflow runs under {}", .0.display())]
     NoRuns(PathBuf),
     #[error("no workflow runs for the project in {}", .0.display())]

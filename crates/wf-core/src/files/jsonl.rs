@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memrchr};
 
 use crate::{Error, Result};
@@ -16,7 +17,7 @@ const LARGEST_READ: usize = 256 << 10;
 /// Whole lines of a file.
 pub struct Block<'a> {
     pub bytes: &'a [u8],
-    /// Of the first byte, in the file.
+    /// Of the first byte, in the file's text.
     pub offset: u64,
 }
 
@@ -34,7 +35,6 @@ impl<'a> Block<'a> {
         let start = memrchr(b'\n', &self.bytes[..at]).map_or(0, |end| end + 1);
         let end = memchr(b'\n', &self.bytes[at..]).map(|length| at + length);
         let bytes = &self.bytes[start..end.unwrap_or(self.bytes.len())];
-        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
         Line { bytes, offset: self.offset + start as u64, is_unfinished: end.is_none() }
     }
 
@@ -72,9 +72,10 @@ pub fn scan(path: &Path, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Res
 
 fn scan_through(
     buffer: &mut Vec<u8>,
-    mut file: File,
+    file: File,
     mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>,
 ) -> io::Result<()> {
+    let mut file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
     // The first read is short, since some readers want only the first rows.
     let (mut wanted, mut filled, mut offset) = (FIRST_READ, 0, 0);
     loop {

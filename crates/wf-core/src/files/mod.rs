@@ -34,12 +34,20 @@ pub use store::{RunSelector, Store};
 
 use crate::{Error, Result};
 
-/// A text file, in the encoding that its byte order mark names, or else UTF-8.
+/// A file that a user saved, in the encoding that its byte order mark names, or else UTF-8.
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(decode(&read_bytes(path)?).into_owned())
+    let bytes = read_bytes(path)?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        // One misread byte is another key, so nothing is guessed.
+        (text, encoding, true) => {
+            let line = text.lines().position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
+            Err(Error::Encoding { path: path.to_owned(), line, encoding: encoding.name() })
+        }
+    }
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(Error::reading(path))
 }
 

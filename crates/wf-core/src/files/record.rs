@@ -88,8 +88,12 @@ pub enum CallState {
 
 impl Record {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut record: Self = serde_json::from_str(&decode(&read_bytes(path)?))
-            .map_err(|source| Error::Json { path: path.to_owned(), source })?;
+        Self::parse(&read_bytes(path)?, path)
+    }
+
+    pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let mut record: Self =
+            serde_json::from_str(&decode(bytes)).map_err(|source| Error::Json { path: path.to_owned(), source })?;
         record.calls.retain(|row| row.kind == RowKind::Call);
         record.calls.sort_by_key(|row| row.index);
         Ok(record)

@@ -22,7 +22,7 @@ use crate::files::journal::{Journal, Row};
 use crate::files::record::{Record, Status};
 use crate::files::salvage::SalvageFile;
 use crate::files::transcript::{Closing, Opening};
-use crate::files::{Damage, Places, RunLocation, Store, if_present};
+use crate::files::{Damage, Places, RunLocation, Store, if_present, read_bytes};
 use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Millis, Result, RunId, Script};
 
 pub struct Run {
@@ -122,11 +122,12 @@ impl Run {
 
     /// For opening several runs of one session without reading its conversation for each.
     pub fn open_with(location: RunLocation, store: &Store, conversation: Option<&Conversation>) -> Result<Self> {
-        let journal = if_present(Journal::read(&location.journal))?;
+        let (record, journal) = read_record_and_journal(&location);
+        let journal = if_present(journal)?;
         let (has_journal, journal) = (journal.is_some(), journal.unwrap_or_default());
         let mut damage: Vec<_> =
             journal.damage.iter().chain(conversation.into_iter().flat_map(|read| &read.damage)).cloned().collect();
-        let record = match if_present(Record::read(&location.record)) {
+        let record = match if_present(record) {
             Err(Error::Json { path, source }) if has_journal => {
                 damage.push(Damage::new(&path, source.line(), &source));
                 None
@@ -222,6 +223,21 @@ impl Run {
         let path = self.places.locate(launch.script_path.as_deref()?);
         path.is_file().then(|| Script::read(&path).ok()).flatten()
     }
+}
+
+/// The record is read first, so that it cannot know of rows that a run which is still going wrote in between.
+fn read_record_and_journal(location: &RunLocation) -> (Result<Record>, Result<Journal>) {
+    const WORTH_A_THREAD: usize = 128 << 10;
+    let bytes = read_bytes(&location.record);
+    let is_large = bytes.as_ref().is_ok_and(|bytes| bytes.len() > WORTH_A_THREAD);
+    let record = || Record::parse(&bytes?, &location.record);
+    if !is_large {
+        return (record(), Journal::read(&location.journal));
+    }
+    std::thread::scope(|scope| {
+        let (record, journal) = (scope.spawn(record), Journal::read(&location.journal));
+        (record.join().expect("parsing does not panic"), journal)
+    })
 }
 
 impl fmt::Display for Gap {
