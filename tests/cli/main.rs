@@ -2,6 +2,7 @@
 
 mod check;
 mod cost;
+mod docs;
 mod engine_commands;
 mod estimator;
 mod explaining;
