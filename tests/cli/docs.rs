@@ -88,3 +88,19 @@ fn the_command_reference_is_the_help() {
     let written = Data::read_from(&Path::new(ROOT).join("docs/commands.md"), None).raw();
     Assert::new().action_env("SNAPSHOTS").normalize_paths(false).eq(page, written);
 }
+
+#[test]
+fn the_json_page_names_every_field_of_every_answer() {
+    let scene = Scene::after("trailing-space", "2.1.358", 2);
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/json.md")).unwrap();
+    let shared = page.split("## Shared shapes").next().unwrap();
+    let lines = "runs --cost, show, show --results, replay, plan, why-miss, diff, args --call, cost, cost --all, \
+        check workflow.js, freeze, test, simulate, report -o page.html, hook --install, salvage";
+    for args in lines.split(", ").map(|line| line.split(' ').collect::<Vec<_>>()) {
+        let is_about_it = |section: &&str| section.lines().next().unwrap().split(' ').any(|word| word == args[0]);
+        let section = page.split("\n### ").skip(1).find(is_about_it).unwrap();
+        for field in scene.json(&args).as_object().unwrap().keys().map(|field| format!("`{field}`")) {
+            assert!(section.contains(&field) || shared.contains(&field), "{args:?}: {field}");
+        }
+    }
+}
