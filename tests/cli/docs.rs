@@ -29,7 +29,7 @@ fn every_example_prints_what_it_shows() {
     let mut checked = 0;
     for path in pages() {
         let (page, scene) = (fs::read_to_string(&path).unwrap(), Scene::empty());
-        for folder in ["corpus/demo", "docs"] {
+        for folder in ["corpus/demo", "tests/fixtures"] {
             copy_folder(&Path::new(ROOT).join(folder), &scene.project().join(folder));
         }
         for (line, shown) in examples(&page) {
