@@ -1,10 +1,12 @@
 //! Holds the binary to what released clients did in every recording of the corpus.
 
-use wf_record::{Checker, Corpus, Section};
+use wf_record::{Checker, Section};
+
+use crate::support::{Scene, WFX, corpus};
 
 fn agrees(section: Section) {
-    let steps = Corpus::unpacked_in(env!("CARGO_TARGET_TMPDIR")).steps().unwrap();
-    let report = Checker::new(env!("CARGO_BIN_EXE_wfx")).check(&steps, &[section]).unwrap();
+    let steps = corpus().steps().unwrap();
+    let report = Checker::new(WFX).check(&steps, &[section]).unwrap();
     assert!(report.passed(), "{report}");
 }
 
@@ -36,4 +38,15 @@ fn why_miss_names_every_first_miss_before_and_after() {
 #[test]
 fn diff_finds_where_two_runs_part() {
     agrees(Section::Diff);
+}
+
+#[test]
+fn plan_says_when_timing_decides_and_only_then() {
+    let warns = |case| {
+        let notes = Scene::after(case, "2.1.328", 1).json(&["plan"])["notes"].to_string();
+        notes.contains("timing decides")
+    };
+    assert!(warns("child-load-race"));
+    assert!(!warns("child-workflow"));
+    assert!(!warns("timers"));
 }

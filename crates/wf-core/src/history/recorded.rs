@@ -22,6 +22,8 @@ pub struct Recorded<'r> {
     /// In the order started.
     pub calls: Vec<RecordedCall<'r>>,
     by_key: FxHashMap<Key, usize>,
+    /// By label. Older clients journal nothing for such a call, so another launch's record is the only sign of it.
+    stillborn_elsewhere: FxHashMap<&'r str, &'r CallRow>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
     /// The ranks of the calls with no result. A `failed` row may be missing or late, so it does not say when they ended.
@@ -54,8 +56,19 @@ impl<'r> Recorded<'r> {
         // Without `failed` rows, only times can place a failure among the results.
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
-        let mut recorded =
-            Self { run, launch, rules, calls, by_key, is_timed, loose_ranks: [NO_ROW].into_iter().collect() };
+        let records = run.launches.iter().filter(|_| !rules.failed_rows).filter_map(|other| other.record.as_ref());
+        let stillborn = records.flat_map(|record| &record.calls).filter(|row| is_stillborn(row));
+        let stillborn_elsewhere = stillborn.map(|row| (&*row.label.0, row)).collect();
+        let mut recorded = Self {
+            run,
+            launch,
+            rules,
+            calls,
+            by_key,
+            stillborn_elsewhere,
+            is_timed,
+            loose_ranks: [NO_ROW].into_iter().collect(),
+        };
         recorded.place_in_time();
         recorded
     }
@@ -117,8 +130,11 @@ impl<'r> Recorded<'r> {
 
     /// The record's row for a call that failed before any agent was started.
     pub(super) fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
-        let row = self.launch.record.as_ref()?.calls.get(call.index.offset())?;
-        (row.state == CallState::Error && row.agent_id.is_none()).then_some(row)
+        match &self.launch.record {
+            Some(record) => record.calls.get(call.index.offset()).filter(|row| is_stillborn(row)),
+            None if self.call(call.key).is_some() => None,
+            None => self.stillborn_elsewhere.get(&*call.label).copied(),
+        }
     }
 
     /// The journal does not say how a call without a result ended; the record or the transcript does.
@@ -150,6 +166,10 @@ impl<'r> Recorded<'r> {
     }
 }
 
+fn is_stillborn(row: &CallRow) -> bool {
+    row.state == CallState::Error && row.agent_id.is_none()
+}
+
 impl Agent for &Recorded<'_> {
     fn answer(&mut self, call: &Call) -> Reply {
         if let Some(row) = self.stillborn_row(call) {
@@ -174,7 +194,8 @@ impl Schedule for &Recorded<'_> {
     fn finish(&mut self, call: &Call, _: &Reply, now: Millis) -> Moment {
         self.call(call.key).map(|recorded| recorded.finish).unwrap_or_else(|| {
             // Older clients journal nothing for a call that never got an agent, though it waits for a slot like any other.
-            let failed_at = self.stillborn_row(call).and_then(|row| row.last_progress_at);
+            let failed_at =
+                self.launch.record.as_ref().and(self.stillborn_row(call)).and_then(|row| row.last_progress_at);
             let at = self.launch.started_at.zip(failed_at).map_or(now, |(origin, end)| Millis::between(origin, end));
             Moment { at, rank: NO_ROW }
         })

@@ -91,7 +91,9 @@ fn is_plausible(miss: &Miss, call: &ObservedCall, step: &Step) -> Check {
 
     let Some(prompt) = now.prompt(key) else { return Ok(()) };
     let history = std::iter::successors(Some(previous.clone()), |step| step.previous().ok());
-    let sent: Vec<_> = history.flat_map(|step| step.observed.live_prompts).collect();
+    let mut sent: Vec<_> = history.flat_map(|step| step.observed.live_prompts).collect();
+    // An agent that was stopped early has a transcript, though its prompt never reached the API.
+    sent.extend(previous.observed.started_keys.iter().filter_map(|key| then.prompt(key)));
     let shared = |other: &String| other.bytes().zip(prompt.bytes()).take_while(|(a, b)| a == b).count() as u64;
     match cause {
         "prompt-changed" => {
