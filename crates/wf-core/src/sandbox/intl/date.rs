@@ -120,7 +120,6 @@ pub(super) fn local_zone_name(epoch_ms: f64) -> Result<&'static str, Refusal> {
     let offset = zone.to_offset_info(moment);
     Ok(match (offset.abbreviation(), offset.offset().seconds() / 60) {
         ("UTC", 0) => "Coordinated Universal Time",
-        ("GMT", 0) => "Greenwich Mean Time",
         ("BST", 60) => "British Summer Time",
         ("CET", 60) => "Central European Standard Time",
         ("CEST", 120) => "Central European Summer Time",
