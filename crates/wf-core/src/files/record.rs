@@ -86,6 +86,13 @@ pub enum CallState {
     Unfinished,
 }
 
+impl CallRow {
+    /// The call failed before any agent was started.
+    pub fn is_stillborn(&self) -> bool {
+        self.state == CallState::Error && self.agent_id.is_none()
+    }
+}
+
 impl Record {
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&read_bytes(path)?, path)

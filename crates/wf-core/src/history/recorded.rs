@@ -57,7 +57,7 @@ impl<'r> Recorded<'r> {
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
         let records = run.launches.iter().filter(|_| !rules.failed_rows).filter_map(|other| other.record.as_ref());
-        let stillborn = records.flat_map(|record| &record.calls).filter(|row| is_stillborn(row));
+        let stillborn = records.flat_map(|record| &record.calls).filter(|row| row.is_stillborn());
         let stillborn_elsewhere = stillborn.map(|row| (&*row.label.0, row)).collect();
         let mut recorded = Self {
             run,
@@ -131,7 +131,7 @@ impl<'r> Recorded<'r> {
     /// The record's row for a call that failed before any agent was started.
     pub(super) fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
         match &self.launch.record {
-            Some(record) => record.calls.get(call.index.offset()).filter(|row| is_stillborn(row)),
+            Some(record) => record.calls.get(call.index.offset()).filter(|row| row.is_stillborn()),
             None if self.call(call.key).is_some() => None,
             None => self.stillborn_elsewhere.get(&*call.label).copied(),
         }
@@ -164,10 +164,6 @@ impl<'r> Recorded<'r> {
             None => Outcome::Unsettled,
         }
     }
-}
-
-fn is_stillborn(row: &CallRow) -> bool {
-    row.state == CallState::Error && row.agent_id.is_none()
 }
 
 impl Agent for &Recorded<'_> {

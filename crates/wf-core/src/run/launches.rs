@@ -146,11 +146,15 @@ fn first_row_of(launch: &Launch, rows: &[Row], transcripts: &Transcripts) -> usi
     let by_record = launch.record.as_ref().and_then(|record| rows_of_record(record, rows));
     let first = by_record.map_or(by_time, |own| own.start.min(by_time));
 
-    // A call that failed before its agent started has no time. If it had failed already, the repeat is this launch's.
-    let is_repeat = |offset: &usize| {
-        let row = &rows[*offset];
-        matches!(row.event, Event::Failed { agent: None, .. })
-            && rows[..*offset].iter().any(|other| other.key() == row.key())
-    };
-    (0..first).rev().take_while(is_repeat).last().unwrap_or(first)
+    // A call that failed before its agent started has no time. The record says how many such rows are this launch's.
+    let has_no_agent = |row: &Row| matches!(row.event, Event::Failed { agent: None, .. });
+    let undated = (0..first).rev().take_while(|offset| has_no_agent(&rows[*offset]));
+    if let Some(record) = &launch.record {
+        let own = record.calls.iter().filter(|row| row.is_stillborn()).count();
+        let placed = rows[first..].iter().filter(|row| has_no_agent(row)).count();
+        return undated.take(own.saturating_sub(placed)).last().unwrap_or(first);
+    }
+    // Without one, if the call had failed already, the repeat is this launch's.
+    let is_repeat = |offset: &usize| rows[..*offset].iter().any(|other| other.key() == rows[*offset].key());
+    undated.take_while(is_repeat).last().unwrap_or(first)
 }

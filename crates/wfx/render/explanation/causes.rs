@@ -50,7 +50,9 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
     let mut sentences = match &miss.detail {
         Detail::Prompt { options: changes, .. } => options(changes),
         Detail::Options { changes } if changes.is_empty() => {
-            vec![format!("Its prompt is the same as in {earlier}. No file holds the options of both calls.")]
+            vec![format!(
+                "Its prompt is the same as in {earlier}. No file holds the options of both calls, so a moved or removed call may be the cause instead."
+            )]
         }
         Detail::Options { changes } => options(changes),
         Detail::Unreadable => vec!["Its transcript is missing, so what changed is not known.".into()],
