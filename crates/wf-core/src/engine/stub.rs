@@ -260,7 +260,9 @@ impl Maker<'_> {
             HirKind::Empty | HirKind::Look(_) | HirKind::Class(Class::Bytes(_)) => String::new(),
             HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
             HirKind::Class(Class::Unicode(class)) => {
-                let has = |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
+                // `\d` and `\w` have hundreds of ranges, in order.
+                let ascii = || class.iter().take_while(|range| range.start().is_ascii());
+                let has = |c: &char| ascii().any(|range| (range.start()..=range.end()).contains(c));
                 let plain: Vec<char> = ('a'..='z').chain('A'..='Z').chain('0'..='9').filter(has).collect();
                 self.rng.choice(plain).or(class.iter().next().map(|range| range.start())).into_iter().collect()
             }
