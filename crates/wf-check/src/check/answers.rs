@@ -22,9 +22,12 @@ pub struct Question(u64);
 
 impl Question {
     pub fn of(call: &Call) -> Self {
-        let first_word = call.label.split(|c: char| !c.is_alphabetic()).next();
-        Self(hash((call.site, call.options.text(), first_word)))
+        Self(hash((call.site, call.options.text(), first_word(call))))
     }
+}
+
+pub fn first_word(call: &Call) -> Option<&str> {
+    call.label.split(|c: char| !c.is_alphabetic()).next()
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -34,6 +37,9 @@ fn hash(value: impl Hash) -> u64 {
 /// How many times each question's answers were thrown away in search of a longer path.
 pub type Rerolls = FxHashMap<Question, u32>;
 
+/// The counts in [`Rerolls`] that make a question's answers lean high, and low.
+pub const LEANINGS: [u32; 2] = [1, 2];
+
 /// A list in the first answer to a question.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum List {
@@ -41,6 +47,12 @@ pub enum List {
     Array(String),
     /// The lines of a text.
     Lines,
+}
+
+/// A property of the object whose schema is at a JSON pointer.
+pub struct Field {
+    pub object: String,
+    pub name: String,
 }
 
 pub struct Answers<'a> {
@@ -52,6 +64,8 @@ pub struct Answers<'a> {
     pub stretched: Option<(Question, &'a List, u64)>,
     /// Each array that has a `maxItems` is that long.
     pub fills_arrays: bool,
+    /// The answers to these questions lack these fields.
+    pub left_out: (&'a [Question], &'a [Field]),
     pub output_tokens: u64,
     /// Later calls never end, which stops a launch quietly.
     pub most_calls: usize,
@@ -68,6 +82,7 @@ impl<'a> Answers<'a> {
             exception: None,
             stretched: None,
             fills_arrays: false,
+            left_out: (&[], &[]),
             output_tokens: Reply::TYPICAL_OUTPUT_TOKENS,
             most_calls: usize::MAX,
             asked: FxHashMap::default(),
@@ -79,6 +94,8 @@ impl<'a> Answers<'a> {
         let question = Question::of(call);
         let before = *self.asked.entry(question).and_modify(|count| *count += 1).or_default();
         let stub = self.stub(question, before);
+        // Answers that have run dry no longer lean one way, and so stay whole.
+        let is_terse = self.left_out.0.contains(&question) && stub.lean != Lean::Random;
         let schema = self.schemas.entry(call.options.clone()).or_insert_with(|| {
             let schema = hinted(&call.options, self.hints);
             if self.fills_arrays { filled(schema) } else { schema }
@@ -89,12 +106,14 @@ impl<'a> Answers<'a> {
                 if let Some(Value::Object(array)) = schema.pointer_mut(pointer) {
                     let len = len.max(array.get("minItems").and_then(Value::as_u64).unwrap_or(0));
                     array.extend([("minItems".into(), len.into()), ("maxItems".into(), len.into())]);
+                    array.entry("items").and_modify(|item| number_each(item, len));
                 }
                 Stub { array_len: stub.array_len.max(1), ..stub }.value_for(&schema)
             }
             Some((_, List::Lines, len)) => {
                 (0..len).map(|line| format!("stub-{line}")).collect::<Vec<_>>().join("\n").into()
             }
+            None if is_terse => stub.value_for(&without(schema.clone(), self.left_out.1)),
             None => stub.value_for(schema),
         };
         Json::of(&value)
@@ -127,8 +146,11 @@ fn hinted(options: &Options, hints: &Hints) -> Value {
     let Some(mut schema) = options.schema() else {
         return if hints.phrases.is_empty() { Value::Null } else { offer(&hints.phrases, &json!({})) };
     };
-    let mut offers = Vec::new();
+    let (mut offers, mut maps) = (Vec::new(), Vec::new());
     for (pointer, field) in subschemas(&schema) {
+        let says_more =
+            ["properties", "required", "minProperties", "maxProperties"].iter().any(|it| field.get(it).is_some());
+        maps.extend((field["additionalProperties"].is_object() && !says_more).then(|| pointer.clone()));
         let is_free = field.as_object().is_some_and(|it| it.keys().all(|key| key == "type" || key == "description"));
         let name = pointer.rsplit_once("/properties/").map(|(_, name)| name).filter(|_| is_free);
         let is_numeric = field["type"] == "number" || field["type"] == "integer";
@@ -139,10 +161,43 @@ fn hinted(options: &Options, hints: &Hints) -> Value {
             offers.push((offer(&values, field), pointer));
         }
     }
+    // An empty map would leave the code that reads its entries unexplored.
+    for pointer in maps {
+        schema.pointer_mut(&pointer).into_iter().for_each(|map| map["minProperties"] = 2.into());
+    }
     for (offer, pointer) in offers {
         schema.pointer_mut(&pointer).into_iter().for_each(|field| *field = offer.clone());
     }
     schema
+}
+
+fn without(mut schema: Value, fields: &[Field]) -> Value {
+    for Field { object, name } in fields {
+        let properties = schema.pointer_mut(&format!("{object}/properties")).and_then(Value::as_object_mut);
+        properties.into_iter().for_each(|properties| properties.retain(|key, _| key != name));
+    }
+    schema
+}
+
+/// Gives each of `len` items integers of its own, since a script may drop items whose ids are the same.
+fn number_each(item: &mut Value, len: u64) {
+    let is_free = |(_, field): &(String, &Value)| {
+        let limits_nothing = |keyword: &String| ["type", "description", "minimum"].contains(&keyword.as_str());
+        field["type"] == "integer" && field.as_object().is_some_and(|it| it.keys().all(limits_nothing))
+    };
+    let integers: Vec<_> =
+        subschemas(item).into_iter().filter(is_free).filter(|(at, _)| !at.contains("/items")).collect();
+    let numbered = |nth: i64| {
+        let mut own = item.clone();
+        for (pointer, field) in &integers {
+            let number = field["minimum"].as_f64().map_or(1, |least| least.ceil() as i64).saturating_add(nth);
+            own.pointer_mut(pointer).into_iter().for_each(|field| *field = json!({ "const": number }));
+        }
+        own
+    };
+    if !integers.is_empty() {
+        *item = (0..).take(len.min(MAX_CALLS as u64) as usize).map(numbered).collect();
+    }
 }
 
 fn filled(mut schema: Value) -> Value {

@@ -64,10 +64,12 @@ pub fn gaps(lab: &Lab<'_>, scenarios: &[Scenario], findings: &[Finding]) -> Vec<
         let swallowed = trace.logs.iter().find(|log| log.starts_with(['p', '▸']) && log.contains(" failed: "));
         let message = match &trace.ending {
             Ending::Threw { error, .. } if is_short || crash(trace).is_some() => {
-                format!(
-                    "with made-up answers the script stops: {}",
-                    clipped(error.lines().next().unwrap_or_default(), 200)
-                )
+                let cause = match (trace.calls.is_empty(), lab.makes_up_args()) {
+                    (true, true) => "with made-up args",
+                    (true, false) => "before its first call",
+                    (false, _) => "with made-up answers",
+                };
+                format!("{cause} the script stops: {}", clipped(error.lines().next().unwrap_or_default(), 200))
             }
             Ending::Stalled => "the script waits for something that never happens".into(),
             Ending::Aborted(abort) => abort.to_string(),

@@ -2,7 +2,7 @@
 
 use wf_check::check::{Checker, GivenArgs, Rule, Seed};
 use wf_check::{Failure, MemoryRun};
-use wf_core::engine::{Agent, Engine, Reply, Stub, VirtualTime};
+use wf_core::engine::{Agent, ChildRef, Engine, Reply, Stub, VirtualTime, Workflows};
 use wf_core::{Call, ClientVersion, Json, Millis, Rules, Script};
 use wf_record::{Corpus, Step};
 
@@ -63,5 +63,27 @@ fn a_run_in_memory_resumes_after_a_failure_as_the_client_did() {
         ours.sort();
         theirs.sort();
         assert_eq!(ours, theirs, "{}", resume.folder.display());
+    }
+}
+
+#[test]
+fn order_dependent_names_one_call_of_each_racing_child() {
+    for resume in steps_of("concurrent-children").iter().filter(|step| step.observed.step == 2) {
+        let child = OnlyChild(Script::read(&resume.script().with_file_name("child.js")).unwrap());
+        let checker = Checker { workflows: &child, seeds: vec![Seed(0)], ..Checker::new(client(resume)) };
+        let report = checker.check(&Script::read(&resume.script()).unwrap()).unwrap();
+        // Children 1 and 2 are in slots, which newer releases key apart.
+        let (one, other) = if Rules::of(client(resume)).lanes { (3, 4) } else { (1, 2) };
+        let messages: Vec<_> = report.findings.iter().map(|finding| &finding.message).collect();
+        let race = format!("\"second:{one}\" and \"first:{other}\" race");
+        assert!(matches!(messages[..], [only] if only.starts_with(&race)), "{}: {messages:?}", client(resume));
+    }
+}
+
+struct OnlyChild(Script);
+
+impl Workflows for OnlyChild {
+    fn load(&self, _: &ChildRef) -> Result<Script, String> {
+        Ok(self.0.clone())
     }
 }

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use wf_check::check::Rule::*;
-use wf_check::check::{Checker, Report, Rule};
-use wf_core::Script;
+use wf_check::check::{Checker, Report, Rule, Seed};
 use wf_core::engine::{ChildRef, Workflows};
+use wf_core::{Json, Script};
 
 use crate::{checker, found};
+
+/// A false alarm may come from any seed, but these are enough to find each fault.
+const FEW_SEEDS: u64 = 3;
 
 fn read(name: &str) -> Script {
     Script::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/check/scripts").join(name)).unwrap()
@@ -24,24 +28,29 @@ impl Workflows for Children {
 
 /// A fault is a rule, the text that it replaces, its own text, and a piece of the line where it is reported.
 fn holds(name: &str, args: &str, gates: &[&str], faults: &[(Rule, &str, &str, &str)]) {
-    let check = |script: &Script, args| -> Report {
-        Checker { workflows: &Children, ..checker(args, gates) }.check(script).unwrap()
+    let check = |script: &Script, args: &str, gates: &[&str], seeds| -> Report {
+        let seeds = (0..seeds).map(Seed).collect();
+        Checker { workflows: &Children, seeds, ..checker(args, gates) }.check(script).unwrap()
     };
     let sound = read(name);
-    let report = check(&sound, args);
+    let report = check(&sound, args, gates, Checker::DEFAULT_SEEDS);
     assert!(report.findings.is_empty() && report.gaps.is_empty(), "{:#?} {:#?}", report.findings, report.gaps);
-    assert_eq!(found(&check(&sound, "")), [], "with made-up args");
-    for (rule, old, new, place) in faults {
+    assert_eq!(found(&check(&sound, "", gates, FEW_SEEDS)), [], "with made-up args");
+    // Only one rule needs the launches that stop at a gate.
+    let given = checker(args, gates);
+    let answered = given.gates.iter().fold(args.parse().unwrap(), |args: Json, gate| gate.apply(Some(&args)).unwrap());
+    let missed = |(rule, old, new, place): &(Rule, &str, &str, &str)| {
         assert!(sound.text().contains(old), "{old}");
-        let report = check(&Script::new(sound.text().replacen(old, new, 1)), args);
+        let (args, gates) = if *rule == GateBreaksPrefix { (args, gates) } else { (answered.text(), &[][..]) };
+        let report = check(&Script::new(sound.text().replacen(old, new, 1)), args, gates, FEW_SEEDS);
         let findings: Vec<_> = report.findings.iter().map(|it| (it.rule, it.place.source_line())).collect();
         let is_alone = findings.iter().all(|(found, _)| found == rule);
-        assert!(
-            is_alone && findings.iter().any(|(_, line)| line.contains(place)),
-            "{old} -> {new}: {findings:#?} {:#?}",
-            report.gaps
-        );
-    }
+        let gaps: Vec<_> = report.gaps.iter().map(|gap| &gap.message).collect();
+        let is_found = is_alone && findings.iter().any(|(_, line)| line.contains(place));
+        (!is_found).then(|| format!("{old} -> {new}: {findings:?} {gaps:?}"))
+    };
+    let misses: Vec<_> = faults.par_iter().filter_map(missed).collect();
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
 }
 
 #[test]
@@ -135,6 +144,68 @@ fn translate() {
             ),
             (BadPrompt, "${problem.better}", "${problem.fix}", "const problems"),
             (NullCrash, "found ? found.terms : []", "found.terms", "const terms"),
+        ],
+    );
+}
+
+#[test]
+fn audit() {
+    holds(
+        "audit.js",
+        r#"{"repo":"acme/tides","commit":"abc1234","votes":1}"#,
+        &["fix=[1,2]"],
+        &[
+            (LaunchRefused, r"\`git show ${commit}:<path>\`", "`git show ${commit}:<path>`", "Read files with"),
+            (MissingGlobal, "typeof URL !== 'undefined'", "address", "new URL"),
+            (
+                OrderDependent,
+                "r && r.findings.map(f => ({ ...f, lens: lens.key }))",
+                "r?.findings.forEach(f => seen.set(keyOf(f), f))",
+                "agent(",
+            ),
+            (NullCrash, "results.filter(Boolean).flat()", "results.flat()", "const keyOf"),
+            (NullCrash, "bullets(surface.trustBoundaries)", "surface.trustBoundaries.join()", "Trust boundaries"),
+            (BadPrompt, "${f.cwe || 'not given'}", "${f.cwe}", "Class:"),
+            (BadPrompt, "sum + v.confidence", "sum + v.score", "v.score"),
+            (BadSchema, "['title', 'file',", "['title', 'path', 'file',", "agent("),
+        ],
+    );
+}
+
+#[test]
+fn release() {
+    holds(
+        "release.js",
+        r#""{\"repo\":\"acme/tides\",\"since\":\"v1.4.2\",\"today\":\"2026-05-01\"}""#,
+        &[r#"notesFeedback="Shorter""#, "go=true"],
+        &[
+            (GateBreaksPrefix, "Today is ${cfg.today}.", "${cfg.go ? 'This is for real.' : ''}", "cfg.go ?"),
+            (NullCrash, "!critique || score >= 4", "score >= 4", "critique.problems"),
+            (BadPrompt, "value.toFixed(2)", "value.mean", "const figures"),
+            (BudgetDependent, "polls < MAX_POLLS &&", "polls < MAX_POLLS && budget.remaining() > 5e4 &&", "} while"),
+            (UnboundedFanOut, "maxItems: 30,", "", "agent("),
+        ],
+    );
+}
+
+#[test]
+fn backlog() {
+    holds(
+        "backlog.js",
+        r#"{"repo":"acme/tides"}"#,
+        &[r#"decisions.plan={"approved":true,"notes":"Go"}"#],
+        &[
+            (GateBreaksPrefix, "Plan one week", "${decisions.plan?.notes ?? ''} Plan one week", "Plan one week"),
+            (BadPrompt, "{ ...issue, repo: REPO }", "issue", "const fill"),
+            (BadPrompt, "WEIGHT[m.harm]", "WEIGHT[m.kind]", "const priority"),
+            (BadPrompt, "(m.reactions ?? 0)", "m.reactions", "const priority"),
+            (
+                BudgetDependent,
+                "MODELS.write, isolation",
+                "budget.spent() > 2e5 ? MODELS.read : MODELS.write, isolation",
+                "build:",
+            ),
+            (UnboundedFanOut, "unique.slice(0, LIMIT)", "unique", "agent("),
         ],
     );
 }

@@ -270,3 +270,64 @@ fn a_thousand_calls_take_few_runs() {
     );
     assert!(report.findings.is_empty() && report.gaps.is_empty() && report.runs < 80, "{report:?}");
 }
+
+/// Line 2 puts into `r` an answer with these properties, of which only `ok` is required.
+fn answered(properties: &str, body: &str) -> String {
+    let schema =
+        format!("{{ type: 'object', required: ['ok'], properties: {{ ok: {{ type: 'boolean' }}, {properties} }} }}");
+    format!("const r = await agent('Try.', {{ schema: {schema} }}); if (!r) return\n{body}")
+}
+
+#[test]
+fn an_optional_field_may_be_left_out() {
+    let fields =
+        "why: { type: 'string' }, error: { type: 'string' }, files: { type: 'array', items: { type: 'string' } }";
+    let message = twins(BadPrompt, &answered(fields, "await agent(`Because ${r.why«| ?? ''»}`)"));
+    assert!(message.contains("leaves out the optional `why`, `r.why` puts undefined"), "{message}");
+    twins(NullCrash, &answered(fields, "log(r.files«|?».join())"));
+    // Here the field may well go with the case that leads to its use.
+    for body in [
+        "if (!r.ok) await agent(`Fix ${r.why}`)",
+        "if (r.error) return\nawait agent(`Read ${r.why} ${r.files.length}`)",
+    ] {
+        assert_eq!(found(&check(&answered(fields, body))), [], "{body}");
+    }
+    let cases = "{ type: 'object', required: ['state'], properties: { state: { enum: ['done', 'stuck', 'partial'] }, branch: { type: 'string' } } }";
+    let body = format!(
+        "const r = await agent('Try.', {{ schema: {cases} }})\nif (r && r.state !== 'stuck') await agent(`Merge ${{r.branch}}`)"
+    );
+    assert_eq!(found(&check(&body)), []);
+}
+
+#[test]
+fn a_look_up_is_blamed_only_if_nothing_in_it_is_made_up() {
+    let fields = "name: { type: 'string' }, scores: { type: 'object', additionalProperties: { type: 'number' } }";
+    twins(
+        BadPrompt,
+        &answered(fields, "[].find(Boolean); const W = { low: 1 }, key = «'high'|'low'»; await agent(`${W[key] * 2}`)"),
+    );
+    for value in ["({ low: 1 })[r.name] * 2", "r.scores?.clarity", "r.scores.clarity + 1", "({ [r.name]: 1 })['low']"] {
+        let body = answered(fields, &format!("if (r.name && r.scores) await agent(`Got ${{{value}}}`)"));
+        assert_eq!(found(&check(&body)), [], "{value}");
+    }
+}
+
+#[test]
+fn messages_name_the_cause() {
+    let message = twins(BadPrompt, "await agent(`After ${«|await »agent('First.')}`)");
+    assert!(message.contains("puts [object Promise] into"), "{message}");
+    let list_of =
+        |item| twins(BadSchema, &answered(&format!("list: {{ type: 'array', items: {item} }}"), "").replace("\n", ""));
+    let message = list_of("{ type: 'number', exclusiveMinimum: «true|0» }");
+    assert!(message.contains("at /properties/list/items/exclusiveMinimum: true is not"), "{message}");
+    let message =
+        list_of("{ type: 'object', additionalProperties: false, properties: { file: {} }, required: ['«path|file»'] }");
+    assert!(message.contains(r#"`list[]` requires "path""#), "{message}");
+}
+
+#[test]
+fn made_up_args_pass_the_scripts_own_patterns() {
+    let body =
+        "if (!args.sha || !/^[0-9a-f]{7}$/.test(args.sha)) throw new Error('no hash')\nawait agent(`Read ${args.sha}`)";
+    assert!(checker("", &[]).check(&script(body)).unwrap().gaps.is_empty());
+}

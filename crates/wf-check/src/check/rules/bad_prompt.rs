@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 use wf_core::engine::{NoCache, Reply, VirtualTime};
-use wf_core::{Call, Json, Outcome};
+use wf_core::{Call, CallIndex, Json, Outcome};
 
 use super::Found;
 use super::launch::BACKTICK_FIX;
@@ -26,11 +26,59 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
             found.findings.push(Finding::new(Rule::BadPrompt, Place::new(&script, *at..at + 1), message, BACKTICK_FIX));
         }
     }
+    let mut doubts = Vec::new();
+    let traced = bad_values(lab, scenarios);
+    // Where some run found the operand behind a NaN, the sum around it needs no finding of its own.
+    let is_operand = |mark: &Mark| mark.word == "NaN" && matches!(mark.origin, Origin::Certain | Origin::Script);
+    let all =
+        traced.iter().flat_map(|(scenario, values)| values.iter().map(|it| (&it.mark, scenario.trace[it.call].site)));
+    let explained: FxHashSet<_> = all.filter(|(mark, _)| is_operand(mark)).map(|(_, site)| site).collect();
+    for (scenario, values) in traced {
+        let mut seen = FxHashSet::default();
+        let vague = scenario.trace.calls.iter().find(|call| seen.insert(&call.options) && is_vague(call));
+        for BadValue { call, place, mark } in values {
+            let call = &scenario.trace[call];
+            let follows =
+                |earlier: Option<&Call>| earlier.and_then(|it| it.ended_at).is_some_and(|end| end <= call.made_at);
+            let is_sure = match mark.origin {
+                _ if mark.word == "NaN" && !is_operand(&mark) && explained.contains(&call.site) => continue,
+                Origin::Own | Origin::Certain => true,
+                Origin::Text => !follows(vague),
+                _ if lab.makes_up_args() => continue,
+                Origin::Script => true,
+                Origin::Indirect => !follows(vague),
+                Origin::Lookup => !follows(scenario.trace.calls.first()),
+            };
+            let (word, fix) = (&mark.shown, advice(&mark));
+            let message = format!("`{}` puts {word} into the prompt of {}", clipped(place.text(), 60), title(call));
+            if is_sure {
+                let finding = Finding::new(Rule::BadPrompt, place, message, fix).seeded(scenario.seed);
+                found.findings.push(finding.also(lab.place_of(&scenario.trace, call), "sent here"));
+            } else if !doubts.iter().any(|gap: &Gap| gap.place.as_ref() == Some(&place)) {
+                let message = format!("{message}, perhaps only because the answers were made up");
+                doubts.push(Gap { message, place: Some(place), seed: Some(scenario.seed) });
+            }
+        }
+    }
+    doubts.retain(|gap| !found.findings.iter().any(|finding| gap.place.as_ref() == Some(&finding.place)));
+    found.gaps = doubts;
+    found
+}
+
+/// One of the words in a prompt, with the expression that put it there.
+pub struct BadValue {
+    pub call: CallIndex,
+    pub place: Place,
+    pub mark: Mark,
+}
+
+/// For each scenario that may have some.
+pub fn bad_values<'s>(lab: &Lab<'_>, scenarios: &'s [Scenario]) -> Vec<(&'s Scenario, Vec<BadValue>)> {
     let has_word = |call: &Call| WORDS.iter().any(|word| call.prompt.contains(word));
-    let suspects: Vec<_> =
+    let suspects: Vec<&'s Scenario> =
         scenarios.iter().filter(|it| it.is_usable() && it.trace.calls.iter().any(has_word)).collect();
     if suspects.is_empty() {
-        return found;
+        return Vec::new();
     }
     let (mut shapes, mut expressions) = (BTreeSet::new(), Vec::new());
     let results = suspects.iter().flat_map(|it| &it.trace.calls).filter_map(|call| call.outcome.result());
@@ -39,7 +87,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let edits: Vec<_> =
         lab.scripts(scenarios).into_iter().map(|it| (it.clone(), probed(&it, &shapes, &mut expressions))).collect();
 
-    let traced = |scenario: &&Scenario| {
+    let traced = |scenario: &&'s Scenario| {
         let mask = |json: &Json| masked(json.text()).parse().unwrap_or_else(|_| json.clone());
         let plain = &scenario.trace.calls;
         let mut same_answers = |call: &Call| {
@@ -66,54 +114,28 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
             let new = all
                 .into_iter()
                 .filter(|it| it.origin != Origin::Own && is_real(it) && seen.insert((it.expression, it.origin as u8)));
-            marks.extend(new.map(|mark| (plain.index, mark)));
+            marks.extend(new.filter_map(|mark| {
+                let (script, span) = expressions.get(mark.expression)?;
+                Some(BadValue { call: plain.index, place: Place::new(script, span.clone()), mark })
+            }));
         }
-        marks
+        (*scenario, marks)
     };
-    let mut doubts = Vec::new();
-    for (scenario, marks) in suspects.iter().zip(suspects.par_iter().map(traced).collect::<Vec<_>>()) {
-        let mut seen = FxHashSet::default();
-        let vague = scenario.trace.calls.iter().find(|call| seen.insert(&call.options) && is_vague(call));
-        for (index, mark) in marks {
-            let Some((script, span)) = expressions.get(mark.expression) else { continue };
-            let (call, place) = (&scenario.trace[index], Place::new(script, span.clone()));
-            let follows =
-                |earlier: Option<&Call>| earlier.and_then(|it| it.ended_at).is_some_and(|end| end <= call.made_at);
-            let is_sure = match mark.origin {
-                Origin::Own | Origin::Certain => true,
-                Origin::Text => !follows(vague),
-                _ if lab.makes_up_args() => continue,
-                Origin::Script => true,
-                Origin::Indirect => !follows(vague),
-                Origin::Lookup => !follows(scenario.trace.calls.first()),
-            };
-            let (word, fix) = advice(&mark);
-            let message = format!("`{}` puts {word} into the prompt of {}", clipped(place.text(), 60), title(call));
-            if is_sure {
-                let finding = Finding::new(Rule::BadPrompt, place, message, fix).seeded(scenario.seed);
-                found.findings.push(finding.also(lab.place_of(&scenario.trace, call), "sent here"));
-            } else if !doubts.iter().any(|gap: &Gap| gap.place.as_ref() == Some(&place)) {
-                let message = format!("{message}, perhaps only because the answers were made up");
-                doubts.push(Gap { message, place: Some(place), seed: Some(scenario.seed) });
-            }
-        }
-    }
-    doubts.retain(|gap| !found.findings.iter().any(|finding| gap.place.as_ref() == Some(&finding.place)));
-    found.gaps = doubts;
-    found
+    suspects.par_iter().map(traced).collect()
 }
 
-fn advice(mark: &Mark) -> (&'static str, &'static str) {
-    match (mark.word, mark.origin) {
-        ("NaN", _) => ("NaN", "Check that each operand is a number that exists, and that no divisor is zero."),
-        ("undefined", Origin::Certain) => {
-            ("undefined", "The answer's schema has no such field. Correct the name, or add the field to the schema.")
+fn advice(mark: &Mark) -> &'static str {
+    match (&*mark.shown, mark.origin) {
+        ("NaN" | "undefined", Origin::Certain) => {
+            "The answer's schema has no such field. Correct the name, or add the field to the schema."
         }
-        ("undefined", Origin::Text) => {
-            ("undefined", "That value is text, which has no fields. Give its agent() call a schema.")
-        }
-        ("undefined", _) => ("undefined", "Correct the name, pass the value, or give it a default with ??."),
-        _ => ("[object …]", "Use JSON.stringify(value) or one of its fields; if it is a promise, await it."),
+        ("NaN", Origin::Script) => "That operand is undefined. Correct the name, or give it a default with ??.",
+        ("NaN", _) => "Check that each operand is a number that exists, and that no divisor is zero.",
+        ("undefined", Origin::Text) => "That value is text, which has no fields. Give its agent() call a schema.",
+        ("undefined", _) => "Correct the name, pass the value, or give it a default with ??.",
+        ("[object Promise]", _) => "Await the promise before it goes into the prompt.",
+        ("[object Map]" | "[object Set]", _) => "Spread it into an array, and join or stringify that.",
+        _ => "Use JSON.stringify(value) or one of its fields.",
     }
 }
 

@@ -16,12 +16,26 @@ const TOTAL: u64 = 100_000_000;
 /// Stand-ins for one reading: nothing, and an amount that grows by more than any allowance each time.
 const READINGS: &str = "function __wfxNothing() { return 0 }\nfunction __wfxPlenty() { return __wfxPlenty.sum = (__wfxPlenty.sum ?? 0) + 1e9 }";
 const MOST_READS: usize = 24;
+const MOST_SCREENED: usize = 16;
 
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
-    let chosen = covering(scenarios, 3);
+    let mut chosen = covering(scenarios, 3);
     let mut reads = Vec::new();
     for script in lab.scripts(scenarios) {
         reads.extend(lab.outline_of(&script).budget_reads.iter().map(|span| Place::new(&script, span.clone())));
+    }
+    // A reading may matter only after some answer, as in a loop that polls.
+    let others: Vec<_> = scenarios
+        .iter()
+        .filter(|it| it.is_usable() && !chosen.iter().any(|chosen| std::ptr::eq(*chosen, *it)))
+        .collect();
+    if !reads.is_empty() {
+        let edits = exhausted(&lab.scripts(scenarios), &reads);
+        let goes_another_way = |scenario: &&Scenario| {
+            let trace = run(lab, scenario, &edits, Some(TOTAL), 0);
+            !trace.calls.iter().map(|call| call.key).eq(scenario.trace.calls.iter().map(|call| call.key))
+        };
+        chosen.extend(others.into_iter().take(MOST_SCREENED).filter(goes_another_way).take(2));
     }
     // `budget.total && …` is only entered, and `remaining()` only finite, where the user sets a budget.
     let totals = [lab.checker.budget, Some(TOTAL)];
@@ -45,6 +59,16 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     });
     findings.extend(finding);
     findings.into()
+}
+
+/// The scripts with every reading saying that the budget is used up.
+fn exhausted(scripts: &[Script], reads: &[Place]) -> Vec<(Script, Script)> {
+    let edit = |read: &Place| {
+        (read.span.clone(), if read.text().ends_with("remaining") { "__wfxNothing" } else { "__wfxPlenty" }.into())
+    };
+    let version =
+        |script: &Script| edited(script, reads.iter().filter(|it| it.script == *script).map(edit).collect(), READINGS);
+    scripts.iter().map(|script| (script.clone(), version(script))).collect()
 }
 
 fn run(lab: &Lab<'_>, scenario: &Scenario, edits: &[(Script, Script)], budget: Option<u64>, spend: u64) -> Trace {

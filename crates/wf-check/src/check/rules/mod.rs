@@ -1,4 +1,4 @@
-//! One file for each rule.
+//! One file for each rule, and `optional`, which serves two.
 
 mod bad_prompt;
 mod budget;
@@ -7,19 +7,21 @@ mod gate;
 mod globals;
 pub mod launch;
 mod null_crash;
+mod optional;
 mod order;
 pub mod schema;
 
 use super::lab::{Lab, Scenario};
 use super::{Finding, Gap, Place};
 
-pub const ALL: [fn(&Lab<'_>, &[Scenario]) -> Found; 9] = [
+pub const ALL: [fn(&Lab<'_>, &[Scenario]) -> Found; 10] = [
     launch::check,
     globals::check,
     order::check,
     gate::check,
     null_crash::check,
     bad_prompt::check,
+    optional::check,
     budget::check,
     fan_out::check,
     schema::check,

@@ -95,6 +95,12 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
             "agent() gives null after an API error or a skip. Test the result before use, and return or retry.",
         ),
     };
+    Some(crashed(lab, trace, trace.calls.get(failed.index.offset())?, what, fix)?.seeded(scenario.seed))
+}
+
+/// The finding for a launch that crashed because of `what` a call did.
+pub fn crashed(lab: &Lab<'_>, trace: &Trace, failed: &Call, what: &str, fix: &str) -> Option<Finding> {
+    let (error, thrown_at) = (crash(trace)?, place_of_throw(trace));
     let mut models = FxHashMap::default();
     let finished = trace.calls.iter().filter(|call| call.outcome.result().is_some());
     let spent: Vec<_> =
@@ -105,7 +111,7 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
         finished_calls(spent.len()),
         clipped(error, 160)
     );
-    let call = lab.place_of(&scenario.trace, failed);
+    let call = lab.place_of(trace, failed);
     let finding = Finding::new(Rule::NullCrash, thrown_at.unwrap_or_else(|| call.clone()), message, fix);
-    Some(Finding { spent: Some(spent), ..finding }.also(call, what).seeded(scenario.seed))
+    Some(Finding { spent: Some(spent), ..finding }.also(call, what))
 }

@@ -100,17 +100,22 @@ fn fault(lab: &Lab<'_>, schema: &Value) -> Option<Fault> {
     if schema.get("$schema").is_some_and(|draft| draft.as_str().map(|it| it.trim_end_matches('#')) != Some(DRAFT)) {
         return Some(invalid("/$schema", "the client knows only draft-07", "Leave out $schema."));
     }
+    let parts = subschemas(schema);
     if let Err(error) = jsonschema::draft7::meta::validate(schema) {
-        let pointer = error.instance_path().as_str();
+        // From above, a fault under `items` shows only as a whole part that fits no choice.
+        let inner =
+            parts.iter().rev().find_map(|(at, part)| Some((&**at, jsonschema::draft7::meta::validate(part).err()?)));
+        let (at, error) = inner.unwrap_or(("", error));
+        let pointer = &format!("{at}{}", error.instance_path().as_str());
         let fix = match pointer.rsplit('/').next() {
             Some("type") => "A type is object, array, string, number, integer, boolean or null.",
             Some("required") => "`required` is a list of distinct names that stands beside `properties`.",
+            Some("exclusiveMinimum" | "exclusiveMaximum") => "In draft-07 it holds the bound itself, as a number.",
             Some("enum") => "An enum lists one value or more, each once.",
             _ => "Follow JSON Schema draft-07; each property needs a schema such as { type: 'string' }.",
         };
         return Some(invalid(pointer, &error, fix));
     }
-    let parts = subschemas(schema);
     let is_in_use = |pointer: &str| {
         !pointer.starts_with("/$defs/") && !pointer.starts_with("/definitions/")
             || parts.iter().any(|(_, it)| {
@@ -186,6 +191,23 @@ fn contradiction(schema: &Value, is_in_use: impl Fn(&str) -> bool) -> Option<Fau
     // The client reads `nullable` as one more type.
     let counted = counted.filter(|(pointer, _)| schema.pointer(pointer).is_none_or(|part| part["nullable"] != true));
     let (pointer, why) = counted.max_by_key(|(pointer, _)| pointer.len())?;
+    let closed = schema.pointer(pointer).filter(|part| part["additionalProperties"] == false);
+    let undeclared = closed.filter(|part| part.get("patternProperties").is_none()).and_then(|part| {
+        part["required"]
+            .as_array()?
+            .iter()
+            .filter_map(Value::as_str)
+            .find(|name| part["properties"].get(name).is_none())
+    });
+    if let Some(name) = undeclared {
+        return Some(Fault {
+            what: format!(
+                "cannot be satisfied: `{}` requires \"{name}\", which is not among its properties",
+                field_name(pointer)
+            ),
+            fix: "Correct the name or add the property: additionalProperties: false allows no others.",
+        });
+    }
     let causes = match why {
         UnsatisfiableReason::Empty(cause) => std::slice::from_ref(cause),
         UnsatisfiableReason::Conflict(causes) => causes,
@@ -195,6 +217,6 @@ fn contradiction(schema: &Value, is_in_use: impl Fn(&str) -> bool) -> Option<Fau
     let what = if keywords.is_empty() { "all its parts".into() } else { keywords.join(", ") };
     Some(Fault {
         what: format!("cannot be satisfied: no value for `{}` meets {what}", field_name(pointer)),
-        fix: "Make those keywords agree; with additionalProperties: false, each required name must be under `properties`.",
+        fix: "Make those keywords agree.",
     })
 }

@@ -15,7 +15,7 @@ use oxc_syntax::scope::ScopeFlags;
 use serde_json::Value;
 use wf_core::{Json, Script};
 
-use super::hints::literal;
+use super::hints::{literal, matching};
 use super::{range, with_program};
 
 const ITERATING: [&str; 8] = ["map", "flatMap", "forEach", "filter", "find", "some", "every", "sort"];
@@ -250,6 +250,23 @@ impl<'a> Visit<'a> for Reader<'_> {
                 self.item_of(method.object())
             }
             (_, Some(list)) if is_pipeline || name == "isArray" => self.item_of(list),
+            (Some(method), Some(text)) if name == "test" => {
+                if let Expression::RegExpLiteral(regex) = method.object() {
+                    self.note(text, |shape| {
+                        shape.expected = shape.expected.take().or(matching(&regex.regex.pattern.text))
+                    });
+                }
+                None
+            }
+            // `Object.assign({ rounds: 3 }, args.limits)`
+            (_, Some(Expression::ObjectExpression(defaults)))
+                if name == "assign" && !defaults.properties.is_empty() =>
+            {
+                for given in call.arguments.iter().skip(1).filter_map(|it| it.as_expression()) {
+                    self.note(given, |shape| shape.has_default = true);
+                }
+                None
+            }
             (_, Some(number)) if ["isInteger", "isFinite", "min", "max"].contains(&name) => {
                 self.note(number, |shape| shape.is_number = true);
                 None

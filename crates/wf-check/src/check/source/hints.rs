@@ -92,7 +92,7 @@ impl Hints {
 }
 
 /// A text that the pattern matches, if the stub knows its syntax.
-fn matching(pattern: &str) -> Option<Value> {
+pub(super) fn matching(pattern: &str) -> Option<Value> {
     let text = wf_core::engine::Stub::new(0).value_for(&serde_json::json!({ "pattern": pattern }));
     text.as_str().is_some_and(|text| !text.starts_with("stub-")).then_some(text)
 }

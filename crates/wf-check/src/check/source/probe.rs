@@ -3,12 +3,13 @@
 //! Wherever a value becomes text, the first two characters of such a word give way to two private-use ones: what is known
 //! about the value, and which expression gave it. The words in the script's own text are marked as its own. Lengths stay.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::{
-    CallExpression, ChainElement, Expression, MemberExpression, NewExpression, TaggedTemplateExpression,
-    TemplateLiteral,
+    CallExpression, ChainElement, ComputedMemberExpression, Expression, MemberExpression, NewExpression,
+    TaggedTemplateExpression, TemplateLiteral,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
@@ -57,6 +58,8 @@ pub enum Origin {
 
 pub struct Mark {
     pub word: &'static str,
+    /// The word with the class that follows `[object`.
+    pub shown: String,
     pub origin: Origin,
     /// An offset into the expressions that [`probed`] listed.
     pub expression: usize,
@@ -64,10 +67,14 @@ pub struct Mark {
 
 pub fn marks_in(prompt: &str) -> impl Iterator<Item = Mark> {
     use Origin::*;
-    prompt.chars().zip(prompt.chars().skip(1)).filter_map(|(kind, id)| {
+    prompt.chars().zip(prompt.char_indices().skip(1)).filter_map(|(kind, (at, id))| {
+        let rest = &prompt[at + id.len_utf8()..];
         let (kind, id) = (u32::from(kind).checked_sub(FIRST_KIND)? as usize, u32::from(id).checked_sub(FIRST_ID)?);
         let origin = *[Own, Certain, Text, Script, Indirect, Lookup].get(kind / WORDS.len())?;
-        Some(Mark { word: WORDS[kind % WORDS.len()], origin, expression: id as usize })
+        let word = WORDS[kind % WORDS.len()];
+        let class = rest.strip_prefix("bject ").and_then(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+        let shown = class.map_or_else(|| word.into(), |class| format!("{word} {class}]"));
+        Some(Mark { word, shown, origin, expression: id as usize })
     })
 }
 
@@ -81,11 +88,23 @@ pub fn masked(text: &str) -> String {
 
 /// `shapes` is a JSON list of the answers' key lists. The expressions that can be marked are added to `expressions`.
 pub fn probed(script: &Script, shapes: &str, expressions: &mut Vec<(Script, Range<usize>)>) -> Script {
-    let mut prober = Prober { script, expressions, edits: Vec::new(), left_alone: FxHashSet::default() };
+    let mut prober = Prober {
+        script,
+        expressions,
+        edits: Vec::new(),
+        left_alone: FxHashSet::default(),
+        operands: FxHashSet::default(),
+        replacements: FxHashSet::default(),
+    };
     with_program(script.text(), |program| {
         program.body.iter().skip(1).for_each(|statement| prober.visit_statement(statement))
     });
-    edited(script, prober.edits, &format!("function __wfxShapes() {{ return {shapes} }}\n{}", include_str!("probe.js")))
+    // Shorter words may well be a piece of a made-up text.
+    let words: BTreeSet<_> =
+        script.text().split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).filter(|it| it.len() > 2).collect();
+    let words = Vec::from_iter(words).join(" ");
+    let known = format!("function __wfxShapes() {{ return {shapes} }}\nfunction __wfxWords() {{ return ' {words} ' }}");
+    edited(script, prober.edits, &format!("{known}\n{}", include_str!("probe.js")))
 }
 
 struct Prober<'s> {
@@ -94,6 +113,10 @@ struct Prober<'s> {
     edits: Vec<(Range<usize>, String)>,
     /// Look-ups that cannot be wrapped or whose failure is provided for, and literals that are compared.
     left_alone: FxHashSet<Span>,
+    /// Fields that take part in arithmetic.
+    operands: FxHashSet<Span>,
+    /// What the callbacks of `replace` give, which becomes text.
+    replacements: FxHashSet<Span>,
 }
 
 fn is_text(expression: &Expression<'_>) -> bool {
@@ -119,6 +142,10 @@ impl<'a> Prober<'_> {
 
     /// For an expression whose value becomes text.
     fn show(&mut self, value: &Expression<'a>) {
+        self.pass_through("__wfxShow", value);
+    }
+
+    fn pass_through(&mut self, probe: &str, value: &Expression<'a>) {
         if is_text(value) || self.expressions.len() >= (FIRST_KIND - FIRST_ID) as usize {
             return self.visit_expression(value);
         }
@@ -126,15 +153,36 @@ impl<'a> Prober<'_> {
         self.expressions.push((self.script.clone(), range(value.span())));
         match value {
             Expression::StaticMemberExpression(member) if !member.object.is_super() => {
-                self.wrap(member.span, &format!("__wfxShow({id}, '{}', ", member.property.name), |this| {
+                self.wrap(member.span, &format!("{probe}({id}, '{}', ", member.property.name), |this| {
                     this.wrap(member.object.span(), "__wfxOwner(", |this| this.visit_expression(&member.object));
                 });
+            }
+            Expression::ComputedMemberExpression(member) if !member.object.is_super() => {
+                self.wrap(member.span, &format!("{probe}({id}, '[]', "), |this| this.look_up(member));
             }
             Expression::UnaryExpression(unary) if unary.operator == UnaryOperator::Typeof => {
                 self.wrap(unary.span, "__wfxShow(-1, null, ", |this| this.visit_expression(value));
             }
-            _ => self.wrap(value.span(), &format!("__wfxShow({id}, null, "), |this| this.visit_expression(value)),
+            _ => self.wrap(value.span(), &format!("{probe}({id}, null, "), |this| this.visit_expression(value)),
         }
+    }
+
+    /// Turns `owner[key]` into a call, on the same lines.
+    fn look_up(&mut self, member: &ComputedMemberExpression<'a>) {
+        let (whole, owner, key) = (range(member.span), range(member.object.span()), range(member.expression.span()));
+        let replace = |this: &mut Self, bytes: Range<usize>, code: &str| {
+            let breaks = "\n".repeat(this.script.text()[bytes.clone()].matches('\n').count());
+            this.edits.push((bytes, breaks + code));
+        };
+        replace(self, whole.start..owner.start, " __wfxAt((");
+        self.visit_expression(&member.object);
+        replace(self, owner.end..key.start, "), (");
+        self.visit_expression(&member.expression);
+        replace(self, key.end..whole.end, "))");
+    }
+
+    fn note_operand(&mut self, operand: &Expression<'a>) {
+        self.operands.extend(operand.as_member_expression().map(GetSpan::span));
     }
 
     fn mask(&mut self, literal: Span) {
@@ -164,10 +212,16 @@ impl<'a> Visit<'a> for Prober<'_> {
             AstKind::BinaryExpression(test) if test.operator.is_equality() => {
                 self.left_alone.extend([test.left.span(), test.right.span()])
             }
+            AstKind::BinaryExpression(sum) if sum.operator.is_arithmetic() && !self.left_alone.contains(&sum.span) => {
+                [&sum.left, &sum.right].into_iter().for_each(|operand| self.note_operand(operand));
+            }
+            AstKind::AssignmentExpression(sum) if sum.operator.is_arithmetic() => self.note_operand(&sum.right),
             AstKind::SwitchCase(case) => self.left_alone.extend(case.test.as_ref().map(GetSpan::span)),
             AstKind::UnaryExpression(unary) => self.left_alone.extend([unary.argument.without_parentheses().span()]),
             AstKind::LogicalExpression(either) if !matches!(either.right, Expression::ObjectExpression(_)) => {
                 self.left_alone.extend([either.left.span()]);
+                let inner = either.left.without_parentheses();
+                self.left_alone.extend(matches!(inner, Expression::BinaryExpression(_)).then(|| inner.span()));
             }
             AstKind::ChainExpression(chain) => match &chain.expression {
                 ChainElement::CallExpression(call) => self.leave_links_alone(&call.callee),
@@ -182,7 +236,18 @@ impl<'a> Visit<'a> for Prober<'_> {
     }
 
     fn visit_expression(&mut self, expression: &Expression<'a>) {
+        if self.replacements.remove(&expression.span()) {
+            return self.show(expression);
+        }
+        if self.operands.remove(&expression.span()) {
+            return self.pass_through("__wfxOperand", expression);
+        }
         let may_find_nothing = match expression {
+            Expression::ComputedMemberExpression(member)
+                if !member.object.is_super() && !self.left_alone.contains(&member.span) =>
+            {
+                return self.look_up(member);
+            }
             Expression::BinaryExpression(sum) if is_text(expression) => {
                 self.show(&sum.left);
                 return self.show(&sum.right);
@@ -204,6 +269,12 @@ impl<'a> Visit<'a> for Prober<'_> {
     fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
         self.left_alone.insert(call.callee.without_parentheses().span());
         self.visit_expression(&call.callee);
+        if let Some("replace" | "replaceAll") = call.callee_name()
+            && let Some(Expression::ArrowFunctionExpression(callback)) =
+                call.arguments.get(1).and_then(|it| it.as_expression())
+        {
+            self.replacements.extend(callback.get_expression().map(GetSpan::span));
+        }
         for (offset, argument) in call.arguments.iter().enumerate() {
             match argument.as_expression().filter(|_| offset == 0 && call.callee.is_specific_id("agent")) {
                 Some(prompt) => self.show(prompt),
