@@ -181,3 +181,20 @@ fn launches_whose_script_is_gone_are_rebuilt_call_for_call() {
     }
     assert_eq!(wrong, [""; 0]);
 }
+
+#[test]
+fn a_cause_is_marked_inferred_only_where_the_files_fit_another() {
+    for (case, release, step, cause, doubt) in [
+        ("lost-script-regrouped", NEWEST, 2, "reordered", None),
+        ("lost-script-swapped", NEWEST, 2, "reordered", None),
+        ("lost-script-removed", "2.1.207", 2, "call-removed", None),
+        ("stillborn-after-gate", NEWEST, 2, "new-work", None),
+        ("lost-script-inserted", "2.1.207", 2, "call-added", Some("may instead be a rewrite")),
+        ("opts-in-key", NEWEST, 6, "options-changed", Some("No file shows whether its options or the calls before it")),
+    ] {
+        let scene = Scene::after(case, release, step);
+        let (miss, text) = (&scene.json(&["why-miss"])["first_miss"], scene.text(&["why-miss"]));
+        assert_eq!((&miss["cause"], &miss["inferred"]), (&json!(cause), &json!(doubt.is_some())), "{case}");
+        assert!(doubt.map_or(!text.contains(", probably"), |doubt| text.contains(doubt)), "{text}");
+    }
+}

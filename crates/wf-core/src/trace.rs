@@ -84,7 +84,7 @@ pub enum Basis {
     Projected,
     /// Rebuilt from a transcript, and its prompt, options and place reproduce its key.
     Proven,
-    /// Rebuilt from a transcript without reproducing its key: the prompt may be inexact, the options unknown.
+    /// Rebuilt from a transcript without reproducing its key where it stands: its prompt, options or place is a guess.
     Inferred,
 }
 

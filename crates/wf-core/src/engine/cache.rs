@@ -12,26 +12,43 @@ pub trait Cache {
     /// Asked for each call as it is made. A cache that knows better what the call was may rewrite it, key included.
     fn look_up(&mut self, call: &mut Call) -> Lookup;
 
+    /// The cache that this one wraps, which is left to deal with everything below.
+    fn inner(&self) -> Option<&dyn Cache> {
+        None
+    }
+
+    fn inner_mut(&mut self) -> Option<&mut dyn Cache> {
+        None
+    }
+
     /// A fan-out in `parent` has added this many lanes.
-    fn slots_opened(&mut self, _parent: LaneId, _count: usize) {}
+    fn slots_opened(&mut self, parent: LaneId, count: usize) {
+        self.inner_mut().into_iter().for_each(|inner| inner.slots_opened(parent, count));
+    }
 
     /// The script is being given a cached result.
-    fn result_delivered(&mut self, _call: CallIndex) {}
+    fn result_delivered(&mut self, call: CallIndex) {
+        self.inner_mut().into_iter().for_each(|inner| inner.result_delivered(call));
+    }
 
     /// Whether this miss takes effect only when no cached result is left waiting for its turn.
-    fn holds_back(&self, _call: &Call) -> bool {
-        false
+    fn holds_back(&self, call: &Call) -> bool {
+        self.inner().is_some_and(|inner| inner.holds_back(call))
     }
 
     /// That moment has come for the first miss that was held back.
-    fn release(&mut self, _call: CallIndex) {}
+    fn release(&mut self, call: CallIndex) {
+        self.inner_mut().into_iter().for_each(|inner| inner.release(call));
+    }
 
     /// A live call has ended.
-    fn call_ended(&mut self, _call: &Call) {}
+    fn call_ended(&mut self, call: &Call) {
+        self.inner_mut().into_iter().for_each(|inner| inner.call_ended(call));
+    }
 
     /// The miss that ended reuse.
     fn reuse_ended(&self) -> Option<CallIndex> {
-        None
+        self.inner()?.reuse_ended()
     }
 }
 

@@ -94,6 +94,11 @@ pub(crate) fn has_known_prompt(call: &Call) -> bool {
     call.basis != Basis::Inferred || !call.prompt.is_empty()
 }
 
+/// Whether the script gave the label.
+pub(crate) fn is_named(call: &Call) -> bool {
+    call.label != Call::default_label(&call.prompt)
+}
+
 /// Whether its prompt and options are the ones that its key was made from, which a rebuilt call's may not be.
 pub(crate) fn is_exact(call: &Call) -> bool {
     call.basis != Basis::Inferred || Key::new(call.prev, &call.prompt, &call.options) == call.key

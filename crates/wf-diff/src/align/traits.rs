@@ -8,7 +8,7 @@ use wf_core::trace::{Lane, LaneId};
 use wf_core::{Call, Trace};
 
 use super::lines::{Spot, Spots};
-use super::{Alignment, has_known_prompt};
+use super::{Alignment, has_known_prompt, is_named};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Symbol(usize);
@@ -42,7 +42,7 @@ impl Traits {
                     prompt,
                     options: symbol(&mut texts, call.options.text()),
                     label: symbol(&mut texts, &call.label),
-                    is_named: call.label != Call::default_label(&call.prompt),
+                    is_named: is_named(call),
                     prev: call.prev,
                     follows: std::mem::replace(&mut latest[call.lane.0], prompt),
                     lane: Symbol::default(),

@@ -1,11 +1,12 @@
 //! What differs about one call. Nothing here runs a script.
 
+use wf_core::files::journal::{Event, Row};
 use wf_core::trace::{Basis, Ending, Lane, LaneId, MissReason};
 use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 
 use super::{CallRef, Comparison, Detail, Miss};
 use crate::align::lines::Spots;
-use crate::align::{has_known_prompt, is_exact, same_input};
+use crate::align::{has_known_prompt, is_exact, is_named, same_input};
 use crate::json::{self, ValueChange};
 use crate::text::TextChange;
 
@@ -40,9 +41,31 @@ impl Comparison<'_> {
         Miss {
             earlier_launch: self.old.launch,
             earlier_call: old.map(|old| CallRef::of(self.old.trace, old)),
-            inferred: old.is_some_and(|old| old.key != call.key && !(is_exact(old) && is_exact(call))),
+            inferred: self.is_inferred(old, call),
             ..Miss::new(self.new.trace, call, detail)
         }
+    }
+
+    /// Whether the files would fit another cause as well.
+    fn is_inferred(&self, old: Option<&Call>, call: &Call) -> bool {
+        let is_rebuilt = !self.old.script_is_known();
+        match old {
+            // Such a row has no time, so it may be the new launch's own.
+            Some(old) if old.key == call.key => !has_known_prompt(old) && old.agent.is_none(),
+            Some(old) if !(is_exact(old) && is_exact(call)) => true,
+            Some(old) => is_rebuilt && old.prompt != call.prompt && old.label != call.label && is_named(call),
+            None => is_rebuilt && self.old.trace.calls.iter().any(|old| self.may_have_become(old, call)),
+        }
+    }
+
+    /// Whether `old` stood where `call` does, and neither its prompt nor a journaled label shows it to be another call.
+    fn may_have_become(&self, old: &Call, call: &Call) -> bool {
+        let has_label = |row: &Row| matches!(row.event, Event::Started { label: Some(_), .. });
+        let is_itself =
+            |new: &Call| new.prompt == old.prompt || (new.label == old.label && self.new.journal.iter().any(has_label));
+        old.prev == call.prev
+            && !old.never_started()
+            && !self.alignment.new_of(old.index).is_some_and(|new| is_itself(&self.new.trace[new]))
     }
 
     fn keyed_otherwise(&self, old: &Call, call: &Call) -> Detail {

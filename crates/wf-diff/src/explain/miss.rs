@@ -88,7 +88,7 @@ pub struct Miss {
     pub earlier_call: Option<CallRef>,
     /// It is made after a stand-in result, so the real call may differ.
     pub projected: bool,
-    /// One of the two calls comes from a transcript that does not reproduce its key.
+    /// The cause is the likeliest of several that fit the files.
     pub inferred: bool,
     pub origins: Vec<Origin>,
 }
@@ -115,7 +115,7 @@ pub enum Detail {
         change: Box<TextChange>,
         options: Vec<ValueChange>,
     },
-    /// Empty if the keys show that they changed, and no file shows how.
+    /// Empty if only the keys differ, which another place in the chain would explain too.
     Options {
         changes: Vec<ValueChange>,
     },

@@ -186,16 +186,12 @@ impl Cache for Restoring<'_> {
         }
     }
 
-    fn call_ended(&mut self, call: &Call) {
-        self.journal.call_ended(call);
+    fn inner(&self) -> Option<&dyn Cache> {
+        Some(&self.journal)
     }
 
-    fn result_delivered(&mut self, call: CallIndex) {
-        self.journal.result_delivered(call);
-    }
-
-    fn reuse_ended(&self) -> Option<CallIndex> {
-        self.journal.reuse_ended()
+    fn inner_mut(&mut self) -> Option<&mut dyn Cache> {
+        Some(&mut self.journal)
     }
 }
 

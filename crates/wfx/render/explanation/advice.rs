@@ -49,23 +49,39 @@ impl Advice<'_> {
                     .into()
             }
             (Cause::FailedBefore | Cause::Interrupted, _) => {
-                salvage("runs only such calls again, and those that wait for them")
+                salvage("keeps every result but those of such calls and of what waits for them")
             }
             (_, Some(Origin::Race { .. })) if lead.cause == Cause::Reordered => {
                 salvage("finds results whatever their order")
             }
             (_, Some(Origin::Race { .. } | Origin::Budget { .. })) => Self::cure(lead).unwrap_or_default(),
-            (_, Some(Origin::Args(_))) => {
-                "Unless that was meant, carry args over with `wfx args --set PATH=JSON`, which keeps every other byte."
-                    .into()
-            }
+            (_, Some(Origin::Args(change))) => self.args_lesson(lead, change),
             _ if self.explanation.followers.bystanders > 0 => {
                 salvage("keeps the results that the change does not reach")
+            }
+            (Cause::CallAdded, _) => {
+                "Next time, put a new call after the finished ones, which then stay cached.".into()
             }
             _ => "The old results stay in the journal, and undoing the change finds them again.".into(),
         };
         let plan = shell::command(["wfx", "plan", &self.run_word]);
         write(page, vec![(lesson, None), ("To see what a resume will miss before paying for it:".into(), Some(plan))]);
+    }
+
+    fn args_lesson(&self, lead: &Miss, change: &json::ValueChange) -> String {
+        let launch = lead.earlier_launch.map(|launch| format!("@{launch}")).unwrap_or_default();
+        let args = shell::command(["wfx", "args", &format!("{}{launch}", self.run_word)]);
+        match change.kind {
+            ChangeKind::BecameString => {
+                format!("Send args as JSON, not as a string of it. `{args} --call` gives the call.")
+            }
+            ChangeKind::Removed if change.path.0.is_empty() => {
+                format!("A resume does not inherit args, so send them again. `{args} --call` gives the call.")
+            }
+            _ => format!(
+                "Unless that was meant, carry args over with `{args} --set PATH=JSON`, which keeps every other byte."
+            ),
+        }
     }
 
     fn ahead(&self, lead: &Miss) -> Vec<Step> {

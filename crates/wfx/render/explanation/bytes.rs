@@ -55,6 +55,8 @@ fn write_hex(page: &mut Page, change: &TextChange) {
 /// What changed, in a line or two.
 pub fn summary(change: &TextChange) -> Vec<String> {
     match (described(&change.was), described(&change.now)) {
+        // Which bytes came or went would only mislead.
+        _ if change.lookalike == Some(Lookalike::JsonKeyOrder) => vec!["another key comes first".into()],
         (None, None) => Vec::new(),
         (None, Some(now)) => vec![format!("{now} added")],
         (Some(was), None) => vec![format!("{was} removed")],

@@ -26,12 +26,22 @@ pub fn name(cause: Cause, byte_offset: Option<usize>) -> String {
 }
 
 pub fn headline(miss: &Miss) -> String {
+    let is_hedged = miss.inferred && !names_no_cause(&miss.detail);
+    format!("{}{}", plain_headline(miss), if is_hedged { ", probably" } else { "" })
+}
+
+fn names_no_cause(detail: &Detail) -> bool {
+    matches!(detail, Detail::Unreadable) || matches!(detail, Detail::Options { changes } if changes.is_empty())
+}
+
+fn plain_headline(miss: &Miss) -> String {
     match &miss.detail {
         Detail::Prompt { .. } if quotes_stand_in(miss) => "its prompt will change".into(),
         Detail::Prompt { change, .. } => {
             format!("{} (line {}, column {})", name(miss.cause, miss.byte_offset), change.line, change.column)
         }
-        Detail::Unreadable => "its prompt or options changed".into(),
+        Detail::Unreadable => "its prompt, its options or its place changed".into(),
+        Detail::Options { changes } if changes.is_empty() => "its options or its place changed".into(),
         Detail::Order { .. } => "unchanged, but made in another order".into(),
         Detail::Slot { .. } => "unchanged, but in another slot".into(),
         Detail::AfterRerun { .. } => "unchanged, but a call before it ran again".into(),
@@ -51,7 +61,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
         Detail::Prompt { options: changes, .. } => options(changes),
         Detail::Options { changes } if changes.is_empty() => {
             vec![format!(
-                "Its prompt is the same as in {earlier}. No file holds the options of both calls, so a moved or removed call may be the cause instead."
+                "Its prompt is as in {earlier}. No file shows whether its options or the calls before it changed."
             )]
         }
         Detail::Options { changes } => options(changes),
@@ -109,18 +119,27 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
             vec!["A journal is found only from the session that wrote it, and only under its run's id.".into()]
         }
     };
-    if miss.inferred
-        && matches!(
-            miss.detail,
-            Detail::Prompt { .. } | Detail::Order { .. } | Detail::Removed { .. } | Detail::Slot { .. }
-        )
-    {
-        sentences.push("This is inferred from transcripts: the recorded keys do not confirm it.".into());
-    }
+    sentences.extend(doubt(miss, &earlier));
     if miss.projected && !miss.origins.iter().any(|origin| matches!(origin, Origin::Result { .. })) {
         sentences.push("This call is projected: it comes after a live call, whose result is a guess.".into());
     }
     sentences
+}
+
+/// What is not known about an inferred cause.
+fn doubt(miss: &Miss, earlier: &str) -> Option<String> {
+    if !miss.inferred || names_no_cause(&miss.detail) {
+        return None;
+    }
+    let other = match miss.detail {
+        Detail::Added { .. } | Detail::NewWork { .. } => {
+            "it may instead be a rewrite of the call that stood in its place"
+        }
+        Detail::Prompt { .. } => "these may instead be two different calls, or differ elsewhere too",
+        Detail::Failed { .. } => "the failure has no time, and may be from the launch after it",
+        _ => "its options may have changed instead",
+    };
+    Some(format!("The files of {earlier} do not prove this: {other}."))
 }
 
 fn listed(calls: &[CallRef]) -> String {

@@ -7,7 +7,7 @@ use super::witnesses::Witnesses;
 use crate::engine::{Cache, JournalCache, Lookup, Stub};
 use crate::key::Link;
 use crate::trace::{Basis, MissReason};
-use crate::{Call, CallIndex, Json, Key, Rules, Trace};
+use crate::{Call, Json, Key, Rules, Trace};
 
 /// How many calls in a row the launch may have made that the guide lacks.
 const LONGEST_DETOUR: usize = 12;
@@ -18,8 +18,11 @@ pub(super) struct Guided<'a, 'w> {
     witnesses: &'a mut Witnesses<'w>,
     /// The calls of the launch before, by where they stood.
     served: FxHashMap<Link, &'a Call>,
+    guide: &'a [Call],
     /// The prompts and labels of all the guide's calls.
     guide_texts: FxHashSet<&'a str>,
+    /// Where the latest calls stood and what they left, newest last.
+    recent: Vec<Link>,
     pub extras: Vec<Extra>,
 }
 
@@ -34,7 +37,16 @@ impl<'a, 'w> Guided<'a, 'w> {
     ) -> Self {
         let served = earlier.iter().flat_map(|trace| &trace.calls).map(|call| (call.prev, call)).collect();
         let guide_texts = unguided.calls.iter().flat_map(|call| [&*call.prompt, &*call.label]).collect();
-        Self { journal, rules, witnesses, served, guide_texts, extras: Vec::new() }
+        Self {
+            journal,
+            rules,
+            witnesses,
+            served,
+            guide: &unguided.calls,
+            guide_texts,
+            recent: Vec::new(),
+            extras: Vec::new(),
+        }
     }
 
     /// Whether the launch made this call, or an edited form of it.
@@ -44,6 +56,9 @@ impl<'a, 'w> Guided<'a, 'w> {
         }
         let like = self.witnesses.like(call);
         if self.is_proved_as(call, &like) {
+            return true;
+        }
+        if like.is_empty() && self.witnesses.left_no_row(call) {
             return true;
         }
         let detour = self.detour_from(call);
@@ -58,23 +73,39 @@ impl<'a, 'w> Guided<'a, 'w> {
         let is_known_to_guide =
             |other: &Call| [&other.prompt, &other.label].iter().any(|text| self.guide_texts.contains(&***text));
         let is_edited = |other: &&Call| {
-            other.label == call.label || other.prompt == call.prompt || (like.is_empty() && !is_known_to_guide(other))
+            other.label == call.label
+                || other.prompt == call.prompt
+                || (like.is_empty() && !is_known_to_guide(other) && !self.has_better_claimant(other, call))
         };
         let edited = detour.first().filter(is_edited);
         if let Some(edited) = edited.filter(|edited| !edited.is_cached()) {
             self.witnesses.claim(edited.key);
             return self.put(call, edited);
         }
-        let near =
-            like.iter().take(2).find_map(|offset| Some((*offset, Some(self.witnesses.prove_near(*offset, call)?))));
-        if let Some((offset, proof)) =
-            near.or(like.first().filter(|_| live_here.is_none()).map(|offset| (*offset, None)))
-        {
-            let mut found = self.witnesses.take(offset, call.prev, call.lane, proof);
+        let near = |offset: &usize| Some((*offset, call.prev, Some(self.witnesses.prove_near(*offset, call)?)));
+        let found = like.iter().take(2).find_map(near).or_else(|| {
+            let offset = *like.first().filter(|_| live_here.is_none())?;
+            let elsewhere = self.witnesses.prove_elsewhere(offset, call, &self.recent);
+            Some(elsewhere.map_or((offset, call.prev, None), |(prev, proof)| (offset, prev, Some(proof))))
+        });
+        if let Some((offset, prev, proof)) = found {
+            let mut found = self.witnesses.take(offset, prev, call.lane, proof);
             found.options = if found.basis == Basis::Inferred { call.options.clone() } else { found.options };
+            if prev != call.prev {
+                // Its input is proven, but not the lane and the neighbours that this trace gives it.
+                (call.prev, found.basis) = (prev, Basis::Inferred);
+            }
             return self.put(call, &found);
         }
         edited.is_some_and(|served| self.put(call, served))
+    }
+
+    /// Whether `real` starts more like a nearby call of the guide that is changed too, as the one after a new call is.
+    fn has_better_claimant(&self, real: &Call, call: &Call) -> bool {
+        let shared = |other: &Call| other.prompt.bytes().zip(real.prompt.bytes()).take_while(|(a, b)| a == b).count();
+        let mut next = self.guide.iter().skip(call.index.offset()).take(LONGEST_DETOUR);
+        let (own, was_made) = (shared(call), |other: &Call| self.witnesses.has_prompt(&other.prompt));
+        next.any(|other| other.site != call.site && shared(other) > own && !was_made(other))
     }
 
     fn is_proved_as(&mut self, call: &mut Call, among: &[usize]) -> bool {
@@ -196,18 +227,18 @@ impl<'a, 'w> Guided<'a, 'w> {
 
 impl Cache for Guided<'_, '_> {
     fn look_up(&mut self, call: &mut Call) -> Lookup {
-        if self.correct(call) { self.look_up_known(call) } else { Lookup::Omit(self.answer_for(call)) }
+        if !self.correct(call) {
+            return Lookup::Omit(self.answer_for(call));
+        }
+        self.recent.extend([call.prev, call.key.into()]);
+        self.look_up_known(call)
     }
 
-    fn call_ended(&mut self, call: &Call) {
-        self.journal.call_ended(call);
+    fn inner(&self) -> Option<&dyn Cache> {
+        Some(&self.journal)
     }
 
-    fn result_delivered(&mut self, call: CallIndex) {
-        self.journal.result_delivered(call);
-    }
-
-    fn reuse_ended(&self) -> Option<CallIndex> {
-        self.journal.reuse_ended()
+    fn inner_mut(&mut self) -> Option<&mut dyn Cache> {
+        Some(&mut self.journal)
     }
 }

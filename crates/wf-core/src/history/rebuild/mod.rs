@@ -6,6 +6,7 @@
 
 mod guided;
 mod options;
+mod places;
 mod witnesses;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::options;
+use super::{options, places};
 use crate::history::Recorded;
 use crate::key::Link;
 use crate::trace::{Basis, LaneId, MissReason};
@@ -14,6 +14,10 @@ use crate::{Call, CallIndex, Json, Key, Options, Run, Trace};
 /// How many calls are tried at each place, of those that might stand there. `started` order is nearly call order.
 const TRIED: usize = 6;
 const MOST_KNOWN_OPTIONS: usize = 16;
+/// How many bytes are hashed, in all, to find where calls stood that were not where the guide has them.
+const SEARCHED_BYTES: usize = 16 << 20;
+/// What a hash costs besides its prompt.
+const BYTES_A_TRY: usize = 400;
 
 /// The prompt and options that give a recorded key.
 pub(super) type Proof = (Arc<str>, Options);
@@ -29,6 +33,7 @@ pub(super) struct Witnesses<'a> {
     by_prompt: Option<FxHashMap<&'a str, BTreeSet<usize>>>,
     /// Transcripts do not hold options, so those of related launches are tried.
     known_options: Vec<Options>,
+    bytes_left: usize,
 }
 
 impl<'a> Witnesses<'a> {
@@ -41,8 +46,16 @@ impl<'a> Witnesses<'a> {
         }
         let by_key = (0..).zip(&recorded.calls).map(|(offset, call)| (call.attempt.key, offset)).collect();
         let unplaced = (0..recorded.calls.len()).collect();
-        let mut witnesses =
-            Self { run, recorded, unplaced, by_key, by_label: FxHashMap::default(), by_prompt: None, known_options };
+        let mut witnesses = Self {
+            run,
+            recorded,
+            unplaced,
+            by_key,
+            by_label: FxHashMap::default(),
+            by_prompt: None,
+            known_options,
+            bytes_left: SEARCHED_BYTES,
+        };
         witnesses.by_label = witnesses.index(Self::label);
         witnesses
     }
@@ -63,6 +76,16 @@ impl<'a> Witnesses<'a> {
 
     pub fn prompt(&self, offset: usize) -> Option<&'a str> {
         self.run.opening(self.recorded.calls[offset].attempt.agent?)?.prompt.as_deref()
+    }
+
+    /// Only once [`Self::like`] has been asked.
+    pub fn has_prompt(&self, prompt: &str) -> bool {
+        self.by_prompt.as_ref().is_some_and(|index| index.contains_key(prompt))
+    }
+
+    /// Whether it is known to fail before it gets an agent, which older clients do not journal.
+    pub fn left_no_row(&self, call: &Call) -> bool {
+        self.recorded.stillborn_row(call).is_some()
     }
 
     pub fn offset_of(&self, key: Key) -> Option<usize> {
@@ -108,6 +131,18 @@ impl<'a> Witnesses<'a> {
             self.recorded.calls[offset].attempt.agent.and_then(|agent| self.run.location.transcript(agent));
         let meta = transcript.and_then(|path| Json::read(&path.with_extension("meta.json")).ok());
         self.prove_with(offset, hint.prev, Some(hint), options::near(&hint.options, meta).iter())
+    }
+
+    /// Where a call with the options of `hint` stood, if not where `hint` does. `recent` are places on the way there.
+    pub fn prove_elsewhere(&mut self, offset: usize, hint: &Call, recent: &[Link]) -> Option<(Link, Proof)> {
+        let cost = self.prompt(offset).unwrap_or(&hint.prompt).len() + BYTES_A_TRY;
+        let mut tries = 0;
+        let found = places::near(&self.recorded.calls, offset, hint.prev, recent)
+            .take(self.bytes_left / cost)
+            .inspect(|_| tries += 1)
+            .find_map(|prev| Some((prev, self.prove_with(offset, prev, Some(hint), [&hint.options].into_iter())?)));
+        self.bytes_left -= tries * cost;
+        found
     }
 
     fn prove_with<'o>(
