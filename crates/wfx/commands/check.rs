@@ -68,6 +68,11 @@ impl Args {
             let report = checker
                 .check(script)
                 .map_err(|error| CommandError::new(format!("cannot give the answer of --gate: {error}")))?;
+            if let Some(why) = &report.never_ends {
+                let trouble = CommandError::new(format!("{} came to an end in no run: {why}", path.display()));
+                return Err(trouble
+                    .hint("Look for a loop, a recursion or a wait with no way out. If args end it, pass --args."));
+            }
             Ok(Checked { path: path.clone(), report })
         };
         let checked = self.scripts.par_iter().zip(&scripts).map(check).collect::<Result<Vec<_>>>()?;

@@ -1,7 +1,7 @@
 //! What the stubs did not get to. None of it is a finding: a real agent may well give what the script expects.
 
-use wf_core::Trace;
 use wf_core::trace::Ending;
+use wf_core::{Abort, Trace};
 
 use super::finding::clipped;
 use super::lab::{Lab, Scenario};
@@ -43,6 +43,20 @@ pub fn crash(trace: &Trace) -> Option<&str> {
         None => name.is_some() || error.contains("is not an object") || error.contains("Cannot destructure"),
     };
     is_crash.then_some(error)
+}
+
+/// Why no run came to an end, if none did.
+pub fn never_ends(scenarios: &[Scenario]) -> Option<String> {
+    let why = |scenario: &Scenario| match &scenario.trace.ending {
+        Ending::Aborted(Abort::Unmodelled(_)) => None,
+        Ending::Aborted(abort) => Some(abort.to_string()),
+        Ending::Stalled => Some("the script waits for a promise that nothing will settle".into()),
+        Ending::Threw { error, .. } if error.contains("Maximum call stack") => {
+            Some("the script recurses without end".into())
+        }
+        _ => None,
+    };
+    scenarios.iter().map(why).collect::<Option<Vec<_>>>()?.into_iter().next()
 }
 
 pub fn gaps(lab: &Lab<'_>, scenarios: &[Scenario], findings: &[Finding]) -> Vec<Gap> {

@@ -1,14 +1,14 @@
 //! Runs one script again and again, and keeps what those runs share.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{ChildRef, Engine, NoCache, Reply, VirtualTime, Workflows};
 use wf_core::trace::{Ending, Site};
-use wf_core::{Call, Json, Outcome, Rules, Script, Trace};
+use wf_core::{Call, Json, Limits, Outcome, Rules, Script, Trace};
 use wf_diff::json::{EditError, remove};
 
 use super::answers::{Answers, Question, Rerolls};
@@ -19,6 +19,9 @@ use super::{Checker, Finding, GivenArgs, Place, Seed};
 const CALLS_A_RULE: usize = 24_000;
 /// How often one question is asked again in search of a longer path.
 const REROLLS: u32 = 6;
+
+/// How many more runs may show that only some answers make a script hang.
+const TRIES_AFTER_A_HANG: usize = 3;
 
 /// A first launch in which every agent succeeds.
 pub struct Scenario {
@@ -41,6 +44,8 @@ pub struct Lab<'a> {
     /// The `agent()` lines that any run has reached, by file name.
     reached: Mutex<FxHashSet<(String, u32)>>,
     runs: AtomicUsize,
+    /// The first run met a limit, so the others get a tenth of the time.
+    has_hung: AtomicBool,
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -64,6 +69,7 @@ impl<'a> Lab<'a> {
             children: Mutex::default(),
             reached: Mutex::default(),
             runs: AtomicUsize::new(0),
+            has_hung: AtomicBool::new(false),
         }
     }
 
@@ -93,9 +99,10 @@ impl<'a> Lab<'a> {
         let explore = |(seed, args, passed): &(Seed, Option<Json>, usize)| self.explore(*seed, args, *passed);
         let mut scenarios: Vec<_> = starts.iter().take(1).map(explore).collect();
         // A script that hangs would cost the time limit for each seed.
-        if scenarios.iter().all(|first| !matches!(first.trace.ending, Ending::Aborted(_))) {
-            scenarios.par_extend(starts.par_iter().skip(1).map(explore));
-        }
+        let has_hung = scenarios.iter().any(|first| matches!(first.trace.ending, Ending::Aborted(_)));
+        self.has_hung.store(has_hung, Ordering::Relaxed);
+        let others = starts.par_iter().skip(1).step_by(if has_hung { self.checker.gates.len() + 1 } else { 1 });
+        scenarios.par_extend(others.take(if has_hung { TRIES_AFTER_A_HANG } else { starts.len() }).map(explore));
         scenarios.sort_by_key(|it| (Reverse(it.questions.len()), !matches!(it.trace.ending, Ending::Returned(_))));
         Ok(scenarios)
     }
@@ -142,7 +149,14 @@ impl<'a> Lab<'a> {
     /// For one run.
     pub fn engine(&self) -> Engine<'_> {
         self.runs.fetch_add(1, Ordering::Relaxed);
-        Engine { limits: self.checker.limits, budget: self.checker.budget, workflows: self, ..Engine::new(self.rules) }
+        let limits = self.checker.limits;
+        let time = if self.has_hung.load(Ordering::Relaxed) { limits.time / 10 } else { limits.time };
+        Engine {
+            limits: Limits { time, ..limits },
+            budget: self.checker.budget,
+            workflows: self,
+            ..Engine::new(self.rules)
+        }
     }
 
     pub fn runs(&self) -> usize {

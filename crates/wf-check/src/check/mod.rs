@@ -53,6 +53,8 @@ pub struct Report {
     pub silenced: Vec<Finding>,
     /// What was not fully explored.
     pub gaps: Vec<Gap>,
+    /// Why nothing could be checked, if the script came to an end in no run.
+    pub never_ends: Option<String>,
     /// Calls that end the run if their agent gives no structured output, since nothing catches that.
     pub uncaught: Vec<Place>,
     pub free_prefix: Vec<ArgReach>,
@@ -84,11 +86,12 @@ impl Checker<'_> {
         }
         let lab = Lab::new(self, script);
         let scenarios = lab.scenarios()?;
+        let never_ends = coverage::never_ends(&scenarios);
         let (found, free_prefix): (Vec<_>, _) = rayon::join(
             || rules::ALL.par_iter().map(|rule| rule(&lab, &scenarios)).collect(),
             || prefix::map(&lab, &scenarios),
         );
-        let mut report = Report { free_prefix, ..Report::default() };
+        let mut report = Report { free_prefix, never_ends, ..Report::default() };
         for found in found {
             report.findings.extend(found.findings);
             report.gaps.extend(found.gaps);

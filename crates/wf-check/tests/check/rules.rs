@@ -331,3 +331,16 @@ fn made_up_args_pass_the_scripts_own_patterns() {
         "if (!args.sha || !/^[0-9a-f]{7}$/.test(args.sha)) throw new Error('no hash')\nawait agent(`Read ${args.sha}`)";
     assert!(checker("", &[]).check(&script(body)).unwrap().gaps.is_empty());
 }
+
+#[test]
+fn a_script_that_ends_in_no_run_is_not_passed() {
+    let limits = wf_core::Limits { time: std::time::Duration::from_millis(500), ..Default::default() };
+    let never_ends = |body: &str| Checker { limits, ..checker("", &[]) }.check(&script(body)).unwrap().never_ends;
+    for body in
+        ["for (;;);", "await agent('Go.'); for (;;);", "await new Promise(() => {})", "const f = () => f() + 1; f()"]
+    {
+        assert!(never_ends(body).is_some(), "{body}");
+    }
+    let only_some_answers = script(&answered("", "if (r.ok) await new Promise(() => {})"));
+    assert_eq!(checker("", &[]).check(&only_some_answers).unwrap().never_ends, None);
+}

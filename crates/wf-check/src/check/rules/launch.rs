@@ -101,7 +101,7 @@ fn stray_backtick(text: &str, error: usize) -> Option<usize> {
             && !after.contains(['\n', ',', ')'])
             && !text[..bare[*nth]].trim_end().ends_with(['(', '=', ',', '+'])
     };
-    let nth = suspects.clone().find(mends).or_else(|| suspects.take(2).filter(runs_into_prose).last())?;
+    let nth = suspects.clone().find(mends).or_else(|| suspects.take(2).filter(runs_into_prose).max())?;
     // A fence is three in a row.
     Some(text[..bare[nth]].trim_end_matches('`').len())
 }
