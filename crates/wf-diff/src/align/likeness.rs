@@ -42,7 +42,8 @@ impl Words<'_> {
                 false => [prompt, &[]],
             };
             // Scripts without spaces between words are cut at one byte value in eight, which an edit does not shift.
-            let parts = |byte: &u8| if byte.is_ascii() { !byte.is_ascii_alphanumeric() } else { byte % 8 == 0 };
+            let parts =
+                |byte: &u8| if byte.is_ascii() { !byte.is_ascii_alphanumeric() } else { byte.is_multiple_of(8) };
             let words = ends.into_iter().flat_map(|end| end.split(parts)).filter(|word| !word.is_empty());
             let mut hashes: Vec<u64> = words.map(|word| FxBuildHasher.hash_one(word)).collect();
             hashes.sort_unstable();

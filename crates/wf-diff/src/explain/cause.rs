@@ -152,9 +152,14 @@ impl Comparison<'_> {
         let (old_spots, new_spots) = Spots::of_both(was, now);
         let Some(here) = call.site.and_then(|site| new_spots.at(site)) else { return Vec::new() };
         let made: rustc_hash::FxHashSet<_> = now.calls.iter().filter_map(|call| new_spots.at(call.site?)).collect();
+        // A helper's line says nothing of where it is called from, but lines that were only added removed no call.
+        let patches = self.script_patches();
+        let only_adds =
+            !patches.is_empty() && patches.iter().all(|it| it.was.is_empty()) && self.arg_changes().is_empty();
         let is_ahead = |old: &&Call| {
             let spot = old.site.and_then(|site| old_spots.at(site));
-            spot.is_some_and(|spot| spot.is_kept() && here.is_at_or_above(spot) && !made.contains(&spot))
+            (only_adds && old.index >= call.index)
+                || spot.is_some_and(|spot| spot.is_kept() && here.is_at_or_above(spot) && !made.contains(&spot))
         };
         unmade.filter(is_ahead).collect()
     }

@@ -101,6 +101,19 @@ fn moving_a_call_is_told_from_removing_one() {
     assert_eq!(cause("['a', 'b']", "['a']"), None);
 }
 
+#[test]
+fn calls_made_through_a_helper_lie_ahead_of_a_new_gate() {
+    let body = |gate| {
+        format!("const step = l => agent(l, {{ label: `step:${{l}}` }})\n{gate}for (const l of 'abcd') await step(l)")
+    };
+    let [old, mut new] = ["", "if (await step('ask') !== 'yes') return\n"]
+        .map(|gate| launch(script(&body(gate)), None, 1, client(true)));
+    new.trace.had_stand_ins = true;
+    let comparison = comparison(&old, &new, client(true));
+    assert_eq!(comparison.unreached(&new.trace.calls[0]).len(), 4);
+    assert_eq!(comparison.diagnose(CallIndex::FIRST).cause, Cause::CallAdded);
+}
+
 /// One call of a random script, on a line of its own.
 #[derive(Clone, Debug)]
 struct Line {
