@@ -11,6 +11,11 @@ use wf_core::files::transcript::Closing;
 use wf_core::key::Link;
 use wf_core::{Call, Json, Key, Options, Outcome, Rules, Script, Trace};
 use wf_diff::Alignment;
+use wf_diff::text::TextChange;
+
+/// As in the `wfx` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const CALLS: u64 = 1000;
 
@@ -109,5 +114,15 @@ fn alignment(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, scheduler, keys, reading, alignment);
+fn byte_diff(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("byte-diff");
+    for lines in [100, 25_000] {
+        let was: String = (0..lines).map(|n| format!("Line {n:06} of a prompt that quotes a log.\n")).collect();
+        let now = was.replace(&format!("Line {:06} of", lines * 3 / 4), "Line\u{A0}of");
+        group.throughput(Throughput::Bytes(was.len() as u64));
+        group.bench_function(was.len().to_string(), |bench| bench.iter(|| TextChange::between(&was, &now).unwrap()));
+    }
+}
+
+criterion_group!(benches, scheduler, keys, reading, alignment, byte_diff);
 criterion_main!(benches);

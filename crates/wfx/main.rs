@@ -26,6 +26,10 @@ use crate::commands::{Command, hook};
 use crate::context::Context;
 use crate::error::CommandError;
 
+/// A replay is mostly small allocations, and the first touch of their pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Explain, price and save the cache misses of Claude Code workflow resumes.
 ///
 /// wfx reads Claude Code's own files. It works offline, never calls a model, and never changes a run.

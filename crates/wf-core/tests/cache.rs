@@ -202,3 +202,30 @@ proptest! {
         prop_assert_eq!(served("wf_paid", "another-session"), vec![false; results.len()]);
     }
 }
+
+#[test]
+fn a_schema_that_the_script_changes_between_calls_is_keyed_as_it_is_then() {
+    let changes = [
+        "S.required.push('b')",
+        "S.required.length = 1",
+        "S.properties.a.type = 'number'",
+        "S.title = 'T'",
+        "S.title = undefined",
+        "S.properties.a = []",
+        "S.properties.a = {}",
+        "S.properties.a = new Date(0)",
+        "O.model = 'haiku'",
+        "delete S.required",
+        "S.required = [undefined]",
+    ];
+    let keyed = |options: &str| {
+        let calls = changes.map(|change| format!("await agent('Go.', {options}); {change}\n")).concat();
+        let start =
+            "const S = { type: 'object', properties: { a: { type: 'string' } }, required: ['a'] }, O = { schema: S }";
+        let trace = launch(&script_of(&format!("{start}\n{calls}await agent('Go.', {options})")), Rules::newest(), 0);
+        trace.calls.into_iter().map(|call| call.options).collect::<Vec<_>>()
+    };
+    let shared = keyed("O");
+    assert!(shared.len() == changes.len() + 1 && shared.windows(2).all(|pair| pair[0] != pair[1]), "{shared:#?}");
+    assert_eq!(shared, keyed("JSON.parse(JSON.stringify(O))"));
+}

@@ -1,10 +1,10 @@
 //! Where a page may be written, and writing it whole.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use wf_check::fixture::{Existing, write_whole};
 use wf_core::Run;
 use wf_core::files::Store;
 
@@ -12,7 +12,6 @@ use crate::error::{CommandError, Result};
 
 /// A file that a page may be written to.
 pub struct Target {
-    given: PathBuf,
     /// With no link left in it.
     real: PathBuf,
 }
@@ -22,18 +21,11 @@ impl Target {
         let real = resolved(&store.cwd.join(path)).map_err(|error| cannot_write(path, error))?;
         let refusal = refusal(&real, run, store);
         let refused = |why| cannot_write(path, why).hint("Name a new file, such as -o report.html in your project.");
-        refusal.map_or(Ok(Self { given: path.to_owned(), real }), |why| Err(refused(why)))
+        refusal.map_or(Ok(Self { real }), |why| Err(refused(why)))
     }
 
     pub fn write(&self, page: &str) -> Result<()> {
-        let write = || {
-            let mut draft = NamedTempFile::new_in(self.real.parent().unwrap_or(&self.real))?;
-            draft.write_all(page.as_bytes())?;
-            draft.as_file().sync_all()?;
-            draft.persist(&self.real)?;
-            io::Result::Ok(())
-        };
-        write().map_err(|error| cannot_write(&self.given, error))
+        Ok(write_whole(&self.real, page, Existing::Replace)?)
     }
 }
 

@@ -72,7 +72,14 @@ impl<'r> History<'r> {
 
     /// What the client would do: the journal serves calls while its rules allow, and stand-ins answer the rest.
     pub fn plan(&self, resume: &Resume) -> Trace {
-        self.plan_against(self.rows_for(resume), &resume.inputs)
+        const WORTH_A_THREAD: usize = 200;
+        std::thread::scope(|scope| {
+            // A prediction is only trusted after a replay of the last launch, which can run meanwhile.
+            if self.run.journal.rows.len() > WORTH_A_THREAD {
+                scope.spawn(|| self.last());
+            }
+            self.plan_against(self.rows_for(resume), &resume.inputs)
+        })
     }
 
     /// The same for a launch that finds `rows` in its journal.

@@ -7,7 +7,7 @@ const TOOL_LISTS = {
 }
 
 export default function (host, rules) {
-  const { parse, stringify } = JSON
+  const { parse, stringify } = JSON, { keys } = Object, { isArray } = Array
 
   // The client's errors come from another realm, so `instanceof Error` is false for them.
   const clientErrorPrototype = { toString: Error.prototype.toString }
@@ -29,19 +29,22 @@ export default function (host, rules) {
 
   // Only plain data gets across: a Map or a Date arrives as `{}`.
   function copy(value, seen) {
-    if (typeof value === 'function') return undefined
-    if (typeof value !== 'object' || value === null) return value
-    if (seen.has(value)) return seen.get(value)
-    const twin = Array.isArray(value) ? [] : {}
-    seen.set(value, twin)
-    if (Array.isArray(value)) {
+    if (typeof value !== 'object' || value === null) return typeof value === 'function' ? undefined : value
+    let twin = seen.get(value)
+    if (twin) return twin
+    if (isArray(value)) {
       checkLength(value)
-      for (let i = 0; i < value.length; i++) twin.push(copy(value[i], seen))
-    } else {
-      for (const name of Object.keys(value)) {
-        const field = value[name]
-        if (typeof field !== 'function' && name !== '__proto__') twin[name] = copy(field, seen)
+      seen.set(value, twin = [])
+      for (let i = 0, { length } = value; i < length; i++) {
+        const item = value[i]
+        twin[i] = typeof item === 'string' ? item : copy(item, seen)
       }
+      return twin
+    }
+    seen.set(value, twin = {})
+    for (let i = 0, names = keys(value); i < names.length; i++) {
+      const name = names[i], field = value[name]
+      if (typeof field !== 'function' && name !== '__proto__') twin[name] = typeof field === 'object' ? copy(field, seen) : field
     }
     return twin
   }
@@ -61,7 +64,23 @@ export default function (host, rules) {
     return list.length ? [...new Set(list)].sort() : undefined
   }
 
-  // Most calls share their options, so each distinct set is sorted and sent to the host once.
+  // Whether `value` would be written as `plain` was, but for the order of keys. A wrong "no" only costs time.
+  function isStill(value, plain) {
+    if (typeof plain !== 'object' || plain === null || typeof value !== 'object' || value === null) return value === plain
+    if (isArray(plain) ? value.length !== plain.length || !isArray(value) : isArray(value) || value.toJSON) return false
+    let unmatched = keys(plain).length
+    for (let i = 0, names = keys(value); i < names.length; i++) {
+      const field = value[names[i]], was = plain[names[i]]
+      if (field === undefined) continue
+      if (field !== was && !isStill(field, was)) return false
+      unmatched--
+    }
+    return unmatched === 0
+  }
+
+  // Most calls share their options, so each distinct set is sorted and sent to the host once. Writing a schema out
+  // costs more than the rest of a call, so one that was seen before is only compared: the script may have changed it.
+  const lastWithSchema = new Map()
   const optionIds = new Map(), plainOptionsId = host.addOptions('{}')
   function keyedOptionsId(options) {
     const { schema, model, agentType, isolation } = options
@@ -71,9 +90,12 @@ export default function (host, rules) {
     if (isPlain) return plainOptionsId
     const keyed = { schema, model, agentType, isolation, effort }
     if (rules.toolListsKeyed) for (const name in TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
+    const last = lastWithSchema.get(schema)
+    if (last && isStill(keyed, last.plain ??= parse(last.written))) return last.id
     const written = stringify(keyed)
     let id = optionIds.get(written)
     if (id === undefined) optionIds.set(written, id = host.addOptions(stringify(sorted(parse(written)))))
+    lastWithSchema.set(schema, { written, id })
     return id
   }
 
