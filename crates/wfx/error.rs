@@ -66,7 +66,7 @@ impl From<Abort> for CommandError {
             Abort::Time(_) => trouble.hint("Look for a loop that never ends, or raise the limit with --time-limit."),
             Abort::Memory(_) => trouble.hint("--memory-limit raises the limit."),
             Abort::Unmodelled(_) => trouble.hint("The script may be fine: this is a limit of wfx."),
-            Abort::Engine(_) => trouble,
+            Abort::Stack | Abort::Engine(_) => trouble,
         }
     }
 }

@@ -38,9 +38,15 @@ fn a_promise_that_nothing_settles_is_trouble() {
 }
 
 #[test]
-fn endless_recursion_is_the_scripts_own_error() {
+fn endless_recursion_is_trouble() {
     let text = plan("const again = () => again() + 1\nagain()", &[]);
-    assert!(text.contains("the script will throw") && text.contains("Maximum call stack size exceeded"), "{text}");
+    assert!(text.contains("recurses without end") && text.ends_with("exit 2"), "{text}");
+}
+
+#[test]
+fn a_plan_leads_with_a_throw_that_is_certain() {
+    let text = plan("throw new Error('no plan')", &[]);
+    assert!(text.starts_with("The script will throw at ") && text.contains(": Error: no plan\n"), "{text}");
 }
 
 #[test]

@@ -45,6 +45,7 @@ pub struct OutlookJson<'a> {
     launch: Option<LaunchNumber>,
     client: ClientVersion,
     refused: bool,
+    will_throw: bool,
     cost: &'a Price<'a>,
     cost_if_restored: Option<Cost>,
     #[serde(flatten)]
@@ -57,8 +58,7 @@ impl<'h> Outlook<'h> {
     pub fn of_plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace, pricing: Pricing<'_>) -> Self {
         let damaged = history.line_that_refuses(resume).map(|line| format!("line {line} of its journal is damaged"));
         let refusal = resume.is_refused_for_missing_journal().then(|| "it finds no journal".into()).or(damaged);
-        let mut caveats = Caveats::of_plan(history, resume, plan);
-        caveats.notes.extend(caveats::certain_throw(plan).map(|how| format!("the script will throw{how}")));
+        let caveats = Caveats::of_plan(history, resume, plan);
         let price = |counterparts: &Counterparts<'_>, explanation: &Explanation, caveats: &mut Caveats| {
             let forecast = Forecast::of_resume(history, plan, counterparts, explanation, pricing);
             forecast.add_notes(caveats);
@@ -133,6 +133,7 @@ impl<'h> Outlook<'h> {
             launch: self.launch.map(|launch| launch.number),
             client: self.subject.side.client,
             refused: self.refusal.is_some(),
+            will_throw: self.will_throw().is_some(),
             cost: &self.price,
             cost_if_restored: self.restored_cost,
             explanation: &self.explanation,
@@ -143,6 +144,7 @@ impl<'h> Outlook<'h> {
     /// The verdict, the cause and the counts.
     pub fn write(&self, page: &mut Page, options: ByteOptions) {
         self.caveats.write_warning(page);
+        self.will_throw().inspect(|how| page.toned(Tone::Warning, format!("The script will throw{how}")));
         let tone = if self.verdict() == Verdict::Finding { Tone::Warning } else { Tone::Strong };
         page.toned(tone, self.launch.map_or_else(|| self.ahead(), |launch| self.afterwards(launch)));
         if self.launch.is_some_and(|launch| !launch.is_resume) {
@@ -164,6 +166,10 @@ impl<'h> Outlook<'h> {
             None => advice.write_ahead(page),
         }
         self.caveats.write_notes(page);
+    }
+
+    fn will_throw(&self) -> Option<String> {
+        caveats::certain_throw(self.subject.side.trace).filter(|_| self.launch.is_none())
     }
 
     fn ahead(&self) -> String {

@@ -21,13 +21,16 @@ impl Default for Limits {
     }
 }
 
-/// Why wfx gave up on a script. The script cannot catch any of these.
+/// Why wfx gave up on a script. The script cannot catch any of these but `Stack`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Abort {
     #[error("the script was still running after {0:?}")]
     Time(Duration),
     #[error("the script needs more than {} MB of memory", .0 >> 20)]
     Memory(usize),
+    /// Unless the script catches it. The client's stack is not the same size, so wfx cannot say that it would throw too.
+    #[error("the script recurses without end, or more than several thousand calls deep")]
+    Stack,
     /// The client would go on, with a value that wfx cannot vouch for.
     #[error("wfx does not model {0}")]
     Unmodelled(String),

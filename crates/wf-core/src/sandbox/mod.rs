@@ -50,9 +50,13 @@ pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> 
     let stack = STACK_BYTES + STACK_MARGIN;
     let ended =
         stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)));
-    match watchdog.abort() {
-        Some(abort) => Ending::Aborted(abort.clone()),
-        None => ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string()))),
+    match (watchdog.abort(), ended) {
+        (Some(abort), _) => Ending::Aborted(abort.clone()),
+        (_, Err(error)) => Ending::Aborted(Abort::Engine(error.to_string())),
+        (_, Ok(Ending::Threw { error, .. })) if error.starts_with("RangeError: Maximum call stack") => {
+            Ending::Aborted(Abort::Stack)
+        }
+        (_, Ok(ending)) => ending,
     }
 }
 
