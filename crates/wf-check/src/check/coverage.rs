@@ -51,9 +51,6 @@ pub fn never_ends(scenarios: &[Scenario]) -> Option<String> {
         Ending::Aborted(Abort::Unmodelled(_)) => None,
         Ending::Aborted(abort) => Some(abort.to_string()),
         Ending::Stalled => Some("the script waits for a promise that nothing will settle".into()),
-        Ending::Threw { error, .. } if error.contains("Maximum call stack") => {
-            Some("the script recurses without end".into())
-        }
         _ => None,
     };
     scenarios.iter().map(why).collect::<Option<Vec<_>>>()?.into_iter().next()

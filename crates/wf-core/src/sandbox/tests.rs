@@ -64,15 +64,15 @@ fn hoarding_runs_out_of_memory_whatever_it_catches() {
 }
 
 #[test]
-fn deep_recursion_is_an_error_of_the_script() {
+fn deep_recursion_is_given_up_on() {
     for body in [
         "const again = () => again() + 1; again()",
         "const again = () => [1, 2].sort(again); again()",
         "let list = []; for (let i = 0; i < 1e5; i++) list = [list]; return list",
     ] {
-        assert!(thrown_by(body).contains("Maximum call stack size exceeded"), "{body}");
+        assert_eq!(run(body).ending, Ending::Aborted(Abort::Stack), "{body}");
     }
-    assert!(thrown_by("JSON.parse('['.repeat(1e6))").contains("Error"));
+    assert!(thrown_by("try { JSON.parse('['.repeat(1e6)) } catch { throw 'caught' }").contains("caught"));
     let ending = run("const sum = n => n && n + sum(n - 1); return sum(3000)").ending;
     assert_eq!(ending, Ending::Returned("4501500".parse().ok()));
 }
