@@ -19,6 +19,8 @@ pub struct Reply {
     pub duration: Millis,
     /// Whether the outcome is a stand-in, so that calls made after it are projected.
     pub is_guess: bool,
+    /// No agent is started, so it ends before any other task runs, whatever the schedule.
+    pub ends_at_once: bool,
 }
 
 impl Reply {
@@ -27,7 +29,7 @@ impl Reply {
     pub const TYPICAL_OUTPUT_TOKENS: u64 = 2_000;
 
     pub fn new(outcome: Outcome) -> Self {
-        Self { outcome, agent: None, duration: Self::TYPICAL_DURATION, is_guess: false }
+        Self { outcome, agent: None, duration: Self::TYPICAL_DURATION, is_guess: false, ends_at_once: false }
     }
 }
 

@@ -258,7 +258,9 @@ impl<'a> Host<'a> {
             let call = &mut self.trace.calls[call.offset()];
             call.started_at = Some(self.queue.now);
             let reply = self.agent.answer(call);
-            if reply.outcome != Outcome::Unsettled {
+            if reply.ends_at_once {
+                self.queue.at_once(ticket);
+            } else if reply.outcome != Outcome::Unsettled {
                 self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));
             }
             (call.agent, *outcome, *is_guess) = (reply.agent, reply.outcome, reply.is_guess);

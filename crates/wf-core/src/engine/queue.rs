@@ -47,6 +47,10 @@ impl Queue {
         self.tasks.insert(self.next_round(Task::Soon, ticket));
     }
 
+    pub fn at_once(&mut self, ticket: Ticket) {
+        self.tasks.insert(Place { at: self.now, round: 0, task: Task::LiveResult, rank: 0, ticket });
+    }
+
     pub fn after_file_read(&mut self, ticket: Ticket) {
         self.tasks.insert(self.next_round(Task::FileRead, ticket));
     }

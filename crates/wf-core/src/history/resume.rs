@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::races::Luck;
 use super::{History, Inputs};
 use crate::engine::{Agent, JournalCache, Reply, Schedule, Stub, VirtualTime};
-use crate::files::journal::Row;
+use crate::files::journal::{Event, Row};
 use crate::trace::Ending;
 use crate::{
     Call, CallIndex, ClientVersion, Error, Identity, Json, Key, Millis, Outcome, Result, Rules, Script, SessionId,
@@ -125,7 +125,14 @@ impl<'r> History<'r> {
     }
 
     pub fn stand_ins(&self) -> StandIns<'_, 'r> {
-        StandIns { history: self, launches: Vec::new(), usual_duration: None }
+        let mut could_not_start = FxHashSet::default();
+        for row in &self.run.journal.rows {
+            match row.event {
+                Event::Failed { key, agent: None, .. } => could_not_start.insert(key),
+                _ => row.key().is_some_and(|key| could_not_start.remove(&key)),
+            };
+        }
+        StandIns { history: self, launches: Vec::new(), usual_duration: None, could_not_start }
     }
 }
 
@@ -141,6 +148,8 @@ pub struct StandIns<'h, 'r> {
     launches: Vec<Answered<'h>>,
     /// For a call that has no duration of its own. `None` if durations do not matter.
     usual_duration: Option<Millis>,
+    /// Calls that last failed for a bad schema or agent type. Both are in the key, so they will fail as quickly again.
+    could_not_start: FxHashSet<Key>,
 }
 
 /// The calls of one launch that have a result.
@@ -192,13 +201,14 @@ impl<'h> StandIns<'h, '_> {
 
 impl Agent for StandIns<'_, '_> {
     fn answer(&mut self, call: &Call) -> Reply {
+        let ends_at_once = self.could_not_start.contains(&call.key);
         let earlier = self.earlier_call(call);
         let agent = earlier.and_then(|earlier| earlier.agent.clone());
         let own_duration = || agent.as_ref().and_then(|agent| self.history.run.duration_of(agent));
         let duration = self.usual_duration.map(|usual| own_duration().unwrap_or(usual));
         let outcome =
             earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
-        Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true }
+        Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true, ends_at_once }
     }
 
     fn output_tokens(&mut self, call: &Call) -> u64 {

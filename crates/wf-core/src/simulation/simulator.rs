@@ -199,6 +199,7 @@ impl Agent for Agents<'_> {
         self.busy.push(Reverse((span.ended, call.index)));
         self.turns.push(Turn { call: call.index, span, after: freed.map(|(_, call)| call), is_guess: known.is_none() });
         Reply {
+            ends_at_once: false,
             outcome: twin.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |twin| twin.outcome.clone()),
             agent: twin.and_then(|twin| twin.agent.clone()),
             duration: span.ended - span.made,
