@@ -21,11 +21,6 @@ fn plan_foresees_every_resume() {
 }
 
 #[test]
-fn cost_adds_up_to_every_bill() {
-    agrees(Section::Cost);
-}
-
-#[test]
 fn cost_agrees_with_every_bill() {
     agrees(Section::Cost);
 }

@@ -54,7 +54,7 @@ impl Wfx<'_> {
 /// The run's id or, if another session has a run of that id too, its folder.
 fn run_of(step: &Step) -> String {
     let Step { observed, .. } = step;
-    let moved = |previous: Step| previous.observed.session_id != observed.session_id;
+    let moved = |previous: Step| observed.resumed.is_some() && previous.observed.session_id != observed.session_id;
     if step.previous().is_ok_and(moved) { step.run_folder().display().to_string() } else { observed.run_id.clone() }
 }
 
