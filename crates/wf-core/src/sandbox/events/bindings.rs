@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rquickjs::function::Opt;
 use rquickjs::{Ctx, Function, Object, Promise, Result, Value};
 
 use super::{Action, AsyncContext, Events, Task, Then};
@@ -41,11 +42,12 @@ impl<'js> Events<'js> {
                          value: Value<'js>,
                          ticks: u8,
                          on_value: Function<'js>,
-                         on_error: Function<'js>| {
-            events.follow(&ctx, value, ticks, Then::Call { on_value, on_error })
+                         on_error: Function<'js>,
+                         tag: Opt<u32>| {
+            events.follow(&ctx, value, ticks, Then::Call { on_value, on_error, tag: tag.0.unwrap_or(0) })
         });
         bind!("afterTicks", |events, ctx: Ctx<'js>, ticks: u8, action: Function<'js>| {
-            let then = Then::Call { on_value: action.clone(), on_error: action };
+            let then = Then::Call { on_value: action.clone(), on_error: action, tag: 0 };
             events.after_ticks(
                 &ctx,
                 ticks,

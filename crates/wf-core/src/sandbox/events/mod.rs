@@ -59,6 +59,8 @@ enum Then<'js> {
     Call {
         on_value: Function<'js>,
         on_error: Function<'js>,
+        /// Passed on as the second argument.
+        tag: u32,
     },
     Settle(Promise<'js>),
 }
@@ -198,8 +200,8 @@ impl<'js> Events<'js> {
         self.enter(ctx, context)?;
         match action {
             Action::React(Then::Restore, _) | Action::NoteWhoQueued => Ok(()),
-            Action::React(Then::Call { on_value, .. }, Ok(value)) => on_value.call((value,)),
-            Action::React(Then::Call { on_error, .. }, Err(error)) => on_error.call((error,)),
+            Action::React(Then::Call { on_value, tag, .. }, Ok(value)) => on_value.call((value, tag)),
+            Action::React(Then::Call { on_error, tag, .. }, Err(error)) => on_error.call((error, tag)),
             Action::React(Then::Settle(promise), settled) => self.settle(ctx, &promise, settled),
             Action::Adopt(promise, source) => self.follow(ctx, source.into_value(), 0, Then::Settle(promise)),
         }

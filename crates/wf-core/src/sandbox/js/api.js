@@ -1,9 +1,7 @@
 // The globals that a script is given, and the launch itself.
 
-const NO_OPTIONS = {}
-
-export default function (host, rules, events, { answer, iterating }, { clientError, toText, keyedOptionsId, cross }, fanOuts) {
-  const { stringify } = JSON
+export default function (host, rules, events, { answer, iterating }, { clientError, toText, keyedOptionsId, plainOptionsId, cross }, fanOuts) {
+  const { stringify } = JSON, { call } = events
   const StackError = Error
 
   let notedLine = 0
@@ -36,11 +34,14 @@ export default function (host, rules, events, { answer, iterating }, { clientErr
     const print = prefix => (...values) => { say(prefix + values.map(shown).join(' ')) }
 
     function agent(prompt, given) {
-      const line = takeLine()
+      const line = notedLine || takeLine()
+      notedLine = 0
       try {
-        const options = Object(given ?? NO_OPTIONS), text = toText(prompt), optionsId = keyedOptionsId(options)
-        const phase = child ? currentPhase : optionalText(options.phase) ?? currentPhase
-        return events.call(text, optionsId, optionalText(options.label), phase, script, line)
+        const text = typeof prompt === 'string' ? prompt : toText(prompt)
+        if (given === undefined || given === null) return call(text, plainOptionsId, undefined, currentPhase, script, line)
+        const optionsId = keyedOptionsId(given), { label, phase } = given
+        const inPhase = child || phase === undefined ? currentPhase : optionalText(phase) ?? currentPhase
+        return call(text, optionsId, typeof label === 'string' ? label : optionalText(label), inPhase, script, line)
       } catch (error) { return refused(error) }
     }
 

@@ -89,7 +89,7 @@ export default function (host, rules) {
       && effort === undefined && options.disallowedTools === undefined && options.bashCommandClamp === undefined
     if (isPlain) return plainOptionsId
     const keyed = { schema, model, agentType, isolation, effort }
-    if (rules.toolListsKeyed) for (const name in TOOL_LISTS) if (name in options) keyed[name] = toolList(options, name)
+    if (rules.toolListsKeyed) for (const name in TOOL_LISTS) keyed[name] = toolList(options, name)
     const last = lastWithSchema.get(schema)
     if (last && isStill(keyed, last.plain ??= parse(last.written))) return last.id
     const written = stringify(keyed)
@@ -99,5 +99,5 @@ export default function (host, rules) {
     return id
   }
 
-  return { clientError, toText, checkLength, keyedOptionsId, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
+  return { clientError, toText, checkLength, keyedOptionsId, plainOptionsId, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
 }

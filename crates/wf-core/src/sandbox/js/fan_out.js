@@ -1,43 +1,51 @@
 // parallel() and pipeline(). The tick counts are the client's: they set the order of calls among cached branches.
+//
+// Slots share their callbacks and are told apart by index, since a closure costs as much as a call's key.
 
 export default function (host, rules, events, { answer }, { clientError, checkLength, cross }) {
   const { afterTicks, enter, follow, tracksWaits } = events
-  const isFunction = value => typeof value === 'function'
+  const promiseTakesLonger = rules.awaitWrap === 'none'
   const refuse = message => { throw clientError('TypeError', message) }
 
   function checkRoom(list) {
+    checkLength(list)
     const refusal = list.length && host.refusalAtCap()
     if (refusal) throw clientError(...refusal)
   }
 
-  function take(value, next, fail) {
-    follow(value, rules.awaitWrap === 'none' && value instanceof Promise ? 3 : 2, next, fail)
+  function areFunctions(list) {
+    for (let i = 0; i < list.length; i++) if (typeof list[i] !== 'function') return false
+    return true
   }
 
-  // `checked` gives the items or throws; `startSlot(item, index, done, fail)` runs one of them.
-  function fanOut(kind, script, line, checked, startSlot) {
-    const parent = events.lane(), waits = events.waits(), id = host.fork(parent, kind, script, line)
+  const take = !promiseTakesLonger ? follow : (value, ticks, next, fail, index) =>
+    follow(value, value instanceof Promise ? ticks + 1 : ticks, next, fail, index)
+
+  // `checked` gives the items or throws. `starter(items, done, fail)` gives a function that starts the slot at an index.
+  function fanOut(kind, script, line, checked, starter) {
+    const parent = events.lane(), waits = tracksWaits ? events.waits() : 0, id = host.fork(parent, kind, script, line)
     return answer(finish => host.nextTask(events.defer(() => {
       try {
-        const items = checked(), results = new Array(items.length), failures = []
-        let running = items.length, gathered = waits
+        const items = checked(), { length } = items, results = new Array(length).fill(null)
+        let running = length, gathered = waits, failures
         if (!running) return finish(() => results)
-        const end = (index, value) => {
+        const done = (value, index) => {
           results[index] = value
           if (tracksWaits) gathered = events.alsoAfter(gathered)
           if (--running) return
           enter(parent, gathered)
           afterTicks(kind === 'parallel' ? 1 : 2, () => finish(() => {
             host.join(id)
-            failures.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
+            failures?.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
             return cross(results)
           }))
         }
-        const firstLane = host.openSlots(id, items.length)
-        items.forEach((item, index) => {
+        const start = starter(items, done, (error, index) => { (failures ??= [])[index] = error; done(null, index) })
+        const firstLane = host.openSlots(id, length)
+        for (let index = 0; index < length; index++) {
           enter(firstLane + index, waits)
-          startSlot(item, index, value => end(index, value), error => { failures[index] = error; end(index, null) })
-        })
+          start(index)
+        }
       } catch (error) {
         enter(parent, waits)
         finish(() => { throw error })
@@ -45,36 +53,37 @@ export default function (host, rules, events, { answer }, { clientError, checkLe
     })))
   }
 
+  const failLater = (fail, error, index) => afterTicks(3, () => fail(error, index))
+
+  const thunkStarter = (thunks, done, fail) => index => {
+    let value
+    try { value = (0, thunks[index])() } catch (error) {
+      if (!rules.thunkThrowGivesNull) throw error
+      return failLater(fail, error, index)
+    }
+    take(value, 2, done, fail, index)
+  }
+
   const parallel = (script, line, thunks) => fanOut('parallel', script, line, () => {
     if (!Array.isArray(thunks)) refuse('parallel() expects an array of functions')
-    checkLength(thunks)
     checkRoom(thunks)
-    const list = [...thunks]
-    if (!list.every(isFunction)) refuse('parallel() expects an array of functions, not promises. Wrap each call: () => agent(...)')
-    return list
-  }, (thunk, _, done, fail) => {
-    let value
-    try { value = thunk() } catch (error) {
-      if (!rules.thunkThrowGivesNull) throw error
-      return afterTicks(3, () => fail(error))
-    }
-    take(value, done, fail)
-  })
+    if (!areFunctions(thunks)) refuse('parallel() expects an array of functions, not promises. Wrap each call: () => agent(...)')
+    return [...thunks]
+  }, thunkStarter)
 
   const pipeline = (script, line, items, stages) => fanOut('pipeline', script, line, () => {
     if (!Array.isArray(items)) refuse('pipeline() expects an array as the first argument')
-    checkLength(items)
     checkRoom(items)
-    if (items.length && !stages.every(isFunction)) refuse('pipeline() stages must be functions: pipeline(items, item => ..., result => ...)')
+    if (items.length && !areFunctions(stages)) refuse('pipeline() stages must be functions: pipeline(items, item => ..., result => ...)')
     return [...items]
-  }, (item, index, done, fail) => {
-    let stage = 0
-    const advance = value => {
-      if (value === null || stage === stages.length) return done(value)
-      try { take(stages[stage++](value, item, index), advance, fail) } catch (error) { afterTicks(3, () => fail(error)) }
+  }, (items, done, fail) => {
+    const nextStage = new Array(items.length).fill(0)
+    const advance = (value, index) => {
+      const stage = stages[nextStage[index]++]
+      if (value === null || stage === undefined) return done(value, index)
+      try { take(stage(value, items[index], index), 2, advance, fail, index) } catch (error) { failLater(fail, error, index) }
     }
-    if (rules.hardenedSandbox && item instanceof Promise) take(item, advance, fail)
-    else advance(item)
+    return index => rules.hardenedSandbox && items[index] instanceof Promise ? take(items[index], 2, advance, fail, index) : advance(items[index], index)
   })
 
   return { parallel, pipeline }
