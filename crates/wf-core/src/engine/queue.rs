@@ -47,8 +47,10 @@ impl Queue {
         self.tasks.insert(self.next_round(Task::Soon, ticket));
     }
 
+    /// Before any other task or, if a cached result is already due, just after its round.
     pub fn at_once(&mut self, ticket: Ticket) {
-        self.tasks.insert(Place { at: self.now, round: 0, task: Task::LiveResult, rank: 0, ticket });
+        let place = self.next_round(Task::LiveResult, ticket);
+        self.tasks.insert(if self.held.is_empty() { Place { round: 0, ..place } } else { place });
     }
 
     pub fn after_file_read(&mut self, ticket: Ticket) {
