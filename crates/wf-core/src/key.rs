@@ -26,6 +26,9 @@ impl Hash {
             match part {
                 Part::Text(text) => hasher.update(text),
                 Part::Link(link) => link.feed(&mut hasher),
+                Part::Slot(slot) => {
+                    ["slot:", itoa::Buffer::new().format(slot)].into_iter().for_each(|text| hasher.update(text))
+                }
             }
         }
         Self(hasher.finalize().into())
@@ -45,6 +48,7 @@ impl Hash {
 enum Part<'a> {
     Text(&'a str),
     Link(Link),
+    Slot(usize),
 }
 
 /// What a journal files a result under.
@@ -90,7 +94,7 @@ impl Link {
     }
 
     pub fn slot(self, kind: FanOutKind, slot: usize) -> Self {
-        Self::Mark(Hash::of(self, [kind.name(), &format!("slot:{slot}")].map(Part::Text)))
+        Self::Mark(Hash::of(self, [Part::Text(kind.name()), Part::Slot(slot)]))
     }
 
     pub fn join(self, kind: FanOutKind, ends: impl IntoIterator<Item = Self>) -> Self {

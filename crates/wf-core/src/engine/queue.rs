@@ -47,10 +47,10 @@ impl Queue {
         self.tasks.insert(self.next_round(Task::Soon, ticket));
     }
 
-    /// Before any other task or, if a cached result is already due, just after its round.
+    /// Before any other task or, while cached results wait for their turn, after the last round of them.
     pub fn at_once(&mut self, ticket: Ticket) {
-        let place = self.next_round(Task::LiveResult, ticket);
-        self.tasks.insert(if self.held.is_empty() { Place { round: 0, ..place } } else { place });
+        let round = if self.held.is_empty() { 0 } else { usize::MAX };
+        self.tasks.insert(Place { at: self.now, round, task: Task::LiveResult, rank: 0, ticket });
     }
 
     pub fn after_file_read(&mut self, ticket: Ticket) {

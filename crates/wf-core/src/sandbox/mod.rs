@@ -96,7 +96,7 @@ fn drive<'js>(
     let (host, event_loop) = (bindings::host_object(ctx, shared)?.into_value(), events.object(ctx)?.into_value());
     let boundary: Value = module!(ctx, "boundary").call((&host, &rules))?;
     let context: Value = module!(ctx, "context").call((&event_loop, &rules, &boundary))?;
-    let fan_outs: Value = module!(ctx, "fan_out").call((&host, &rules, &event_loop, &context, &boundary))?;
+    let fan_outs: Value = module!(ctx, "fan_out").call((&host, &rules, &event_loop, &boundary))?;
     let launch: Function = module!(ctx, "api").call((&host, &rules, &event_loop, &context, &boundary, &fan_outs))?;
     module!(ctx, "jsc").call::<_, ()>((&host, &rules))?;
     module!(ctx, "lockdown").call::<_, ()>((&rules,))?;

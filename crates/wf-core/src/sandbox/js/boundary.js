@@ -49,6 +49,13 @@ export default function (host, rules) {
     return twin
   }
 
+  // The same in place, for a list that no script has seen.
+  function crossEach(list) {
+    if (!rules.hardenedSandbox) return list
+    for (let i = 0, seen; i < list.length; i++) if (typeof list[i] !== 'string') list[i] = copy(list[i], seen ??= new Map())
+    return list
+  }
+
   const sorted = value => Array.isArray(value) ? value.map(sorted)
     : typeof value !== 'object' || value === null ? value
     : Object.fromEntries(Object.keys(value).sort().map(name => [name, sorted(value[name])]))
@@ -99,5 +106,5 @@ export default function (host, rules) {
     return id
   }
 
-  return { clientError, toText, checkLength, keyedOptionsId, plainOptionsId, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
+  return { clientError, toText, checkLength, keyedOptionsId, plainOptionsId, crossEach, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
 }

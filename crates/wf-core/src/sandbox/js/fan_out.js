@@ -2,8 +2,9 @@
 //
 // Slots share their callbacks and are told apart by index, since a closure costs as much as a call's key.
 
-export default function (host, rules, events, { answer }, { clientError, checkLength, cross }) {
-  const { afterTicks, enter, follow, tracksWaits } = events
+export default function (host, rules, events, { clientError, checkLength, crossEach }) {
+  const { afterTicks, enter, follow, fulfil, reject, tracksWaits } = events
+  const { slice } = Array.prototype
   const promiseTakesLonger = rules.awaitWrap === 'none'
   const refuse = message => { throw clientError('TypeError', message) }
 
@@ -24,21 +25,24 @@ export default function (host, rules, events, { answer }, { clientError, checkLe
   // `checked` gives the items or throws. `starter(items, done, fail)` gives a function that starts the slot at an index.
   function fanOut(kind, script, line, checked, starter) {
     const parent = events.lane(), waits = tracksWaits ? events.waits() : 0, id = host.fork(parent, kind, script, line)
-    return answer(finish => host.nextTask(events.defer(() => {
+    const promise = events.newAnswer()
+    host.nextTask(events.defer(() => {
       try {
         const items = checked(), { length } = items, results = new Array(length).fill(null)
         let running = length, gathered = waits, failures
-        if (!running) return finish(() => results)
+        if (!running) return fulfil(promise, results)
         const done = (value, index) => {
           results[index] = value
           if (tracksWaits) gathered = events.alsoAfter(gathered)
           if (--running) return
           enter(parent, gathered)
-          afterTicks(kind === 'parallel' ? 1 : 2, () => finish(() => {
-            host.join(id)
-            failures?.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
-            return cross(results)
-          }))
+          afterTicks(kind === 'parallel' ? 1 : 2, () => {
+            try {
+              host.join(id)
+              failures?.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
+              fulfil(promise, crossEach(results))
+            } catch (error) { reject(promise, error) }
+          })
         }
         const start = starter(items, done, (error, index) => { (failures ??= [])[index] = error; done(null, index) })
         const firstLane = host.openSlots(id, length)
@@ -48,9 +52,10 @@ export default function (host, rules, events, { answer }, { clientError, checkLe
         }
       } catch (error) {
         enter(parent, waits)
-        finish(() => { throw error })
+        reject(promise, error)
       }
-    })))
+    }))
+    return promise
   }
 
   const failLater = (fail, error, index) => afterTicks(3, () => fail(error, index))
@@ -68,14 +73,14 @@ export default function (host, rules, events, { answer }, { clientError, checkLe
     if (!Array.isArray(thunks)) refuse('parallel() expects an array of functions')
     checkRoom(thunks)
     if (!areFunctions(thunks)) refuse('parallel() expects an array of functions, not promises. Wrap each call: () => agent(...)')
-    return [...thunks]
+    return slice.call(thunks)
   }, thunkStarter)
 
   const pipeline = (script, line, items, stages) => fanOut('pipeline', script, line, () => {
     if (!Array.isArray(items)) refuse('pipeline() expects an array as the first argument')
     checkRoom(items)
     if (items.length && !areFunctions(stages)) refuse('pipeline() stages must be functions: pipeline(items, item => ..., result => ...)')
-    return [...items]
+    return slice.call(items)
   }, (items, done, fail) => {
     const nextStage = new Array(items.length).fill(0)
     const advance = (value, index) => {
