@@ -45,3 +45,27 @@ fn plan_says_when_timing_decides_and_only_then() {
     assert!(!warns("child-workflow"));
     assert!(!warns("timers"));
 }
+
+#[test]
+fn a_script_that_claude_edited_is_recovered_from_the_clients_own_rows() {
+    for release in ["2.1.186", "2.1.358"] {
+        let scene = Scene::after("edited-by-claude", release, 4);
+        for (launch, was, now) in [(2, "'array', items", "maxItems: 9"), (3, "maxItems: 9", "maxItems: 5")] {
+            let miss = &scene.json(&["why-miss", &format!("latest@{launch}")])["first_miss"];
+            let holds = |side: &str, text| miss["origins"][0][side].as_str().is_some_and(|line| line.contains(text));
+            assert!(holds("was", was) && holds("now", now) && miss["inferred"] == false, "{release}: {miss}");
+        }
+    }
+}
+
+#[test]
+fn side_effects_are_those_that_the_clients_tools_really_had() {
+    for release in ["2.1.186", "2.1.358"] {
+        let scene = Scene::after("side-effects", release, 1);
+        scene.edit("workflow.js", "Plan the", "Plan a");
+        let plan = scene.json(&["plan"]);
+        let calls = plan["cost"]["side_effects"].as_array().unwrap().iter();
+        let found: Vec<_> = calls.map(|call| format!("{} {}", call["label"], call["effects"][0]["kind"])).collect();
+        assert_eq!(found, [r#""commit" "committed""#, r#""write" "wrote-file""#], "{release}");
+    }
+}

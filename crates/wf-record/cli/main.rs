@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use wf_record::{Case, Checker, Corpus, Fuzzer, Recorder, Release, Report, Section, Status, Step, Verdict};
+use wf_record::{Case, Checker, Corpus, Fuzzer, Recorder, Release, Section, Status, Step};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -141,7 +141,10 @@ fn run(cli: Cli) -> Result<bool> {
     if cli.no_check {
         return Ok(true);
     }
-    let report = bench.check(&steps, repeat)?;
+    let report = match repeat {
+        true => bench.checker.check_with_repeats(&steps, &bench.sections, &bench.recorder)?,
+        false => bench.checker.check(&steps, &bench.sections)?,
+    };
     let clients: BTreeSet<_> = steps.iter().map(|step| step.observed.client).collect();
     println!(
         "{report}\n{} launches, {} of them resumes, on {} release(s)",
@@ -210,18 +213,6 @@ impl Bench {
             println!("{step}: {:?} {} {error:.120}", observed.status, calls.collect::<String>());
         }
         Ok(steps)
-    }
-
-    fn check(&self, steps: &[Step], repeat: bool) -> Result<Report> {
-        let mut report = self.checker.check(steps, &self.sections)?;
-        if repeat {
-            self.recorder.repeat_disputed(&report)?;
-            for outcome in report.outcomes.iter_mut().filter(|outcome| outcome.verdict != Verdict::Agrees) {
-                let again = self.checker.check(std::slice::from_ref(&outcome.step), &[outcome.section])?;
-                outcome.verdict = again.outcomes.into_iter().next().expect("the section still applies").verdict;
-            }
-        }
-        Ok(report)
     }
 }
 

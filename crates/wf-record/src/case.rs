@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 use crate::error::{At, Error, Result};
 use crate::{Release, Section, files};
 
+/// The script's file in the project.
+pub(crate) const SCRIPT: &str = "workflow.js";
+
 /// Files of the project, by path.
 pub type Files = BTreeMap<String, String>;
 
@@ -41,6 +44,8 @@ pub struct Launch {
     /// Replacements in the script, which later launches keep.
     #[serde(skip_serializing_if = "is_default")]
     pub edit: Vec<(String, String)>,
+    /// The tool with which the main conversation changes the script. With none it is changed by hand.
+    pub changed_with: Option<FileTool>,
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
     pub resume: Option<bool>,
@@ -69,6 +74,20 @@ pub struct Launch {
     pub expect: Vec<Expectation>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FileTool {
+    Edit,
+    Write,
+}
+
+/// A call of one of the client's tools.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolUse {
+    pub name: String,
+    pub input: Value,
+}
+
 /// How the mock answers the prompts that hold `pattern`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -78,7 +97,10 @@ pub struct Rule {
     pub reply: Option<Value>,
     #[serde(skip_serializing_if = "is_default")]
     pub delay_ms: u64,
-    /// How many tools the agent calls before it answers.
+    /// The tools that the agent calls first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: Vec<ToolUse>,
+    /// How many files it then reads before it answers.
     #[serde(skip_serializing_if = "is_default")]
     pub tool_calls: usize,
     #[serde(skip_serializing_if = "is_default")]
@@ -137,7 +159,7 @@ impl Case {
         files::write(path, toml::to_string(self).at(path)?)
     }
 
-    /// The project's files at launch `number`, which counts from 1. The script is `workflow.js`.
+    /// The project's files at launch `number`, which counts from 1.
     pub(crate) fn files_at(&self, number: usize) -> Result<Files> {
         let mut script = self.script.clone().unwrap_or_default();
         for launch in &self.launches[..number] {
@@ -151,7 +173,7 @@ impl Case {
         }
         let mut files = self.files.clone();
         files.extend(self.launches[number - 1].files.clone());
-        files.insert("workflow.js".into(), script);
+        files.insert(SCRIPT.into(), script);
         Ok(files)
     }
 

@@ -1,3 +1,5 @@
+//! What can go wrong while recording or checking.
+
 use std::io;
 use std::path::{Path, PathBuf};
 

@@ -1,3 +1,5 @@
+//! A release's number.
+
 use std::fmt;
 use std::str::FromStr;
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::case::SCRIPT;
 use crate::error::{At, Result};
 use crate::{Case, Release, corpus_folder, files, json};
 
@@ -202,7 +203,7 @@ impl Step {
     }
 
     pub fn script(&self) -> PathBuf {
-        self.project().join("workflow.js")
+        self.project().join(SCRIPT)
     }
 
     /// The args that the launch was given, if any.

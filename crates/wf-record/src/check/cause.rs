@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::evidence::Evidence;
-use super::{Check, Trial, holds, same};
+use super::{Check, Trial, Verdict, holds, same};
 use crate::case::Miss;
 use crate::{Observed, ObservedCall, Step};
 
@@ -16,6 +16,7 @@ struct Explanation {
 #[derive(Deserialize)]
 struct Located {
     index: usize,
+    inferred: bool,
     #[serde(flatten)]
     miss: Miss,
 }
@@ -26,18 +27,23 @@ impl Explanation {
     }
 }
 
-pub fn why_miss(trial @ &Trial { wfx, step, seen, .. }: &Trial) -> Check {
+pub fn why_miss(trial @ &Trial { wfx, step, seen, .. }: &Trial) -> Check<Verdict> {
     let before: Explanation = wfx.before("why-miss", step)?;
     let after: Explanation = wfx.after("why-miss", step)?;
     as_observed(trial, &before, seen).map_err(|difference| format!("asked before the resume, {difference}"))?;
     as_observed(trial, &after, &step.observed).map_err(|difference| format!("asked after the resume, {difference}"))?;
     if !trial.is_explainable() {
-        return Ok(());
+        return Ok(Verdict::Agrees);
     }
-    if first_live(seen) == first_live(&step.observed) {
-        same("first miss, before against after", before.first(), after.first())?;
+    if let Some((miss, (_, call))) = after.first().zip(first_live(&step.observed)) {
+        is_plausible(miss, call, step)?;
     }
-    after.first().zip(first_live(&step.observed)).map_or(Ok(()), |(miss, (_, call))| is_plausible(miss, call, step))
+    let is_hedged = [&before, &after].iter().flat_map(|answer| &answer.first_miss).any(|first| first.inferred);
+    match same("first miss, before against after", before.first(), after.first()) {
+        Err(_) if first_live(seen) != first_live(&step.observed) => Ok(Verdict::Agrees),
+        Err(difference) if is_hedged => Ok(Verdict::Undecided(difference.to_string())),
+        compared => compared.map(|()| Verdict::Agrees),
+    }
 }
 
 pub fn diff(trial @ &Trial { wfx, step, seen, .. }: &Trial) -> Check {

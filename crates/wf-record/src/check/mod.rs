@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::report::{Outcome, Report, Verdict};
 use self::wfx::Wfx;
 use crate::case::Expectation;
-use crate::{Case, Observed, Result, Status, Step};
+use crate::{Case, Observed, Recorder, Result, Status, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -88,12 +88,22 @@ impl Checker {
         Ok(Report { outcomes: outcomes.into_iter().flatten().collect() })
     }
 
+    /// The same, but a resume that wfx did not foresee is made again, to tell a fault in wfx from a client that varies.
+    pub fn check_with_repeats(&self, steps: &[Step], sections: &[Section], recorder: &Recorder) -> Result<Report> {
+        let mut report = self.check(steps, sections)?;
+        for outcome in report.outcomes.iter_mut().filter(|outcome| outcome.disagrees() && outcome.section.foresees()) {
+            recorder.add_repeats(&outcome.step)?;
+            *outcome = self.check_step(&outcome.step, &[outcome.section])?.pop().expect("the section still applies");
+        }
+        Ok(report)
+    }
+
     fn check_step(&self, step: &Step, sections: &[Section]) -> Result<Vec<Outcome>> {
         let (case, repeats) = (step.case()?, step.repeats()?);
         let trial = Trial { wfx: Wfx { binary: &self.binary }, case: &case, step, seen: &step.observed };
         let outcome = |&section: &Section| {
             let verdict = match trial.run(section) {
-                Ok(()) => Verdict::Agrees,
+                Ok(verdict) => verdict,
                 // The same files led the client to do what wfx foresaw, at another try.
                 Err(_)
                     if section.foresees()
@@ -111,7 +121,7 @@ impl Checker {
 
 impl Section {
     /// Whether the section judges a prediction, which a client that is not repeatable can defeat.
-    pub fn foresees(self) -> bool {
+    fn foresees(self) -> bool {
         matches!(self, Self::Plan | Self::Cause | Self::Salvage)
     }
 }
@@ -128,15 +138,16 @@ impl Trial<'_> {
             }
     }
 
-    fn run(&self, section: Section) -> Check {
+    fn run(&self, section: Section) -> Check<Verdict> {
         match section {
-            Section::Replay => replay::replay(self),
-            Section::Plan => replay::plan(self),
-            Section::Cause => cause::why_miss(self),
-            Section::Diff => cause::diff(self),
-            Section::Cost => cost::cost(self),
-            Section::Salvage => replay::salvage(self),
+            Section::Replay => replay::replay(self)?,
+            Section::Plan => replay::plan(self)?,
+            Section::Cause => return cause::why_miss(self),
+            Section::Diff => cause::diff(self)?,
+            Section::Cost => cost::cost(self)?,
+            Section::Salvage => replay::salvage(self)?,
         }
+        Ok(Verdict::Agrees)
     }
 
     fn is_checked(&self, section: Section) -> bool {

@@ -1,3 +1,5 @@
+//! What a check found.
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -22,17 +24,21 @@ pub enum Verdict {
     Agrees,
     /// wfx disagrees with the recording, but agrees with a repeat of the launch from the same files.
     ClientVaries,
+    /// `why-miss` names the right call, with two causes that both fit the files, and marks one as inferred.
+    Undecided(String),
     Disagrees(String),
 }
 
-impl Report {
-    pub fn disagreements(&self) -> impl Iterator<Item = &Outcome> {
-        self.outcomes.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Disagrees(_)))
+impl Outcome {
+    pub fn disagrees(&self) -> bool {
+        matches!(self.verdict, Verdict::Disagrees(_))
     }
+}
 
+impl Report {
     /// Whether something was tried, and nothing disagreed.
     pub fn passed(&self) -> bool {
-        !self.outcomes.is_empty() && self.disagreements().next().is_none()
+        !self.outcomes.is_empty() && !self.outcomes.iter().any(Outcome::disagrees)
     }
 }
 
@@ -44,16 +50,20 @@ impl fmt::Display for Report {
             match verdict {
                 Verdict::Agrees => {}
                 Verdict::ClientVaries => writeln!(out, "{section} {step}: the client is not repeatable here")?,
+                Verdict::Undecided(how) => writeln!(out, "{section} {step}: wfx says that it infers this: {how}")?,
                 Verdict::Disagrees(difference) => writeln!(out, "{section} {step}: {difference}")?,
             }
         }
         let scores = sections.iter().map(|(section, verdicts)| {
-            let count = |wanted| verdicts.iter().filter(|verdict| ***verdict == wanted).count();
-            let score = format!("{section} {}/{}", count(Verdict::Agrees), verdicts.len());
-            match count(Verdict::ClientVaries) {
-                0 => score,
-                varying => format!("{score} ({varying} not repeatable)"),
-            }
+            let count = |is_wanted: fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| is_wanted(verdict)).count();
+            let others = [
+                (count(|verdict| *verdict == Verdict::ClientVaries), "not repeatable"),
+                (count(|verdict| matches!(verdict, Verdict::Undecided(_))), "undecided"),
+            ];
+            let others =
+                others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(" ({count} {what})"));
+            let agreed = count(|verdict| *verdict == Verdict::Agrees);
+            format!("{section} {agreed}/{}{}", verdicts.len(), others.collect::<String>())
         });
         match scores.collect::<Vec<_>>() {
             scores if scores.is_empty() => write!(out, "nothing to check"),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::render::{render, tag};
 use super::script::{self, Call, Node, OPTIONS, Shape};
 use crate::Release;
-use crate::case::{Case, Fault, Launch, Rule};
+use crate::case::{Case, Fault, FileTool, Launch, Rule};
 
 #[derive(Debug, Clone)]
 pub struct History {
@@ -19,6 +19,7 @@ pub struct History {
     inline: bool,
     /// Ask for more live slots than the client would take.
     wide: bool,
+    changed_with: Option<FileTool>,
 }
 
 #[derive(Debug, Clone)]
@@ -62,8 +63,17 @@ struct Input {
 
 pub fn history() -> impl Strategy<Value = History> {
     let odds = proptest::bool::weighted;
-    (vec(turn(), 2..=5), script::script(), odds(0.4), odds(0.2), odds(0.5))
-        .prop_map(|(turns, script, varies, inline, wide)| History { script, turns, varies, inline, wide })
+    let tool = select(&[None, None, Some(FileTool::Edit), Some(FileTool::Write)][..]);
+    (vec(turn(), 2..=5), script::script(), odds(0.4), odds(0.2), odds(0.5), tool).prop_map(
+        |(turns, script, varies, inline, wide, changed_with)| History {
+            script,
+            turns,
+            varies,
+            inline,
+            wide,
+            changed_with,
+        },
+    )
 }
 
 fn turn() -> impl Strategy<Value = Turn> {
@@ -133,6 +143,8 @@ impl History {
             if salvages && turn.salvage && number > 1 {
                 let changes = format!("--script workflow.js --args '{}' --client {client}", input.args);
                 launch.before = Some(format!(r#""$WFX" salvage "$RUN_ID" {changes} --json || true"#));
+            } else if number > 1 {
+                launch.changed_with = self.changed_with;
             }
             launches.push(launch);
             text = script;

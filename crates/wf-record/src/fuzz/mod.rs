@@ -4,14 +4,12 @@ mod history;
 mod render;
 mod script;
 
-use std::path::Path;
-
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use self::history::{History, history};
 use crate::error::At;
-use crate::{Case, Checker, Recorder, Release, Result, Section, Step};
+use crate::{Case, Checker, Outcome, Recorder, Release, Result, Section};
 
 /// Turns seeds into cases. The same seed and settings give the same case.
 #[derive(Debug, Clone)]
@@ -48,8 +46,8 @@ impl Fuzzer {
             tries,
             |history| self.case_of(history, seed),
             |case| {
-                let steps = record_and_repeat(recorder, checker, case, self.release(seed), scratch.path())?;
-                Ok(checker.check(&steps, sections)?.disagreements().next().is_some())
+                let steps = recorder.record("shrinking", case, self.release(seed), scratch.path())?;
+                Ok(checker.check_with_repeats(&steps, sections, recorder)?.outcomes.iter().any(Outcome::disagrees))
             },
         )
     }
@@ -65,18 +63,6 @@ fn tree(seed: u64) -> impl ValueTree<Value = History> {
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() });
     history().new_tree(&mut runner).expect("most scripts pass the size filter")
-}
-
-fn record_and_repeat(
-    recorder: &Recorder,
-    checker: &Checker,
-    case: &Case,
-    release: Release,
-    out: &Path,
-) -> Result<Vec<Step>> {
-    let steps = recorder.record("shrinking", case, release, out)?;
-    recorder.repeat_disputed(&checker.check(&steps, &[Section::Plan, Section::Salvage])?)?;
-    Ok(steps)
 }
 
 fn shrunk(

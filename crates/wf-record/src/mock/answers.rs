@@ -21,7 +21,12 @@ pub fn unframed(message: &Value) -> String {
 
 /// One reply. A tool call gets a preamble, so that one message spans two rows of the transcript, as real ones do.
 pub fn blocks(rule: &Rule, round_trip: usize, schema: Option<&Value>, seed: &str) -> Vec<Block> {
-    let call = |tool, input: Value| vec![Block::Text("Working.".into()), Block::ToolUse(tool, input.to_string())];
+    let call =
+        |tool: &str, input: Value| vec![Block::Text("Working.".into()), Block::ToolUse(tool.into(), input.to_string())];
+    if let Some(tool) = rule.tools.get(round_trip) {
+        return call(&tool.name, tool.input.clone());
+    }
+    let round_trip = round_trip - rule.tools.len();
     if round_trip < rule.tool_calls {
         return call("Read", json!({ "file_path": format!("notes-{round_trip}.txt") }));
     }

@@ -1,6 +1,6 @@
 //! A loopback stand-in for the Messages API, which plays both sides of a workflow run.
 //!
-//! To the main conversation it answers with one scripted Workflow tool call. To each of the workflow's agents it
+//! To the main conversation it answers with scripted tool calls, one of them Workflow. To each of the workflow's agents it
 //! answers by the first [`Rule`] that matches the prompt.
 
 mod answers;
@@ -17,13 +17,15 @@ use serde_json::{Value, json};
 pub use self::answers::unframed;
 use self::wire::{Block, Reply};
 use crate::Usage;
-use crate::case::{Fault, Rule};
+use crate::case::{Fault, Rule, ToolUse};
 
 /// How long the agents that are not held get to finish before a run is stopped.
 const SETTLE: Duration = Duration::from_millis(500);
 
 /// What the mock plays during one launch.
 pub struct Play {
+    /// What the main conversation does before it launches the workflow.
+    pub prelude: Vec<ToolUse>,
     /// The Workflow tool's input, as JSON text.
     pub tool_input: String,
     pub rules: Vec<Rule>,
@@ -50,7 +52,7 @@ pub struct Progress {
 
 pub struct MockApi {
     pub address: SocketAddr,
-    play: Play,
+    pub play: Play,
     progress: Mutex<Progress>,
     changed: Condvar,
 }
@@ -111,14 +113,18 @@ impl MockApi {
             now.main_replies += 1;
             now.main_replies - 1
         });
+        if let Some(tool) = self.play.prelude.get(earlier) {
+            return Block::ToolUse(tool.name.clone(), tool.input.to_string());
+        }
+        let earlier = earlier - self.play.prelude.len();
         if earlier == 0 {
-            return Block::ToolUse("Workflow", self.play.tool_input.clone());
+            return Block::ToolUse("Workflow".into(), self.play.tool_input.clone());
         }
         if earlier == 1 && self.play.stops {
             self.wait(Duration::from_secs(20), |now| now.reached_stop || now.task_ended);
             self.wait(SETTLE, |now| now.task_ended);
             if let Some(id) = self.update(|now| now.task_id.clone().filter(|_| !now.task_ended)) {
-                return Block::ToolUse("TaskStop", json!({ "task_id": id }).to_string());
+                return Block::ToolUse("TaskStop".into(), json!({ "task_id": id }).to_string());
             }
         }
         Block::Text("ok".into())

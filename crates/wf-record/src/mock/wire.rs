@@ -11,7 +11,7 @@ use crate::{Usage, json};
 pub enum Block {
     Text(String),
     /// The tool's name, and its input as JSON text.
-    ToolUse(&'static str, String),
+    ToolUse(String, String),
 }
 
 /// The body of a POST. Any other request is answered here.

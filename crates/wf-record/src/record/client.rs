@@ -46,13 +46,13 @@ pub fn run(mut command: Command, api: &MockApi, crash: bool, limit: Duration) ->
                 client.kill().ok();
             }
         });
-        let mut answer = None;
+        let mut results = Vec::new();
         for event in events.split(b'\n').map_while(|line| line.ok()).filter_map(|line| json::parse(&line).ok()) {
             note_task(&event, api);
-            answer = answer.or_else(|| tool_result(&event));
+            results.extend(tool_result(&event));
         }
         api.update(|now| now.over = true);
-        answer
+        results.into_iter().nth(api.play.prelude.len())
     });
     client.wait().at(Path::new(command.get_program()))?;
     Ok(answer.unwrap_or_default())

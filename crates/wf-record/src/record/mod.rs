@@ -1,6 +1,7 @@
 //! Runs a case through a released client against the mock API, and keeps what the client wrote.
 
 mod client;
+mod editing;
 mod isolation;
 mod observe;
 mod session;
@@ -13,7 +14,7 @@ use std::{env, fs};
 
 use self::session::Session;
 use crate::error::{At, Error, Result};
-use crate::{Case, Observed, Outcome, Release, Report, Rule, Step, files};
+use crate::{Case, Observed, Release, Rule, Step, files};
 
 const REPEATS: usize = 8;
 /// The mock can answer before the client has handed out its cached results, as no model does. Some repeats wait.
@@ -56,18 +57,14 @@ impl Recorder {
         Step::read_all(&recording)
     }
 
-    /// Makes each resume that wfx did not foresee several times more, from the same files, and keeps what the client
-    /// did beside the step. A later check can then tell a fault in wfx from a client that is not repeatable.
-    pub fn repeat_disputed(&self, report: &Report) -> Result<()> {
-        for Outcome { step, .. } in report.disagreements().filter(|outcome| outcome.section.foresees()) {
-            let file = step.repeats_file();
-            if !file.exists() {
-                let repeats =
-                    (0..REPEATS).map(|round| self.repeat(step, round % 4 == 3)).collect::<Result<Vec<_>>>()?;
-                files::write(&file, serde_json::to_string_pretty(&repeats).at(&file)?)?;
-            }
+    /// Makes the step's resume several times more, from the same files, and keeps what the client did beside the step.
+    pub(crate) fn add_repeats(&self, step: &Step) -> Result<()> {
+        let file = step.repeats_file();
+        if file.exists() {
+            return Ok(());
         }
-        Ok(())
+        let repeats = (0..REPEATS).map(|round| self.repeat(step, round % 4 == 3)).collect::<Result<Vec<_>>>()?;
+        files::write(&file, serde_json::to_string_pretty(&repeats).at(&file)?)
     }
 
     fn repeat(&self, step: &Step, slowly: bool) -> Result<Observed> {

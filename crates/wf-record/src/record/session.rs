@@ -1,5 +1,6 @@
 //! The launches of one case, one client process each.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
@@ -8,8 +9,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::stage::Stage;
-use super::{Recorder, client, observe, output_of};
-use crate::case::Launch;
+use super::{Recorder, client, editing, observe, output_of};
+use crate::case::{FileTool, Launch, SCRIPT, ToolUse};
 use crate::error::{At, Error, Result};
 use crate::mock::{MockApi, Play};
 use crate::{Case, Observed, Release, Step, files};
@@ -63,6 +64,7 @@ impl<'a> Session<'a> {
         let earlier_rows = resumed.as_ref().map_or(0, |run_id| observe::journal(&folder, run_id).len());
 
         let api = MockApi::start(Play {
+            prelude: launch.changed_with.map_or(Ok(Vec::new()), |tool| self.leave_change_to(tool, number))?,
             tool_input: self.tool_input(number, resumed.as_deref())?,
             rules: [&launch.rules[..], &self.case.rules].concat(),
             number,
@@ -73,6 +75,11 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         let answer = client::run(self.command(launch, is_new, &api), &api, launch.crash, self.recorder.time_limit);
         let progress = api.finish();
+        if files::read(&self.script_file())? != self.script_at(number)?.as_bytes() {
+            return Err(Error::Case(format!(
+                "the client did not leave the script of step {number} as the case has it"
+            )));
+        }
 
         let mut observed = Observed::refused(number, launch.client.unwrap_or(self.release), &self.id, answer?);
         (observed.resumed, observed.before_output) = (resumed, before_output);
@@ -100,6 +107,22 @@ impl<'a> Session<'a> {
         self.case.files_at(number)?.iter().try_for_each(|(name, text)| files::write(&project.join(name), text))
     }
 
+    fn script_file(&self) -> PathBuf {
+        self.stage.project().join(SCRIPT)
+    }
+
+    fn script_at(&self, number: usize) -> Result<String> {
+        Ok(self.case.files_at(number)?.remove(SCRIPT).expect("every launch has a script"))
+    }
+
+    /// Puts the last launch's script back, and gives the tool calls that make this launch's of it.
+    fn leave_change_to(&self, tool: FileTool, number: usize) -> Result<Vec<ToolUse>> {
+        let old = if number == 1 { None } else { Some(self.script_at(number - 1)?) };
+        let file = self.script_file();
+        old.as_ref().map_or_else(|| fs::remove_file(&file).at(&file), |old| files::write(&file, old))?;
+        Ok(editing::tool_calls(tool, &file, old.as_deref(), &self.script_at(number)?))
+    }
+
     fn run_before(&mut self, command: &str) -> Result<String> {
         let mut shell = Command::new("sh");
         shell.args(["-c", command]).current_dir(self.stage.project()).envs(self.wfx_variable());
@@ -113,11 +136,11 @@ impl<'a> Session<'a> {
 
     fn tool_input(&self, number: usize, resumed: Option<&str>) -> Result<String> {
         let launch = &self.case.launches[number - 1];
-        let files = self.case.files_at(number)?;
+        let script = self.script_at(number)?;
         let bad_args = |error| Error::Case(format!("the args of step {number}: {error}"));
         let input = ToolInput {
-            script: launch.inline.then(|| files["workflow.js"].as_str()),
-            script_path: (!launch.inline).then(|| self.stage.project().join("workflow.js")),
+            script: launch.inline.then_some(&script),
+            script_path: (!launch.inline).then(|| self.script_file()),
             args: launch.args.as_deref().map(serde_json::from_str).transpose().map_err(bad_args)?,
             resume_from_run_id: resumed,
         };
@@ -125,11 +148,14 @@ impl<'a> Session<'a> {
     }
 
     fn command(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Command {
+        let Play { prelude, rules, .. } = &api.play;
+        let scripted = prelude.iter().chain(rules.iter().flat_map(|rule| &rule.tools)).map(|tool| &*tool.name);
+        let tools: Vec<&str> = ["Workflow", "TaskStop"].into_iter().chain(scripted).collect();
         let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
         command
             .args(["-p", launch.say.as_deref().unwrap_or("use a workflow")])
             .args([if is_new { "--session-id" } else { "--resume" }, &self.id])
-            .args(["--allowedTools", "Workflow,TaskStop", "--permission-mode", "default"])
+            .args(["--allowedTools", &tools.join(","), "--permission-mode", "default"])
             .args(["--output-format", "stream-json", "--verbose"])
             .current_dir(self.stage.project())
             .env_clear()
