@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::json;
+use walkdir::WalkDir;
 
 use crate::inputs::Inputs;
 use crate::timing::{Process, heading, side_by_side};
@@ -50,12 +51,8 @@ pub fn time(inputs: &Inputs) {
 }
 
 fn link_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        if entry.file_type().unwrap().is_dir() {
-            link_folder(&entry.path(), &to.join(entry.file_name()));
-        } else {
-            fs::hard_link(entry.path(), to.join(entry.file_name())).unwrap();
-        }
+    for entry in WalkDir::new(from).into_iter().map(Result::unwrap) {
+        let link = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_type().is_dir() { fs::create_dir_all(link) } else { fs::hard_link(entry.path(), link) }.unwrap();
     }
 }

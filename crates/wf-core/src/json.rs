@@ -47,6 +47,11 @@ impl Json {
             .map(|text| text.0)
     }
 
+    /// The object or array that this value holds as text, if it is such a string.
+    pub fn in_string(&self) -> Option<Self> {
+        self.as_string().filter(|text| text.trim_start().starts_with(['{', '[']))?.parse().ok()
+    }
+
     /// The value as a tree, for looking inside it. Lone surrogates become U+FFFD.
     pub fn to_value(&self) -> Value {
         serde_json::from_str(self.text())

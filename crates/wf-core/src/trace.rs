@@ -286,15 +286,20 @@ impl Trace {
         self.live_calls().next()
     }
 
-    /// The slot numbers that lead to a lane, outermost first.
-    pub fn slot_path(&self, mut lane: LaneId) -> Vec<usize> {
+    /// Each fan-out, as an offset into [`Self::fan_outs`], and slot that leads to a lane, outermost first.
+    pub fn slots_to(&self, mut lane: LaneId) -> Vec<(usize, usize)> {
         let mut path = Vec::new();
         while let Lane::Slot { fan_out, slot } = self.lanes[lane.0] {
-            path.push(slot);
+            path.push((fan_out, slot));
             lane = self.fan_outs[fan_out].parent;
         }
         path.reverse();
         path
+    }
+
+    /// The slot numbers alone.
+    pub fn slot_path(&self, lane: LaneId) -> Vec<usize> {
+        self.slots_to(lane).into_iter().map(|(_, slot)| slot).collect()
     }
 
     /// Such as `workflow.js:9`.

@@ -62,7 +62,7 @@ impl Args {
         caveats::ensure_it_ran(&plan)?;
         let pricing = Pricing { store: &context.store, prices: &self.prices.read()?, gates: self.gates };
         let outlook = Outlook::of_plan(&history, &resume, &plan, pricing);
-        let runs = outlook.refusal().is_none() && plan.first_miss().is_some();
+        let runs = outlook.refusal.is_none() && plan.first_miss().is_some();
         let mut expected_duration =
             runs.then(|| ExpectedDuration::of(&history, &resume, &plan, context.usual_slots())).flatten();
         expected_duration.iter_mut().for_each(|it| it.is_lower_bound |= outlook.explanation.followers.unreached > 0);

@@ -97,8 +97,10 @@ impl Args {
         let sources: Vec<_> = source_runs.iter().map(|source| History::new(source, settings.clone())).collect();
         let wishes =
             Wishes { keep: self.keep, rerun: self.rerun, supply: self.result, accept_failures: self.accept_failures };
-        let is_usable = history.line_that_refuses(&resume).is_none();
-        let plain = if is_usable { history.plan(&resume) } else { history.plan_against(&[], &resume.inputs) };
+        let plain = match resume.refusal {
+            Some(_) => history.plan_against(&[], &resume.inputs),
+            None => history.plan(&resume),
+        };
         caveats::ensure_it_ran(&plain)?;
         let salvage = Salvage::new(&history, &sources, &resume.inputs, plain, &wishes)?;
         caveats::ensure_it_ran(&salvage.plan)?;

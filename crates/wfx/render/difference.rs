@@ -40,7 +40,7 @@ pub fn write(page: &mut Page, [a, b]: &[String; 2], difference: &Difference, all
     list(page, "Removed calls", &difference.removed, most, call);
     let (following, changed): (Vec<_>, Vec<_>) = difference.changed.iter().partition(|it| it.follows);
     list(page, "Changed calls", &changed, most, |page, it| {
-        page.line(format!("  {}: {}", title(&it.call), explanation::cause_name(it.cause, it.byte_offset)));
+        page.line(format!("  {}: {}", title(&it.call), explanation::causes::name(it.cause, it.byte_offset)));
     });
     list(page, "Calls changed only through earlier results", &following, most, |page, it| call(page, &it.call));
     list(page, "Changed results", &difference.changed_results, most, |page, it| page.line(result_line(it)));

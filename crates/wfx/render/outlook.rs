@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wf_core::files::record::Status;
-use wf_core::history::Resume;
+use wf_core::history::{Resume, ResumeRefusal};
 use wf_core::{ClientVersion, History, Launch, LaunchNumber, Run, RunId, Trace};
 use wf_cost::{Cost, Estimate, Figures, Ledger};
 use wf_diff::explain::{Restored, Subject};
@@ -24,8 +24,7 @@ pub struct Outlook<'h> {
     pub caveats: Caveats,
     /// `None` for a launch that has not happened yet.
     launch: Option<&'h Launch>,
-    /// Why the client would not start the resume at all.
-    refusal: Option<String>,
+    pub refusal: Option<ResumeRefusal>,
     price: Price<'h>,
     /// Of the launch in [`Explanation::if_restored`].
     restored_cost: Option<Cost>,
@@ -56,15 +55,16 @@ pub struct OutlookJson<'a> {
 
 impl<'h> Outlook<'h> {
     pub fn of_plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace, pricing: Pricing<'_>) -> Self {
-        let damaged = history.line_that_refuses(resume).map(|line| format!("line {line} of its journal is damaged"));
-        let refusal = resume.is_refused_for_missing_journal().then(|| "it finds no journal".into()).or(damaged);
         let caveats = Caveats::of_plan(history, resume, plan);
         let price = |counterparts: &Counterparts<'_>, explanation: &Explanation, caveats: &mut Caveats| {
             let forecast = Forecast::of_resume(history, plan, counterparts, explanation, pricing);
             forecast.add_notes(caveats);
             Price::Ahead(Box::new(forecast))
         };
-        Self { refusal, ..Self::new(history, Subject::plan(history, resume, plan), caveats, pricing, price) }
+        Self {
+            refusal: resume.refusal,
+            ..Self::new(history, Subject::plan(history, resume, plan), caveats, pricing, price)
+        }
     }
 
     pub fn of_launch(history: &'h History<'h>, launch: &'h Launch, pricing: Pricing<'_>) -> Self {
@@ -108,10 +108,6 @@ impl<'h> Outlook<'h> {
     /// `None` for a launch that has happened.
     pub fn forecast(&self) -> Option<&Forecast<'h>> {
         if let Price::Ahead(forecast) = &self.price { Some(forecast) } else { None }
-    }
-
-    pub fn refusal(&self) -> Option<&str> {
-        self.refusal.as_deref()
     }
 
     /// In all, and the part that is paid again.

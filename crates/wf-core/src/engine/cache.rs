@@ -108,7 +108,6 @@ enum Reuse {
 pub struct JournalCache<'a> {
     rules: Rules,
     entries: FxHashMap<Key, Entry<'a>>,
-    /// The script and args are the first launch's, and the client looks at that.
     has_first_input: bool,
     reuse_ended: Option<CallIndex>,
 }
@@ -144,10 +143,13 @@ impl<'a> JournalCache<'a> {
         for (key, row) in rows.iter().filter_map(|row| Some((row.key()?, row))) {
             entries.entry(key).or_insert(Entry::new(row)).add(row, &rules);
         }
-        let first_input = rows.iter().find_map(Row::input_hash).filter(|_| rules.journal_order_delivery);
-        let has_first_input = first_input
-            .is_some_and(|first| first == Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()));
-        Self { rules, entries, has_first_input, reuse_ended: None }
+        Self { rules, entries, has_first_input: Self::is_first_input(rows, rules, script, args), reuse_ended: None }
+    }
+
+    /// Whether the script and args are those of the run's first launch, and the client looks at that.
+    pub fn is_first_input(rows: &[Row], rules: Rules, script: &Script, args: Option<&Json>) -> bool {
+        let first = rows.iter().find_map(Row::input_hash).filter(|_| rules.journal_order_delivery);
+        first.is_some_and(|first| first == Hash::of_input(script.text(), args_as_received(&rules, args).as_ref()))
     }
 
     /// Whether the key has a result that is served so long as reuse has not ended.

@@ -74,8 +74,5 @@ impl Engine<'_> {
 
 /// The args that a script gets: newer clients parse a string that holds a JSON object or array.
 pub fn args_as_received(rules: &Rules, sent: Option<&Json>) -> Option<Json> {
-    let sent = sent?;
-    let inner = rules.string_args_parsed.then(|| sent.as_string()).flatten();
-    let parsed = inner.filter(|text| text.trim_start().starts_with(['{', '['])).and_then(|text| text.parse().ok());
-    Some(parsed.unwrap_or_else(|| sent.clone()))
+    sent.map(|sent| rules.string_args_parsed.then(|| sent.in_string()).flatten().unwrap_or_else(|| sent.clone()))
 }

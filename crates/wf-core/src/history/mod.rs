@@ -9,6 +9,7 @@
 //! | `drafts` | A script's earlier texts, from the conversation's edits to its file |
 //! | `rebuild` | The calls of a launch whose script is gone |
 //! | `resume` | The inputs of the next launch, and what it will do |
+//! | `stand_ins` | Guesses at what its live calls will answer |
 
 mod drafts;
 mod races;
@@ -16,13 +17,15 @@ mod rebuild;
 mod recorded;
 mod replay;
 mod resume;
+mod stand_ins;
 mod verify;
 
 use std::sync::OnceLock;
 
 pub use recorded::{Recorded, RecordedCall};
 pub use replay::Replay;
-pub use resume::{Changes, Resume, StandIns};
+pub use resume::{Changes, Resume, ResumeRefusal};
+pub use stand_ins::StandIns;
 pub use verify::Mismatch;
 
 use crate::engine::{Engine, WorkflowFiles};

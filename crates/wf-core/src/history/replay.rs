@@ -141,6 +141,11 @@ impl History<'_> {
         JournalCache::new(self.run.rows_before(launch), Rules::of(inputs.client), &inputs.script, inputs.args.as_ref())
     }
 
+    /// An engine that stops where the launch did. It has no limit on slots, which the recorded order reflects already.
+    pub fn replay_engine(&self, client: ClientVersion, recorded: &Recorded<'_>) -> Engine<'_> {
+        Engine { slots: usize::MAX, stop_at: recorded.stop_at(), ..self.engine(client) }
+    }
+
     pub(super) fn run_recorded(
         &self,
         inputs: &Inputs,
@@ -148,8 +153,6 @@ impl History<'_> {
         mut agent: &Recorded<'_>,
         order: &mut dyn Schedule,
     ) -> Trace {
-        // The recorded order already reflects the slots that the client had.
-        let engine = Engine { slots: usize::MAX, stop_at: agent.stop_at(), ..self.engine(inputs.client) };
-        engine.run(&inputs.script, inputs.args.as_ref(), cache, &mut agent, order)
+        self.replay_engine(inputs.client, agent).run(&inputs.script, inputs.args.as_ref(), cache, &mut agent, order)
     }
 }

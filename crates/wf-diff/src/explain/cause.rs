@@ -1,7 +1,7 @@
 //! What differs about one call. Nothing here runs a script.
 
 use wf_core::files::journal::{Event, Row};
-use wf_core::trace::{Basis, Ending, Lane, LaneId, MissReason};
+use wf_core::trace::{Basis, Ending, LaneId, MissReason};
 use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 
 use super::{CallRef, Comparison, Detail, Miss};
@@ -195,9 +195,9 @@ fn last_feeding<'t>(trace: &'t Trace, call: &Call) -> Option<&'t Call> {
     let feeding = trace.calls[..call.index.offset()].iter().filter(|earlier| feeds(trace, earlier, call));
     // A join takes its slots in their own order, whichever ended last.
     let place =
-        |earlier: &&Call| (trace.rules.lanes && earlier.lane != call.lane).then(|| slots_of(trace, earlier.lane));
+        |earlier: &&Call| (trace.rules.lanes && earlier.lane != call.lane).then(|| trace.slots_to(earlier.lane));
     let last = feeding.clone().next_back()?;
-    let fan_out = |earlier: &Call| slots_of(trace, earlier.lane).first().map(|(fan_out, _)| *fan_out);
+    let fan_out = |earlier: &Call| trace.slots_to(earlier.lane).first().map(|(fan_out, _)| *fan_out);
     if place(&last).is_none() {
         Some(last)
     } else {
@@ -211,15 +211,5 @@ fn feeds(trace: &Trace, earlier: &Call, call: &Call) -> bool {
 }
 
 pub(super) fn are_siblings(trace: &Trace, a: &Call, b: &Call) -> bool {
-    slots_of(trace, a.lane).into_iter().zip(slots_of(trace, b.lane)).any(|(a, b)| a.0 == b.0 && a.1 != b.1)
-}
-
-/// Each fan-out and slot that leads to a lane, outermost first.
-fn slots_of(trace: &Trace, mut lane: LaneId) -> Vec<(usize, usize)> {
-    let mut path = Vec::new();
-    while let Lane::Slot { fan_out, slot } = trace.lanes[lane.0] {
-        path.insert(0, (fan_out, slot));
-        lane = trace.fan_outs[fan_out].parent;
-    }
-    path
+    trace.slots_to(a.lane).into_iter().zip(trace.slots_to(b.lane)).any(|(a, b)| a.0 == b.0 && a.1 != b.1)
 }

@@ -80,8 +80,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn of_plan(history: &'a History<'_>, resume: &'a Resume, plan: &'a Trace) -> Self {
-        let journal = if resume.finds_journal { &history.run.journal.rows[..] } else { &[] };
-        Self { journal, ..Self::new(plan, resume.inputs.args.as_ref(), resume.inputs.client) }
+        Self { journal: history.rows_for(resume), ..Self::new(plan, resume.inputs.args.as_ref(), resume.inputs.client) }
     }
 }
 

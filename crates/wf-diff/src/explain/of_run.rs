@@ -1,6 +1,6 @@
 //! Explains a launch of a run, past or planned, against whichever earlier launch comes closest for each call.
 
-use wf_core::history::Resume;
+use wf_core::history::{Resume, ResumeRefusal};
 use wf_core::trace::{Basis, MissReason};
 use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
 
@@ -27,7 +27,7 @@ impl<'h> Subject<'h> {
     }
 
     pub fn plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
-        let lacks_journal = resume.is_refused_for_missing_journal()
+        let lacks_journal = resume.refusal == Some(ResumeRefusal::NoJournal)
             || (!resume.finds_journal && !history.last().trace.calls.is_empty());
         Self { history, side: Side::of_plan(history, resume, plan), earlier: history.run.launches.len(), lacks_journal }
     }
@@ -41,7 +41,6 @@ impl<'h> Subject<'h> {
         let (run, trace) = (self.history.run, self.side.trace);
         let mut explanation = Explanation {
             counts: counterparts.tally(trace),
-
             oddities: oddities::in_launches(run, &run.launches[..self.earlier]),
             ..Explanation::default()
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{
-    Agent, Cache, ChildRef, Engine, Hit, JournalCache, Lookup, Moment, Reply, Schedule, Stub, Workflows,
+    Agent, Cache, ChildRef, Engine, Hit, JournalCache, Lookup, Moment, Reply, Schedule, Stub, VirtualTime, Workflows,
 };
 use wf_core::trace::{MissReason, Step};
 use wf_core::{Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
@@ -160,7 +160,7 @@ impl Schedule for &Answers<'_> {
         let mut sides = [old, known.new].into_iter().zip(&self.probe.ends);
         let ended = sides
             .find_map(|(call, ends)| Some(Moment { at: call?.ended_at?.max(now), rank: *ends.get(&call?.index)? }));
-        ended.unwrap_or(Moment { at: now + reply.duration, rank: call.index.offset() })
+        ended.unwrap_or_else(|| VirtualTime.finish(call, reply, now))
     }
 }
 

@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use similar::DiffOp;
-use wf_core::engine::args_as_received;
-use wf_core::files::journal::Row;
-use wf_core::key::Hash;
+use wf_core::engine::{JournalCache, args_as_received};
 use wf_core::trace::Site;
 use wf_core::{CallIndex, Json, Outcome, Script};
 
@@ -55,10 +53,8 @@ impl Side<'_> {
     }
 
     pub(super) fn keeps_journal_order(&self) -> bool {
-        let first = self.journal.iter().find_map(Row::input_hash).filter(|_| self.trace.rules.journal_order_delivery);
-        first
-            .zip(self.trace.scripts.first())
-            .is_some_and(|(first, script)| first == Hash::of_input(script.text(), self.received_args().as_ref()))
+        let script = self.trace.scripts.first();
+        script.is_some_and(|script| JournalCache::is_first_input(self.journal, self.trace.rules, script, self.args))
     }
 
     pub(crate) fn received_args(&self) -> Option<Json> {

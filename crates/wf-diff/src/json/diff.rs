@@ -106,8 +106,7 @@ fn is_same_scalar(old: &str, new: &str) -> bool {
 }
 
 fn json_in(scalar: &str) -> Option<Json> {
-    let inner = serde_json::from_str::<Text>(scalar).ok().and_then(|text| text.0.parse::<Json>().ok());
-    inner.filter(|inner| inner.text().starts_with(['{', '[']))
+    scalar.parse::<Json>().ok()?.in_string()
 }
 
 /// `now` with some of its [`changes`] from `was` taken back.
@@ -120,7 +119,7 @@ pub fn undo(was: Option<&Json>, now: Option<&Json>, undone: &[&ValueChange]) -> 
     let (mut json, mut undone) = (now?.clone(), undone.to_vec());
     undone.sort_by_key(|change| (change.kind == ChangeKind::KeyOrder, &change.path.0));
     for change in undone.extract_if(.., |change| change.kind == ChangeKind::BecameString) {
-        json = set(Some(&json), &change.path, &json_in(change.now.as_ref()?.text())?).unwrap_or(json);
+        json = set(Some(&json), &change.path, &change.now.as_ref()?.in_string()?).unwrap_or(json);
     }
     // From the end, so that the indexes of the others still hold.
     for change in undone.iter().rev().filter(|change| change.kind == ChangeKind::Added) {

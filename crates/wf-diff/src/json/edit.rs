@@ -60,8 +60,7 @@ pub fn merge_patch(json: Option<&Json>, patch: &Json) -> Json {
 
 /// The text to edit and how to finish. Args that were sent as a string of JSON are edited inside, and stay a string.
 fn opened(json: &Json) -> (String, fn(String) -> Json) {
-    let inner = json.as_string().and_then(|text| text.parse::<Json>().ok());
-    match inner.filter(|inner| inner.text().starts_with(['{', '['])) {
+    match json.in_string() {
         Some(inner) => (inner.text().into(), |text| Json::of(&Value::String(text))),
         None => (json.text().into(), |text| text.parse().expect("JSON put into JSON is JSON")),
     }

@@ -4,12 +4,12 @@
 //! give the same keys. The journal's order tells them apart.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wf_core::engine::{Agent, Engine, Moment, Reply, Schedule};
+use wf_core::engine::{Agent, Reply};
 use wf_core::files::journal::Row;
 use wf_core::files::{if_present, read_text};
 use wf_core::history::{Recorded, Replay};
 use wf_core::trace::{Basis, Ending};
-use wf_core::{AgentId, Call, History, Json, Key, Launch, Millis, Outcome, Run, Trace};
+use wf_core::{AgentId, Call, History, Json, Key, Launch, Outcome, Run, Trace};
 
 /// Where each agent's rows stand in a run's journal.
 pub(super) struct Timeline<'r> {
@@ -92,14 +92,6 @@ pub(super) fn is_api_error(history: &History<'_>, trace: &Trace, call: &Call) ->
 /// Whether a launch would have made the same calls and ended alike, had each call that threw given `null`.
 /// So it is where a fan-out turned the throw into a `null` slot.
 pub(super) fn null_does_for_a_throw(history: &History<'_>, launch: &Launch, replay: &Replay) -> bool {
-    struct AsRecorded<'a>(&'a Recorded<'a>);
-
-    impl Schedule for AsRecorded<'_> {
-        fn finish(&mut self, call: &Call, _: &Reply, _: Millis) -> Moment {
-            self.0.call(call.key).map(|recorded| recorded.finish).unwrap_or_default()
-        }
-    }
-
     let has_throws = replay.trace.calls.iter().any(|call| matches!(call.outcome, Outcome::Threw(_)));
     let Some(inputs) = replay.inputs().filter(|_| has_throws) else { return false };
     let recorded = Recorded::new(history.run, launch, replay.trace.rules, replay.trace.used_timers);
@@ -109,9 +101,9 @@ pub(super) fn null_does_for_a_throw(history: &History<'_>, launch: &Launch, repl
         }
         reply => reply,
     };
-    let engine = Engine { slots: usize::MAX, stop_at: recorded.stop_at(), ..history.engine(inputs.client) };
     let mut cache = history.cache_at(launch, &inputs);
-    let other = engine.run(&inputs.script, inputs.args.as_ref(), &mut cache, &mut agent, &mut AsRecorded(&recorded));
+    let engine = history.replay_engine(inputs.client, &recorded);
+    let other = engine.run(&inputs.script, inputs.args.as_ref(), &mut cache, &mut agent, &mut &recorded);
     let keys = |trace: &Trace| trace.calls.iter().map(|call| call.key).collect::<FxHashSet<_>>();
     !matches!(other.ending, Ending::Threw { .. })
         && other.ending == replay.trace.ending

@@ -11,7 +11,7 @@ use wf_core::engine::{Cache, Hit, Lookup};
 use wf_core::trace::{Basis, LaneId, MissReason};
 use wf_core::{AgentId, Call, CallIndex, Identity, Json, Trace};
 
-use super::stock::{self, AnswerId, Era, Places, Seat, SeatId, Stock};
+use super::stock::{self, AnswerId, Era, Place, Places, Seat, SeatId, Stock};
 use super::wishes::{Naming, Selector};
 use super::{Fate, Wishes};
 
@@ -216,7 +216,7 @@ impl<'a, 'h> Judge<'a, 'h> {
     }
 
     /// The newest result of this very call. Only an exact label reaches one that was asked in other words.
-    fn seat_to_keep(&self, call: &Call, place: &(Vec<usize>, usize), naming: Naming) -> Option<SeatId> {
+    fn seat_to_keep(&self, call: &Call, place: &Place, naming: Naming) -> Option<SeatId> {
         let stock = self.brief.stock;
         let is_free = |id: &SeatId| {
             let result = stock.seat(*id).result;
@@ -237,7 +237,7 @@ impl<'a, 'h> Judge<'a, 'h> {
     }
 
     /// Among identical calls with one label, a call's own came after calls with the same labels, or stood where it does.
-    fn narrow_to_own(&self, twins: &mut Vec<SeatId>, call: &Call, place: &(Vec<usize>, usize)) {
+    fn narrow_to_own(&self, twins: &mut Vec<SeatId>, call: &Call, place: &Place) {
         let stock = self.brief.stock;
         let waited = call.waits_for.iter().flat_map(|waits| waits.iter());
         let labels: FxHashSet<&str> = waited.map(|at| &*self.rulings[at.offset()].label).collect();

@@ -40,8 +40,7 @@ pub(super) struct Answer<'h> {
 /// One call, across the launches that made it. Identical calls have a seat each.
 pub(super) struct Seat<'h> {
     pub call: &'h Call,
-    /// The slots that lead to it, and how many calls with its prompt and label came before it there.
-    pub place: (Vec<usize>, usize),
+    pub place: Place,
     /// No other call of its launch had its label.
     pub has_own_label: bool,
     /// `None` where the files do not prove them.
@@ -73,15 +72,23 @@ pub(super) struct Stock<'h> {
     first_turn: usize,
 }
 
+/// Tells a call from others with its prompt and label.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Place {
+    slots: Vec<usize>,
+    /// Its number among those in these slots.
+    nth: usize,
+}
+
 /// Counts the calls that have the same prompt, label and slots.
 #[derive(Default)]
 pub(super) struct Places(FxHashMap<(Identity, Arc<str>, Vec<usize>), usize>);
 
 impl Places {
-    pub fn next(&mut self, call: &Call, identity: Identity, slots: Vec<usize>) -> (Vec<usize>, usize) {
+    pub fn next(&mut self, call: &Call, identity: Identity, slots: Vec<usize>) -> Place {
         let count = self.0.entry((identity, call.label.clone(), slots.clone())).or_default();
         *count += 1;
-        (slots, *count)
+        Place { slots, nth: *count }
     }
 }
 
@@ -268,7 +275,7 @@ impl<'h> Stock<'h> {
         if has_own_label {
             self.by_label.entry(call.label.clone()).or_default().push(id);
         }
-        let (place, era, rivals) = (Default::default(), self.next_era, Vec::new());
+        let (place, era, rivals) = (Place::default(), self.next_era, Vec::new());
         self.seats.push(Seat { call, place, has_own_label, waits, era, result: None, failure: None, rivals });
         id
     }

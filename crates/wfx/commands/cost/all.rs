@@ -140,7 +140,7 @@ impl Blame {
         let cause = match self.cause {
             Reason::NoResult => "no result".into(),
             Reason::Unknown => "not known".into(),
-            Reason::Miss(cause) => explanation::cause_name(cause, self.byte_offset),
+            Reason::Miss(cause) => explanation::causes::name(cause, self.byte_offset),
         };
         format!("@{}{}: {cause}", self.launch, call.unwrap_or_default())
     }

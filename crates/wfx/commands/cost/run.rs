@@ -59,7 +59,7 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         caveats = outlook.caveats.clone();
         let refusal =
             |why| format!("Claude Code will refuse this resume, since {why}; the estimate is of one that starts");
-        caveats.notes.extend(outlook.refusal().map(refusal));
+        caveats.notes.extend(outlook.refusal.map(refusal));
     }
     let total = ledger.total();
     note_launches(&mut caveats, &ledger.launches, &history);

@@ -113,8 +113,6 @@ pub fn write_later_changes(page: &mut Page, changes: &[LaterChange]) {
     }
 }
 
-pub use causes::name as cause_name;
-
 /// Such as `6 cached, 0 paid again, 1 new`.
 pub fn counts(tally: &Tally) -> String {
     let retried = if tally.retried > 0 { format!(", {} retried", tally.retried) } else { String::new() };

@@ -1,0 +1,102 @@
+//! Guesses at what the live calls of a launch that has not happened yet will answer.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::History;
+use crate::engine::{Agent, Reply, Stub};
+use crate::files::journal::Event;
+use crate::{Call, Identity, Key, Millis, Outcome, Trace};
+
+/// How many of the run's latest calls give its usual duration.
+const DURATIONS_SAMPLED: usize = 9;
+
+impl<'r> History<'r> {
+    pub fn stand_ins(&self) -> StandIns<'_, 'r> {
+        let mut could_not_start = FxHashSet::default();
+        for row in &self.run.journal.rows {
+            match row.event {
+                Event::Failed { key, agent: None, .. } => could_not_start.insert(key),
+                _ => row.key().is_some_and(|key| could_not_start.remove(&key)),
+            };
+        }
+        StandIns { history: self, launches: Vec::new(), usual_duration: None, could_not_start }
+    }
+}
+
+/// Answers a call with what the same call gave before, else what its namesake gave, else a value made from its schema.
+pub struct StandIns<'h, 'r> {
+    history: &'h History<'r>,
+    /// Newest first, as far back as was needed so far.
+    launches: Vec<Answered<'h>>,
+    /// For a call that has no duration of its own. `None` if durations do not matter.
+    usual_duration: Option<Millis>,
+    /// Calls that last failed for a bad schema or agent type. Both are in the key, so they will fail as quickly again.
+    could_not_start: FxHashSet<Key>,
+}
+
+/// The calls of one launch that have a result.
+#[derive(Default)]
+struct Answered<'h> {
+    by_key: FxHashMap<Key, &'h Call>,
+    by_identity: FxHashMap<Identity, &'h Call>,
+    by_label: FxHashMap<Arc<str>, &'h Call>,
+}
+
+impl<'h> Answered<'h> {
+    fn of(trace: &'h Trace) -> Self {
+        let mut answered = Self::default();
+        for call in trace.calls.iter().rev().filter(|call| call.outcome.result().is_some()) {
+            answered.by_key.insert(call.key, call);
+            answered.by_identity.insert(call.identity(), call);
+            answered.by_label.insert(call.label.clone(), call);
+        }
+        answered
+    }
+}
+
+impl<'h> StandIns<'h, '_> {
+    /// Replies take as long as the calls that they are borrowed from, or else as the run's latest calls did.
+    pub fn with_durations(self) -> Self {
+        let answered = self.history.run.journal.rows.iter().rev().filter(|row| row.result().is_some());
+        let mut latest: Vec<_> =
+            answered.take(DURATIONS_SAMPLED).filter_map(|row| self.history.run.duration_of(row.agent()?)).collect();
+        latest.sort();
+        Self { usual_duration: Some(latest.get(latest.len() / 2).copied().unwrap_or(Reply::TYPICAL_DURATION)), ..self }
+    }
+
+    fn earlier_call(&mut self, call: &Call) -> Option<&'h Call> {
+        let identity = call.identity();
+        for (age, launch) in self.history.run.launches.iter().rev().enumerate() {
+            if age == self.launches.len() {
+                self.launches.push(Answered::of(&self.history.launch(launch.number).trace));
+            }
+            let answered = &self.launches[age];
+            if let Some(same) = answered.by_key.get(&call.key).or(answered.by_identity.get(&identity)) {
+                return Some(same);
+            }
+        }
+        let mut namesakes = self.launches.iter().filter_map(|answered| answered.by_label.get(&call.label).copied());
+        namesakes
+            .find(|namesake| namesake.options == call.options || namesake.options.schema() == call.options.schema())
+    }
+}
+
+impl Agent for StandIns<'_, '_> {
+    fn answer(&mut self, call: &Call) -> Reply {
+        let ends_at_once = self.could_not_start.contains(&call.key);
+        let earlier = self.earlier_call(call);
+        let agent = earlier.and_then(|earlier| earlier.agent.clone());
+        let own_duration = || agent.as_ref().and_then(|agent| self.history.run.duration_of(agent));
+        let duration = self.usual_duration.map(|usual| own_duration().unwrap_or(usual));
+        let outcome =
+            earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
+        Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true, ends_at_once }
+    }
+
+    fn output_tokens(&mut self, call: &Call) -> u64 {
+        let closing = call.agent.as_ref().and_then(|agent| self.history.run.closing(agent));
+        closing.map_or(Reply::TYPICAL_OUTPUT_TOKENS, |closing| closing.usage.tokens().output)
+    }
+}
