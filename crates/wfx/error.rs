@@ -53,6 +53,9 @@ impl From<Error> for CommandError {
                 let listed = folders.iter().take(10).map(|folder| format!("  {}", folder.display()));
                 listed.fold(trouble.hint("Give more of the id, or the run's path:"), Self::hint)
             }
+            Error::NotReplayable { .. } => {
+                trouble.hint("--time-limit, --memory-limit and --stack-limit raise wfx's limits.")
+            }
             Error::ScriptUnknown { .. } => trouble.hint("Name it with --script FILE."),
             _ => trouble,
         }
@@ -66,7 +69,10 @@ impl From<Abort> for CommandError {
             Abort::Time(_) => trouble.hint("Look for a loop that never ends, or raise the limit with --time-limit."),
             Abort::Memory(_) => trouble.hint("--memory-limit raises the limit."),
             Abort::Unmodelled(_) => trouble.hint("The script may be fine: this is a limit of wfx."),
-            Abort::Stack | Abort::Engine(_) => trouble,
+            Abort::Stack(_) => {
+                trouble.hint("Look for a recursion that never ends, or raise the limit with --stack-limit.")
+            }
+            Abort::Engine(_) => trouble,
         }
     }
 }

@@ -20,11 +20,12 @@ mod report;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{Command, hook};
 use crate::context::Context;
 use crate::error::CommandError;
+use crate::options::LimitOptions;
 
 /// A replay is mostly small allocations, and the first touch of their pages.
 #[global_allocator]
@@ -46,13 +47,14 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(Cli { command: Command::Hook(hook), json }) => return hook.main(json),
-        Ok(cli) => cli,
+    let read = |matches| Ok((Cli::from_arg_matches(&matches)?, LimitOptions::time_in(&matches)));
+    let (cli, time_limit) = match Cli::command().try_get_matches().and_then(read) {
+        Ok((Cli { command: Command::Hook(hook), json }, _)) => return hook.main(json),
+        Ok(read) => read,
         Err(error) if error.use_stderr() && hook::is_named() => return hook::after_bad_command_line(&error),
         Err(error) => error.exit(),
     };
-    wf_core::on_stuck_script(move |abort| {
+    wf_core::on_stuck_script(time_limit, move |abort| {
         CommandError::from(abort).report(cli.json);
         std::process::exit(2);
     });

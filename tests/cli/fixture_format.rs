@@ -143,3 +143,22 @@ fn a_report_never_takes_the_place_of_a_fixture() {
     assert_eq!(scene.read("gate.toml"), before);
     assert!(scene.text(&["test", "gate.toml", "--junit", "-"]).starts_with("<?xml"));
 }
+
+#[test]
+fn a_result_that_the_client_would_never_deliver_fails() {
+    let answered = |result: &str| {
+        tested(&format!("[[answer]]\nlabel = 'review:*'\n{result}\n[[launch]]\nargs = {{ files = ['a', 'b'] }}"))
+    };
+    let text = answered("result = { bugs = 'none' }");
+    assert_eq!(text.matches("(it.toml:3): no agent could give this result").count(), 1, "{text}");
+    assert!(text.contains("at /bugs") && text.ends_with("exit 1"), "{text}");
+    assert!(answered("result = { bugs = [] }").ends_with("exit 0"));
+}
+
+#[test]
+fn a_script_that_is_not_there_is_told_with_its_line() {
+    let scene = scene();
+    scene.write("deeper/it.toml", "version = 1\nscript = 'review.js'");
+    let text = scene.text(&["test", "deeper/it.toml"]);
+    assert!(text.contains("it.toml, line 2: there is no") && text.contains("own folder"), "{text}");
+}

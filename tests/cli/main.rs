@@ -15,6 +15,7 @@ mod real_files;
 mod recordings;
 mod report;
 mod report_in_browser;
+mod runaways;
 mod salvage;
 mod salvage_rule;
 mod sandbox;

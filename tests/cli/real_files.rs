@@ -218,3 +218,28 @@ fn one_unreadable_run_hides_no_other() {
     assert_eq!(scene.json(&["cost", "--all"])["runs"], spent);
     assert!(scene.text(&["cost", "--all"]).contains("wf_broken-000.json"));
 }
+
+#[test]
+fn a_conversation_is_not_taken_for_a_journal() {
+    let scene = scene();
+    let text = scene.text(&["show", scene.conversation().to_str().unwrap()]);
+    assert!(text.contains("is not a run folder") && text.ends_with("exit 2"), "{text}");
+}
+
+#[test]
+fn an_emptied_journal_is_noted() {
+    let scene = scene();
+    scene.write(scene.journal(), "");
+    assert!(scene.text(&["show"]).contains("the journal is missing or empty"));
+}
+
+#[test]
+fn a_damaged_reply_is_named_where_it_counts() {
+    let scene = scene();
+    let path = transcripts(&scene).remove(0);
+    rewrite(&path, |text| format!("{{\"type\":\"assistant\",}}\n{text}").into());
+    let named = format!("{}, line 1, is damaged (trailing comma)", path.file_name().unwrap().display());
+    for command in ["cost", "show"] {
+        assert!(scene.json(&[command])["notes"].to_string().contains(&named), "{command}");
+    }
+}

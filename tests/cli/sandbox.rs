@@ -1,4 +1,4 @@
-//! Scripts that the client refuses, and scripts that never end.
+//! Scripts that the client refuses, that throw, and that load children.
 
 use wf_core::{ClientVersion, Rules, Script};
 use wf_record::Status;
@@ -7,10 +7,10 @@ use crate::support::{Scene, corpus};
 
 const META: &str = "export const meta = { name: 'test', description: 'A test' };\n";
 
-fn plan(body: &str, options: &[&str]) -> String {
+fn plan(body: &str) -> String {
     let scene = Scene::after("trailing-space", "2.1.358", 1);
     scene.write("workflow.js", format!("{META}{body}"));
-    scene.text(&[&["plan"], options].concat())
+    scene.text(&["plan"])
 }
 
 #[test]
@@ -32,27 +32,9 @@ fn wfx_refuses_the_scripts_that_each_release_refused() {
 }
 
 #[test]
-fn a_promise_that_nothing_settles_is_trouble() {
-    let text = plan("await new Promise(() => {})", &[]);
-    assert!(text.contains("waits for a promise that nothing will settle") && text.ends_with("exit 2"), "{text}");
-}
-
-#[test]
-fn endless_recursion_is_trouble() {
-    let text = plan("const again = () => again() + 1\nagain()", &[]);
-    assert!(text.contains("recurses without end") && text.ends_with("exit 2"), "{text}");
-}
-
-#[test]
 fn a_plan_leads_with_a_throw_that_is_certain() {
-    let text = plan("throw new Error('no plan')", &[]);
+    let text = plan("throw new Error('no plan')");
     assert!(text.starts_with("The script will throw at ") && text.contains(": Error: no plan\n"), "{text}");
-}
-
-#[test]
-fn a_script_stuck_in_built_ins_ends_the_process() {
-    let text = plan("const text = 'x'.repeat(5e7)\nfor (;;) text.includes('y')", &["--time-limit", "1"]);
-    assert!(text.contains("still running after 1s") && text.ends_with("exit 2"), "{text}");
 }
 
 #[test]

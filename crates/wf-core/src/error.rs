@@ -1,4 +1,4 @@
-//! What can go wrong while finding and reading runs.
+//! What can go wrong while finding and reading runs, and saving files.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
+    #[error("cannot write {}: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
     #[error("{} is not valid JSON: {source}", path.display())]
     Json { path: PathBuf, source: serde_json::Error },
     #[error("{} has format version {version}, which takes a newer wfx", path.display())]
@@ -31,6 +33,8 @@ pub enum Error {
     NoSuchLaunch { run: RunId, asked: LaunchNumber, last: LaunchNumber },
     #[error("the files of {run} do not hold the script of launch {launch}")]
     ScriptUnknown { run: RunId, launch: LaunchNumber },
+    #[error("launch {launch} of {run} cannot be replayed: {why}")]
+    NotReplayable { run: RunId, launch: LaunchNumber, why: String },
     #[error("the files of {run} do not say how long the calls of launch {launch} took")]
     TimesUnknown { run: RunId, launch: LaunchNumber },
 }

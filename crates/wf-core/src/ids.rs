@@ -97,7 +97,7 @@ ordinal! {
 
 impl AgentId {
     /// `None` for an id that would lead out of the transcript's folder.
-    pub fn transcript_name(&self) -> Option<String> {
+    pub(crate) fn transcript_name(&self) -> Option<String> {
         (!self.0.contains(['/', '\\'])).then(|| format!("agent-{self}.jsonl"))
     }
 }

@@ -12,6 +12,7 @@
 //! | [`script`] | Parsing a [`Script`], and what the client refuses |
 //! | [`engine`] | Running a script against a cache, an agent and a schedule |
 //! | [`history`] | The trace of each past launch, and the prediction of the next |
+//! | [`save`] | Writing a file whole or not at all |
 //! | [`simulation`] | The times of a launch, as recorded and with other limits on concurrency |
 //!
 //! ```
@@ -37,6 +38,7 @@ pub mod key;
 pub mod rules;
 pub mod run;
 mod sandbox;
+pub mod save;
 pub mod script;
 pub mod simulation;
 pub mod trace;

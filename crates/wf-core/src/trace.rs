@@ -22,7 +22,10 @@ pub struct Trace {
     /// The launched script, then each child as it was loaded.
     pub scripts: Vec<Script>,
     pub logs: Vec<String>,
+    pub swallowed: Vec<Swallowed>,
     pub ending: Ending,
+    /// When it ended, a timer or a result was still to come.
+    pub had_more_due: bool,
     /// On the launch's clock.
     pub ended_at: Millis,
     /// The miss after which nothing more is served from the journal.
@@ -139,6 +142,14 @@ pub enum Ending {
     Aborted(Abort),
     /// The calls were rebuilt from the run's files, so how the script ended is not known.
     Unknown,
+}
+
+/// An error of the script's that only made a slot `null`, or ended a timer's callback.
+#[derive(Clone, Debug)]
+pub struct Swallowed {
+    pub lane: LaneId,
+    pub error: String,
+    pub site: Option<Site>,
 }
 
 /// A line of one of [`Trace::scripts`].
@@ -269,7 +280,9 @@ impl Trace {
             steps: Vec::new(),
             scripts: Vec::new(),
             logs: Vec::new(),
+            swallowed: Vec::new(),
             ending,
+            had_more_due: false,
             ended_at: Millis(0),
             reuse_ended: None,
             had_stand_ins: false,
@@ -280,6 +293,11 @@ impl Trace {
 
     pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(|call| !call.is_cached())
+    }
+
+    /// It waits for a promise that nothing will settle. A launch that was stopped stalls too, but on a call or a timer.
+    pub fn waits_forever(&self) -> bool {
+        self.ending == Ending::Stalled && !self.had_more_due && self.live_calls().all(|call| call.ended_at.is_some())
     }
 
     pub fn first_miss(&self) -> Option<&Call> {

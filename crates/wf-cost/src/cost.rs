@@ -5,10 +5,11 @@ use std::ops::{Add, AddAssign};
 
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
+use wf_core::files::map_in_parallel;
 use wf_core::files::transcript::Closing;
 use wf_core::{AgentId, Run, Tokens};
 
-use crate::{Prices, Usd, map_in_parallel};
+use crate::{Prices, Usd};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
@@ -23,7 +24,7 @@ pub struct Cost {
 
 impl Cost {
     /// Of an agent that left no transcript.
-    pub const UNKNOWN: Self =
+    pub(crate) const UNKNOWN: Self =
         Self { tokens: Tokens::from_classes([0; 5]), usd: Usd::ZERO, unpriced_tokens: 0, is_lower_bound: true };
 
     /// What these agents cost when they ran. Only their transcripts are read.

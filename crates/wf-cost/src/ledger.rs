@@ -12,12 +12,13 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
+use wf_core::files::map_in_parallel;
 use wf_core::files::record::Status;
 use wf_core::files::transcript::{Closing, Opening};
 use wf_core::{AgentId, Call, History, Key, Launch, LaunchNumber, Run};
 use wf_diff::Counterparts;
 
-use crate::{Cost, Prices, map_in_parallel};
+use crate::{Cost, Prices};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Figures {

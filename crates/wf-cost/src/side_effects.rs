@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
+use wf_core::files::map_in_parallel;
 use wf_core::files::transcript::Effect;
 use wf_core::{AgentId, CallIndex, Key, Run, Trace};
 use wf_diff::Counterparts;
-
-use crate::map_in_parallel;
 
 /// Of one live call of a plan.
 #[derive(Clone, Debug, Serialize)]

@@ -79,7 +79,7 @@ impl Survey<'_> {
             name: run.name().map(str::to_owned),
             launches: run.launches.len(),
             figures: ledger.total(),
-            gaps: run.gaps.clone(),
+            gaps: run.gaps(),
             extra: extra(&history, &ledger),
             started_at: run.launches.iter().map(|launch| launch.started_at).collect(),
             agents: ledger.launches.iter().flat_map(|launch| launch.agents()).cloned().collect(),

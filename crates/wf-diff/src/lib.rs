@@ -9,6 +9,7 @@
 //! | [`text`] | Where two texts part, and whether they only look alike |
 //! | [`oddities`] | Journal rows that do not pair up as usual |
 //! | [`json`] | Paths into JSON, and edits that keep every other byte |
+//! | [`by_hand`] | Which calls a result that the user wrote is for, and whether it fits them |
 //! | [`salvage`] | A new run whose journal serves every result that is still good |
 //!
 //! ```
@@ -27,6 +28,7 @@
 //! ```
 
 pub mod align;
+pub mod by_hand;
 pub mod counterparts;
 pub mod difference;
 mod earlier;

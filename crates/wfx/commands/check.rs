@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use wf_check::check::{Checker, GivenArgs, Seed};
+use wf_check::check::{Checker, DeadEnd, GivenArgs, Seed};
 use wf_core::engine::WorkflowFiles;
 use wf_core::files::Places;
 use wf_core::{ClientVersion, Script};
@@ -68,12 +68,13 @@ impl Args {
             let report = checker
                 .check(script)
                 .map_err(|error| CommandError::new(format!("cannot give the answer of --gate: {error}")))?;
-            if let Some(why) = &report.never_ends {
-                let trouble = CommandError::new(format!("{} came to an end in no run: {why}", path.display()));
-                return Err(trouble
-                    .hint("Look for a loop, a recursion or a wait with no way out. If args end it, pass --args."));
-            }
-            Ok(Checked { path: path.clone(), report })
+            let Some(why) = &report.dead_end else { return Ok(Checked { path: path.clone(), report }) };
+            let hints = match why {
+                DeadEnd::GivenUp(abort) => CommandError::from(abort.clone()).hints,
+                _ => Vec::new(),
+            };
+            let trouble = CommandError { hints, message: format!("cannot check {}: {why}", path.display()) };
+            Err(trouble.hint("If other args take it further, give them with --args."))
         };
         let checked = self.scripts.par_iter().zip(&scripts).map(check).collect::<Result<Vec<_>>>()?;
 

@@ -1,8 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use wf_check::fixture::{self, Destination, Existing, Frozen, Remark, Secret, Settings};
+use wf_check::fixture::{self, Destination, Frozen, Remark, Secret, Settings};
 use wf_core::history::Changes;
+use wf_core::save::Existing;
 use wf_core::{History, LaunchNumber, Run, RunId, Script};
 
 use crate::context::{Context, Verdict};

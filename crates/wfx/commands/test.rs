@@ -2,7 +2,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use wf_check::fixture::{self, Error, Existing, Fixture, Settings};
+use wf_check::fixture::{self, Error, Fixture, Settings};
+use wf_core::save::{Existing, real, write_whole};
 use wf_core::trace::Ending;
 
 use crate::context::{Context, Verdict, print_exactly};
@@ -70,7 +71,7 @@ impl Args {
             print_exactly(ci::annotations(tested, &root).as_bytes())?;
         }
         if let Some(path) = &self.junit {
-            fixture::write_whole(path, &ci::junit(tested)?, Existing::Replace)?;
+            write_whole(path, &ci::junit(tested)?, Existing::Replace)?;
         }
         Ok(())
     }
@@ -84,7 +85,7 @@ impl Args {
                 let trouble = CommandError::new(format!("no fixtures found at {}", fixtures::shown(context, path)));
                 return Err(trouble.hint("`wfx freeze` makes one from a run. A fixture's name ends in .toml."));
             }
-            found.extend(within.iter().map(|path| fixture::real(path)));
+            found.extend(within.iter().map(|path| real(path)));
         }
         found.sort();
         found.dedup();

@@ -18,7 +18,7 @@ pub struct Caveats {
 
 impl Caveats {
     pub fn of_run(run: &Run) -> Self {
-        Self { unverified: None, notes: run.gaps.iter().map(ToString::to_string).collect() }
+        Self { unverified: None, notes: run.gaps().iter().map(ToString::to_string).collect() }
     }
 
     /// For an answer that rests on what a past launch did.
@@ -105,6 +105,9 @@ fn limit_of_projection(plan: &Trace) -> Option<String> {
         Ending::Threw { site: Some(site), .. } => Some(format!("throws at {}", plan.place_of(*site))),
         Ending::Threw { .. } => Some("throws".into()),
         Ending::Aborted(Abort::Unmodelled(what)) => Some(format!("uses something that wfx does not model ({what})")),
+        Ending::Aborted(Abort::Time(limit)) => Some(format!("does not end within {limit:?} (--time-limit)")),
+        Ending::Aborted(Abort::Memory(limit)) => Some(format!("needs more than {} MB (--memory-limit)", limit >> 20)),
+        Ending::Aborted(Abort::Stack(_)) => Some("recurses or nests too deep (--stack-limit)".into()),
         Ending::Stalled | Ending::Aborted(_) => Some("does not end".into()),
         _ => None,
     }
@@ -124,10 +127,7 @@ pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
             )))
         }
         Ending::Aborted(abort) if !trace.had_stand_ins => Err(abort.clone().into()),
-        // A past launch that was stopped stalls too, but on a call or a timer.
-        Ending::Stalled
-            if !trace.had_stand_ins && !trace.used_timers && trace.live_calls().all(|call| call.ended_at.is_some()) =>
-        {
+        Ending::Stalled if !trace.had_stand_ins && trace.waits_forever() => {
             Err(CommandError::new("the script never ends: it waits for a promise that nothing will settle"))
         }
         _ => Ok(()),

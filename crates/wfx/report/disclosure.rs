@@ -58,7 +58,7 @@ impl<'a> Censor<'a> {
             }
             _ => gap.to_string(),
         };
-        Caveats { unverified: None, notes: run.gaps.iter().map(note).collect() }
+        Caveats { unverified: None, notes: run.gaps().iter().map(note).collect() }
     }
 
     /// Caveats quote labels and errors, so without text only some can stay.

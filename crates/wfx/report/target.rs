@@ -4,9 +4,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use wf_check::fixture::{Existing, write_whole};
 use wf_core::Run;
 use wf_core::files::Store;
+use wf_core::save::{Existing, write_whole};
 
 use crate::error::{CommandError, Result};
 

@@ -10,7 +10,7 @@ use wf_core::trace::MissReason;
 use wf_core::{Call, CallIndex, Json, Millis, Options, Outcome};
 
 use super::Seed;
-use super::rules::schema::subschemas;
+use super::schemas::subschemas;
 use super::source::Hints;
 
 /// Short enough that no timeout of a script fires.

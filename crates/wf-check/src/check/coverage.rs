@@ -1,12 +1,12 @@
 //! What the stubs did not get to. None of it is a finding: a real agent may well give what the script expects.
 
+use wf_core::Abort;
 use wf_core::trace::Ending;
-use wf_core::{Abort, Trace};
 
+use super::crash::{Crash, place_of_throw};
 use super::finding::clipped;
 use super::lab::{Lab, Scenario};
-use super::source::pattern_with;
-use super::{Finding, Place, Seed};
+use super::{Finding, GivenArgs, Place, Seed};
 
 const MOST_STOPS: usize = 5;
 
@@ -18,40 +18,27 @@ pub struct Gap {
     pub seed: Option<Seed>,
 }
 
-/// Where a launch threw, if that is known.
-pub fn place_of_throw(trace: &Trace) -> Option<Place> {
-    let Ending::Threw { error, site: Some(site) } = &trace.ending else { return None };
-    let line = Place::of_line(&trace.scripts[site.script], site.line);
-    let quoted = |opening: &str, closing: &str| Some(error.split_once(opening)?.1.rsplit_once(closing)?.0);
-    let evaluated =
-        quoted("(evaluating '", "')").and_then(|code| Some((line.span.start + line.text().find(code)?, code.len())));
-    // For a pattern the engine names the line of some earlier expression.
-    let pattern = || pattern_with(&line.script, quoted("Cannot destructure property '", "' from")?, line.span.start);
-    let span = evaluated.map(|(start, len)| start..start + len).or_else(pattern);
-    Some(span.map_or(line.clone(), |span| Place::new(&line.script, span)))
+/// Why nothing could be checked: every run came to this.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum DeadEnd {
+    #[error("it came to an end in no run: {0}")]
+    GivenUp(Abort),
+    #[error("it came to an end in no run: the script waits for a promise that nothing will settle")]
+    WaitsForever,
+    #[error("with these args it throws before its first call{}: {error}", line.map(|line| format!(", at line {line}")).unwrap_or_default())]
+    Crashes { error: String, line: Option<u32> },
 }
 
-/// The error, if the language threw it. One that the script made itself is how it chose to stop.
-pub fn crash(trace: &Trace) -> Option<&str> {
-    let Ending::Threw { error, .. } = &trace.ending else { return None };
-    let error = error.lines().next()?;
-    let name =
-        ["TypeError", "SyntaxError", "RangeError", "ReferenceError"].into_iter().find(|name| error.starts_with(name));
-    let is_crash = match place_of_throw(trace) {
-        Some(place) => name.is_some_and(|name| !place.source_line().contains(&format!("{name}("))),
-        // What a child throws arrives with no line, and on some releases with no name.
-        None => name.is_some() || error.contains("is not an object") || error.contains("Cannot destructure"),
-    };
-    is_crash.then_some(error)
-}
-
-/// Why no run came to an end, if none did.
-pub fn never_ends(scenarios: &[Scenario]) -> Option<String> {
-    let why = |scenario: &Scenario| match &scenario.trace.ending {
+pub fn dead_end(lab: &Lab<'_>, scenarios: &[Scenario], findings: &[Finding]) -> Option<DeadEnd> {
+    let has_real_args = matches!(lab.checker.args, GivenArgs::Known(_));
+    let why = |Scenario { trace, .. }: &Scenario| match &trace.ending {
         Ending::Aborted(Abort::Unmodelled(_)) => None,
-        Ending::Aborted(abort) => Some(abort.to_string()),
-        Ending::Stalled => Some("the script waits for a promise that nothing will settle".into()),
-        _ => None,
+        Ending::Aborted(abort) => Some(DeadEnd::GivenUp(abort.clone())),
+        Ending::Stalled => Some(DeadEnd::WaitsForever),
+        // A finding, such as a missing global, says more.
+        _ => Crash::of(trace).filter(|_| has_real_args && trace.calls.is_empty() && findings.is_empty()).map(|crash| {
+            DeadEnd::Crashes { error: clipped(crash.error, 200), line: crash.place.map(|place| place.line) }
+        }),
     };
     scenarios.iter().map(why).collect::<Option<Vec<_>>>()?.into_iter().next()
 }
@@ -74,7 +61,7 @@ pub fn gaps(lab: &Lab<'_>, scenarios: &[Scenario], findings: &[Finding]) -> Vec<
         let place = place_of_throw(trace);
         let swallowed = trace.logs.iter().find(|log| log.starts_with(['p', '▸']) && log.contains(" failed: "));
         let message = match &trace.ending {
-            Ending::Threw { error, .. } if is_short || crash(trace).is_some() => {
+            Ending::Threw { error, .. } if is_short || Crash::of(trace).is_some() => {
                 let cause = match (trace.calls.is_empty(), lab.makes_up_args()) {
                     (true, true) => "with made-up args",
                     (true, false) => "before its first call",

@@ -1,14 +1,16 @@
 //! Runs one script again and again, and keeps what those runs share.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use wf_core::engine::{ChildRef, Engine, NoCache, Reply, VirtualTime, Workflows};
+use serde_json::Value;
+use wf_core::engine::{ChildRef, Engine, NoCache, Reply, Stub, VirtualTime, Workflows};
 use wf_core::trace::{Ending, Site};
-use wf_core::{Call, Json, Limits, Outcome, Rules, Script, Trace};
+use wf_core::{Call, Json, Outcome, Rules, Script, Trace};
 use wf_diff::json::{EditError, remove};
 
 use super::answers::{Answers, Question, Rerolls};
@@ -19,9 +21,6 @@ use super::{Checker, Finding, GivenArgs, Place, Seed};
 const CALLS_A_RULE: usize = 24_000;
 /// How often one question is asked again in search of a longer path.
 const REROLLS: u32 = 6;
-
-/// How many more runs may show that only some answers make a script hang.
-const TRIES_AFTER_A_HANG: usize = 3;
 
 /// A first launch in which every agent succeeds.
 pub struct Scenario {
@@ -41,11 +40,9 @@ pub struct Lab<'a> {
     pub outline: Arc<Outline>,
     children: Mutex<FxHashMap<ChildRef, Result<Script, String>>>,
     outlines: Mutex<Vec<(Script, Arc<Outline>)>>,
-    /// The `agent()` lines that any run has reached, by file name.
-    reached: Mutex<FxHashSet<(String, u32)>>,
+    /// The `agent()` lines that any run has reached, by file.
+    reached: Mutex<FxHashSet<(Option<PathBuf>, u32)>>,
     runs: AtomicUsize,
-    /// The first run met a limit, so the others get a tenth of the time.
-    has_hung: AtomicBool,
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -69,7 +66,6 @@ impl<'a> Lab<'a> {
             children: Mutex::default(),
             reached: Mutex::default(),
             runs: AtomicUsize::new(0),
-            has_hung: AtomicBool::new(false),
         }
     }
 
@@ -97,12 +93,9 @@ impl<'a> Lab<'a> {
             }
         }
         let explore = |(seed, args, passed): &(Seed, Option<Json>, usize)| self.explore(*seed, args, *passed);
+        // The first runs alone, so that a script that hoards memory does not get the limit once for each core.
         let mut scenarios: Vec<_> = starts.iter().take(1).map(explore).collect();
-        // A script that hangs would cost the time limit for each seed.
-        let has_hung = scenarios.iter().any(|first| matches!(first.trace.ending, Ending::Aborted(_)));
-        self.has_hung.store(has_hung, Ordering::Relaxed);
-        let others = starts.par_iter().skip(1).step_by(if has_hung { self.checker.gates.len() + 1 } else { 1 });
-        scenarios.par_extend(others.take(if has_hung { TRIES_AFTER_A_HANG } else { starts.len() }).map(explore));
+        scenarios.par_extend(starts.par_iter().skip(1).map(explore));
         scenarios.sort_by_key(|it| (Reverse(it.questions.len()), !matches!(it.trace.ending, Ending::Returned(_))));
         Ok(scenarios)
     }
@@ -149,13 +142,16 @@ impl<'a> Lab<'a> {
     /// For one run.
     pub fn engine(&self) -> Engine<'_> {
         self.runs.fetch_add(1, Ordering::Relaxed);
-        let limits = self.checker.limits;
-        let time = if self.has_hung.load(Ordering::Relaxed) { limits.time / 10 } else { limits.time };
-        Engine {
-            limits: Limits { time, ..limits },
-            budget: self.checker.budget,
-            workflows: self,
-            ..Engine::new(self.rules)
+        Engine { limits: self.checker.limits, budget: self.checker.budget, workflows: self, ..Engine::new(self.rules) }
+    }
+
+    /// What an expression is in the sandbox, or `null`.
+    pub fn evaluate(&self, expression: &str) -> Value {
+        let script =
+            Script::new(format!("export const meta = {{ name: 'wfx', description: 'Asks' }}\nreturn {expression}"));
+        match self.engine().run(&script, None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime).ending {
+            Ending::Returned(Some(value)) => value.to_value(),
+            _ => Value::Null,
         }
     }
 
@@ -172,7 +168,7 @@ impl<'a> Lab<'a> {
         let trace = self.engine().run(self.script, args.as_ref(), &mut NoCache, answers, &mut VirtualTime);
         let sites: FxHashSet<Site> = trace.calls.iter().filter_map(|call| call.site).collect();
         locked(&self.reached)
-            .extend(sites.iter().map(|site| (trace.scripts[site.script].file_name().into(), site.line)));
+            .extend(sites.iter().map(|site| (trace.scripts[site.script].path().map(PathBuf::from), site.line)));
         trace
     }
 
@@ -195,7 +191,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn was_reached(&self, script: &Script, line: u32) -> bool {
-        locked(&self.reached).contains(&(script.file_name().into(), line))
+        locked(&self.reached).contains(&(script.path().map(PathBuf::from), line))
     }
 
     pub fn outline_of(&self, script: &Script) -> Arc<Outline> {

@@ -5,10 +5,12 @@
 
 mod answers;
 mod coverage;
+mod crash;
 mod finding;
 mod lab;
 mod prefix;
 mod rules;
+mod schemas;
 mod source;
 
 use rayon::prelude::*;
@@ -16,7 +18,7 @@ use wf_core::engine::{NoWorkflows, Workflows};
 use wf_core::{ClientVersion, Json, Limits, Rules, Script};
 use wf_diff::json::{Assignment, EditError};
 
-pub use coverage::Gap;
+pub use coverage::{DeadEnd, Gap};
 pub use finding::{Finding, Place, Rule, Sample, Seed};
 use lab::Lab;
 pub use prefix::{ArgEffect, ArgReach};
@@ -53,8 +55,8 @@ pub struct Report {
     pub silenced: Vec<Finding>,
     /// What was not fully explored.
     pub gaps: Vec<Gap>,
-    /// Why nothing could be checked, if the script came to an end in no run.
-    pub never_ends: Option<String>,
+    /// Why nothing could be checked, if so.
+    pub dead_end: Option<DeadEnd>,
     /// Calls that end the run if their agent gives no structured output, since nothing catches that.
     pub uncaught: Vec<Place>,
     pub free_prefix: Vec<ArgReach>,
@@ -86,17 +88,17 @@ impl Checker<'_> {
         }
         let lab = Lab::new(self, script);
         let scenarios = lab.scenarios()?;
-        let never_ends = coverage::never_ends(&scenarios);
         let (found, free_prefix): (Vec<_>, _) = rayon::join(
             || rules::ALL.par_iter().map(|rule| rule(&lab, &scenarios)).collect(),
             || prefix::map(&lab, &scenarios),
         );
-        let mut report = Report { free_prefix, never_ends, ..Report::default() };
+        let mut report = Report { free_prefix, ..Report::default() };
         for found in found {
             report.findings.extend(found.findings);
             report.gaps.extend(found.gaps);
             report.uncaught.extend(found.uncaught);
         }
+        report.dead_end = coverage::dead_end(&lab, &scenarios, &report.findings);
         report.gaps.splice(..0, coverage::gaps(&lab, &scenarios, &report.findings));
         // The sort is stable, so of two findings in one place the one from the deeper scenario stays.
         let spot =

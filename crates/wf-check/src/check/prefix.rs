@@ -12,6 +12,8 @@ use super::Place;
 use super::lab::{Lab, Scenario, affordable};
 use crate::MemoryRun;
 
+const MOST_ARGS: usize = 200;
+
 #[derive(Clone, Debug)]
 pub struct ArgReach {
     pub path: JsonPath,
@@ -88,8 +90,6 @@ fn args_in(args: &Value, most: usize) -> Vec<(JsonPath, &Value)> {
     listed.truncate(MOST_ARGS);
     listed
 }
-
-const MOST_ARGS: usize = 200;
 
 fn other_values(lab: &Lab<'_>, path: &JsonPath, value: &Value) -> Vec<Value> {
     let mut others = vec![changed(value)];

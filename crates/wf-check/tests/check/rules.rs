@@ -1,7 +1,8 @@
 //! Each rule has faulty scripts, and a sound twin for each that differs only in the fault.
 
 use wf_check::check::Rule::*;
-use wf_check::check::{ArgEffect, Checker, Report, Rule};
+use wf_check::check::{ArgEffect, Checker, DeadEnd, Report, Rule};
+use wf_core::{Abort, Limits};
 
 use crate::{checker, found, script};
 
@@ -132,6 +133,21 @@ fn null_crash() {
         NullCrash,
         "const r = await agent('Go.', { schema: LIST }).catch(() => {})\nif («r === null|!r») throw new Error('no list'); return r.items",
     );
+}
+
+#[test]
+fn null_crash_in_a_slot() {
+    let message = twins(
+        NullCrash,
+        "return await pipeline(['a', 'b'], file => parallel([1, 2, 3].map(n => () => agent(`Vote ${n} on ${file}`))),
+           votes => votes«|.filter(Boolean)».map(vote => vote.trim()))",
+    );
+    assert!(
+        message.contains("the slot around it throws and becomes null after paying for 2 finished calls"),
+        "{message}"
+    );
+    let last_step = "return await pipeline(['a'], file => agent(file), async draft => (await agent(draft)).trim())";
+    assert_eq!(found(&check(last_step)), []);
 }
 
 #[test]
@@ -334,13 +350,19 @@ fn made_up_args_pass_the_scripts_own_patterns() {
 
 #[test]
 fn a_script_that_ends_in_no_run_is_not_passed() {
-    let limits = wf_core::Limits { time: std::time::Duration::from_millis(500), ..Default::default() };
-    let never_ends = |body: &str| Checker { limits, ..checker("", &[]) }.check(&script(body)).unwrap().never_ends;
-    for body in
-        ["for (;;);", "await agent('Go.'); for (;;);", "await new Promise(() => {})", "const f = () => f() + 1; f()"]
-    {
-        assert!(never_ends(body).is_some(), "{body}");
-    }
-    let only_some_answers = script(&answered("", "if (r.ok) await new Promise(() => {})"));
-    assert_eq!(checker("", &[]).check(&only_some_answers).unwrap().never_ends, None);
+    let limits = Limits { time: std::time::Duration::from_millis(500), ..Limits::default() };
+    let dead_end = |limits, body: &str| Checker { limits, ..checker("{}", &[]) }.check(&script(body)).unwrap().dead_end;
+    assert_eq!(dead_end(limits, "await agent('Go.'); for (;;);"), Some(DeadEnd::GivenUp(Abort::Time(limits.time))));
+    let limits = Limits::default();
+    assert_eq!(dead_end(limits, "await new Promise(() => {})"), Some(DeadEnd::WaitsForever));
+    assert_eq!(dead_end(limits, "const f = () => f() + 1; f()"), Some(DeadEnd::GivenUp(Abort::Stack(6 << 20))));
+    assert!(matches!(dead_end(limits, "args.issues.map(agent)"), Some(DeadEnd::Crashes { line: Some(2), .. })));
+    assert_eq!(dead_end(limits, "throw new Error('no issues')"), None);
+    assert_eq!(dead_end(limits, &answered("", "if (r.ok) await new Promise(() => {})")), None);
+}
+
+#[test]
+fn a_runaway_after_a_failure_is_told() {
+    let report = check("const again = () => again() + 1\nif (await agent('Go.') === null) again()");
+    assert!(report.gaps[0].message.starts_with("if call 1 \"Go.\" fails, the script recurses"), "{:?}", report.gaps);
 }

@@ -96,7 +96,8 @@ impl<'a> Host<'a> {
     }
 
     pub fn into_trace(self, ending: Ending) -> Trace {
-        Trace { ending, ended_at: self.queue.now, reuse_ended: self.cache.reuse_ended(), ..self.trace }
+        let had_more_due = self.queue.pending().next().is_some();
+        Trace { ending, had_more_due, ended_at: self.queue.now, reuse_ended: self.cache.reuse_ended(), ..self.trace }
     }
 
     pub fn add_options(&mut self, canonical: &str) -> usize {

@@ -81,6 +81,8 @@ struct Maker<'a> {
 impl Maker<'_> {
     fn value(&mut self, schema: &Value, depth: usize) -> Value {
         if depth > MAX_DEPTH || self.budget == 0 {
+            // The schema requires itself without end, so more work would not satisfy it.
+            self.budget = 0;
             return Value::Null;
         }
         self.budget -= 1;

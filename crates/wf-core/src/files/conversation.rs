@@ -7,13 +7,14 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde_json::value::RawValue;
 
+use super::Damage;
+use super::jsonl::{self, part};
 use super::record::Status;
-use super::{Damage, jsonl};
 use crate::{ClientVersion, Json, Result, RunId, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -22,7 +23,8 @@ pub struct Conversation {
     pub launches: Vec<LaunchRow>,
     /// The client that wrote the newest row.
     pub client: Option<ClientVersion>,
-    pub damage: Vec<Damage>,
+    /// Only the first, since each line number costs a pass over the file.
+    pub damage: Option<Damage>,
 }
 
 /// The input of a Workflow tool call.
@@ -111,11 +113,6 @@ struct Rewrite {
     updated_input: ToolInput,
 }
 
-/// The part, if it has this shape. Other tools' rows use the same fields for other things.
-fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
-}
-
 #[derive(Default)]
 struct Reader {
     launches: Vec<(Option<String>, LaunchRow)>,
@@ -127,13 +124,13 @@ struct Reader {
 impl Conversation {
     pub fn read(path: &Path) -> Result<Self> {
         let needles = ["Workflow\"", "\"runId\"", "<task-notification>"].map(Finder::new);
-        let (mut reader, mut client, mut unreadable) = (Reader::default(), None, Vec::new());
+        let (mut reader, mut client, mut unreadable) = (Reader::default(), None, None);
         jsonl::scan(path, |block| {
             for line in block.lines_with(&needles) {
                 match serde_json::from_slice(line.bytes) {
                     Ok(row) => reader.take(&row, &line),
                     Err(error) if line.is_unfinished || error.is_data() => {}
-                    Err(error) => unreadable.push((line.offset, error)),
+                    Err(error) => _ = unreadable.get_or_insert((line.offset, error)),
                 }
             }
             let mut with_version = memmem::rfind_iter(block.bytes, "\"version\"").map(|at| block.line_at(at));
@@ -142,10 +139,8 @@ impl Conversation {
             client = with_version.by_ref().take(8).find_map(version_of).or(client);
             ControlFlow::Continue(())
         })?;
-        // Each line number costs a pass over the file, so only the first is looked up.
-        let damage =
-            unreadable.first().map(|(offset, error)| Ok(Damage::new(path, jsonl::line_number(path, *offset)?, error)));
-        Ok(Self { launches: reader.into_launches(), client, damage: damage.into_iter().collect::<Result<_>>()? })
+        let damage = unreadable.map(|(offset, error)| jsonl::damage_at(path, offset, &error)).transpose()?;
+        Ok(Self { launches: reader.into_launches(), client, damage })
     }
 }
 
@@ -184,7 +179,7 @@ impl Reader {
 
     fn into_launches(mut self) -> Vec<LaunchRow> {
         // Resuming or compacting a session can write its rows again.
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         self.launches.retain(|(call, _)| call.clone().is_none_or(|call| seen.insert(call)));
         let complete = |(call, mut launch): (Option<String>, LaunchRow)| {
             let call = call.unwrap_or_default();

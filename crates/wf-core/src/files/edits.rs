@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::jsonl;
+use super::jsonl::{self, part};
 use crate::{Result, Text};
 
 #[derive(Clone, Debug)]
@@ -85,7 +85,7 @@ pub fn of_file(conversation: &Path, file_name: &str) -> Result<Vec<FileEvent>> {
                     |id: &String, change| events.push((id.clone(), FileEvent { offset: line.offset, change }));
                 if let Some(id) = block.tool_use_id.as_ref().filter(|id| seen.contains(*id)) {
                     failed.extend((block.is_error == Some(true)).then(|| id.clone()));
-                    let done = row.tool_use_result.and_then(|raw| serde_json::from_str::<Done>(raw.get()).ok());
+                    let done = part::<Done>(row.tool_use_result);
                     done.into_iter().for_each(|done| add(id, FileChange::Found(done.original_file.0)));
                 } else if let Some((id, changes)) = block.id.as_ref().zip(changes_in(&block, file_name))
                     && seen.insert(id.clone())
@@ -100,13 +100,10 @@ pub fn of_file(conversation: &Path, file_name: &str) -> Result<Vec<FileEvent>> {
 }
 
 fn changes_in(block: &Block<'_>, file_name: &str) -> Option<Vec<FileChange>> {
-    let raw = block.input?.get();
-    let input = serde_json::from_str::<Input>(raw)
-        .ok()
-        .filter(|it| it.file_path.rsplit(['/', '\\']).next() == Some(file_name))?;
+    let input = part::<Input>(block.input).filter(|it| super::file_name(&it.file_path) == file_name)?;
     match block.name.as_deref()? {
         "Write" => Some(vec![FileChange::Wrote(input.content?.0)]),
-        "Edit" => Some(vec![FileChange::Replaced(serde_json::from_str(raw).ok()?)]),
+        "Edit" => Some(vec![FileChange::Replaced(part(block.input)?)]),
         "MultiEdit" => Some(input.edits.into_iter().map(FileChange::Replaced).collect()),
         _ => None,
     }

@@ -1,12 +1,13 @@
 //! `journal.jsonl`: the cache itself. It has no prompts, no times, and no mark between launches.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::Error as _;
 
-use super::{Damage, decode, read_bytes};
+use super::{Damage, decode, jsonl, read_bytes};
 use crate::key::Hash;
 use crate::{AgentId, Json, Key, Result, Text};
 
@@ -16,7 +17,7 @@ pub struct Journal {
     pub rows: Vec<Row>,
     pub damage: Vec<Damage>,
     /// An editor added one. wfx reads past it, but the client does not.
-    pub has_byte_order_mark: bool,
+    has_byte_order_mark: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -102,6 +103,16 @@ impl Journal {
             has_byte_order_mark: encoding_rs::Encoding::for_bom(&bytes).is_some(),
             ..Self::parse(&decode(&bytes), path)
         })
+    }
+
+    /// Whether a file starts with a journal's rows, and is not a conversation or some other list.
+    pub(super) fn is_in(path: &Path) -> Result<bool> {
+        let mut has_rows = false;
+        jsonl::scan(path, |block| {
+            has_rows = Self::parse(&decode(block.bytes), path).rows.iter().any(|row| row.key().is_some());
+            ControlFlow::Break(())
+        })?;
+        Ok(has_rows)
     }
 
     /// The first line that the client cannot read.

@@ -8,7 +8,10 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memrchr};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
+use super::Damage;
 use crate::{Error, Result};
 
 const FIRST_READ: usize = 16 << 10;
@@ -102,13 +105,18 @@ fn scan_through(
     }
 }
 
-/// The number, from 1, of the line that starts at `offset`.
-pub fn line_number(path: &Path, offset: u64) -> Result<usize> {
+/// A part of a row, if it has this shape. Other rows use the same fields for other things.
+pub(super) fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(raw?.get()).ok()
+}
+
+/// For the line that starts at `offset`. Its number costs a pass over the file.
+pub(super) fn damage_at(path: &Path, offset: u64, error: &serde_json::Error) -> Result<Damage> {
     let mut line = 1;
     scan(path, |block| {
         let before = block.bytes.len().min((offset - block.offset) as usize);
         line += memchr::memchr_iter(b'\n', &block.bytes[..before]).count();
         if before < block.bytes.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    Ok(line)
+    Ok(Damage::new(path, line, error))
 }

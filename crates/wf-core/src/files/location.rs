@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::journal::Journal;
 use super::record::Record;
 use crate::{AgentId, Error, Result, RunId, SessionId};
 
@@ -41,7 +42,9 @@ impl RunLocation {
             _ if path.is_dir() => Self::of_folder(&path),
             Some("json") => Self::of_record(&path, parent),
             Some("jsonl") if name_of(&path).starts_with("agent-") => Self::of_folder(parent),
-            Some("jsonl") => Self { journal: path.clone(), ..Self::of_folder(parent) },
+            Some("jsonl") if name_of(&path) == JOURNAL || Journal::is_in(&path)? => {
+                Self { journal: path.clone(), ..Self::of_folder(parent) }
+            }
             _ => return Err(Error::NotARun(path)),
         };
         if location.exists() { Ok(location) } else { Err(Error::NotARun(path)) }

@@ -10,9 +10,9 @@
 //! <config>/sessions/<pid>.json                            clients
 //! ```
 
-pub mod clients;
+pub(crate) mod clients;
 pub mod conversation;
-pub mod edits;
+pub(crate) mod edits;
 pub mod journal;
 pub mod jsonl;
 mod location;
@@ -63,6 +63,11 @@ pub fn if_present<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// The last part of a path that may have been written on another system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// Nothing, for a folder that cannot be listed.
 pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
@@ -77,7 +82,7 @@ pub struct Damage {
 }
 
 impl Damage {
-    pub fn new(path: &Path, line: usize, error: &serde_json::Error) -> Self {
+    pub(crate) fn new(path: &Path, line: usize, error: &serde_json::Error) -> Self {
         let position = format!(" at line {} column {}", error.line(), error.column());
         let cause = if error.is_eof() { "it is cut short".into() } else { error.to_string().replace(&position, "") };
         Self { path: path.to_owned(), line, cause }

@@ -1,5 +1,6 @@
 //! `<run>.json`: the client's account of the last launch that ended.
 
+use std::io::Read;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -52,7 +53,6 @@ pub struct CallRow {
     kind: RowKind,
     index: usize,
     pub label: Text,
-    pub phase_title: Option<Text>,
     pub agent_id: Option<AgentId>,
     pub model: Option<String>,
     pub state: CallState,
@@ -107,8 +107,7 @@ impl Record {
     }
 
     /// When the record was written, from the file's first bytes alone.
-    pub fn written_at(path: &Path) -> Option<Timestamp> {
-        use std::io::Read;
+    pub(crate) fn written_at(path: &Path) -> Option<Timestamp> {
         let mut head = [0; 160];
         let read = std::fs::File::open(path).ok()?.read(&mut head).ok()?;
         String::from_utf8_lossy(&head[..read]).split_once("\"timestamp\"")?.1.split('"').nth(1)?.parse().ok()

@@ -4,6 +4,7 @@
 
 use super::History;
 use crate::files::edits::{self, FileChange, FileEvent};
+use crate::files::file_name;
 use crate::{Launch, Script, Text};
 
 impl History<'_> {
@@ -15,7 +16,7 @@ impl History<'_> {
         let sharing = || self.run.launches.iter().filter(|other| other.script_path.as_deref() == Some(path));
         let first = sharing().next().unwrap_or(launch).number;
         let events = self.edits[first.offset()].get_or_init(|| {
-            let read = |conversation| edits::of_file(conversation, path.rsplit(['/', '\\']).next()?).ok();
+            let read = |conversation| edits::of_file(conversation, file_name(path)).ok();
             self.run.location.conversation().as_deref().and_then(read).unwrap_or_default()
         });
         if events.is_empty() {

@@ -22,7 +22,7 @@ impl Run {
         let (own, others): (Vec<_>, Vec<_>) =
             clients.into_iter().partition(|client| client.session_id.as_ref() == Some(&session));
         // After `/clear`, a client's file may still name the session before.
-        let may_be_misnamed = own.is_empty() && self.location.last_active() + SILENCE > now;
+        let may_be_misnamed = own.is_empty() && self.location.last_active() > now - SILENCE;
         let in_project = others.iter().filter(|client| may_be_misnamed && client.cwd == self.places.recorded_cwd);
         own.iter().chain(in_project).find(|client| client.is_alive()).map(|client| client.pid)
     }

@@ -5,17 +5,16 @@ mod launches;
 mod liveness;
 mod salvaged;
 mod summary;
+mod transcripts;
 
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::OnceLock;
 
 use jiff::Timestamp;
-use rustc_hash::FxHashMap;
 
 pub use attempt::Attempt;
 pub use summary::RunSummary;
+use transcripts::Transcripts;
 
 use crate::files::conversation::Conversation;
 use crate::files::journal::{Journal, Row};
@@ -34,9 +33,9 @@ pub struct Run {
     pub launches: Vec<Launch>,
     /// The client that the run's session used last.
     pub session_client: Option<ClientVersion>,
-    pub gaps: Vec<Gap>,
     /// Only for a run that `wfx salvage` made.
     pub salvage: Option<SalvageFile>,
+    gaps: Vec<Gap>,
     transcripts: Transcripts,
 }
 
@@ -82,34 +81,6 @@ pub enum Gap {
     NoTranscripts,
 }
 
-/// Read when first needed.
-struct Transcripts {
-    location: RunLocation,
-    /// The runs that a salvaged one has results from.
-    inherited: Vec<RunLocation>,
-    by_agent: FxHashMap<AgentId, Transcript>,
-}
-
-#[derive(Default)]
-struct Transcript {
-    opening: OnceLock<Option<Opening>>,
-    closing: OnceLock<Option<Closing>>,
-}
-
-impl Transcripts {
-    fn opening(&self, agent: &AgentId) -> Option<&Opening> {
-        self.by_agent.get(agent)?.opening.get_or_init(|| self.read(agent, Opening::read)).as_ref()
-    }
-
-    fn closing(&self, agent: &AgentId) -> Option<&Closing> {
-        self.by_agent.get(agent)?.closing.get_or_init(|| self.read(agent, Closing::read)).as_ref()
-    }
-
-    fn read<T>(&self, agent: &AgentId, read: fn(&Path) -> Result<T>) -> Option<T> {
-        [&self.location].into_iter().chain(&self.inherited).find_map(|run| read(&run.transcript(agent)?).ok())
-    }
-}
-
 impl Run {
     pub fn open(location: RunLocation, store: &Store) -> Result<Self> {
         let conversation = Self::conversation_of(&location)?;
@@ -136,23 +107,23 @@ impl Run {
         };
         let listed: Vec<_> =
             conversation.iter().flat_map(|read| &read.launches).filter(|row| row.run == location.id).collect();
-        let agents = journal.rows.iter().filter_map(Row::agent).map(|agent| (agent.clone(), Default::default()));
         let salvage = SalvageFile::of(&location)?;
         let inherited = salvage.as_ref().map(|salvage| salvage.ancestors(&location)).unwrap_or_default();
-        let transcripts = Transcripts { location: location.clone(), inherited, by_agent: agents.collect() };
+        let transcripts = Transcripts::new(location.clone(), inherited, journal.rows.iter().filter_map(Row::agent));
         let launches = match &salvage {
             Some(salvage) => salvaged::assemble(salvage, &listed, record, &journal.rows, &transcripts),
             None => launches::assemble(&listed, record, &journal.rows, &transcripts),
         };
 
         let mut gaps: Vec<_> = damage.into_iter().map(Gap::Damaged).collect();
-        let first_opening = || journal.rows.iter().filter_map(Row::agent).find_map(|agent| transcripts.opening(agent));
-        let has_calls =
-            launches.iter().any(|launch| launch.record.as_ref().is_some_and(|record| !record.calls.is_empty()));
+        let agents = || journal.rows.iter().filter_map(Row::agent);
+        let first_opening = || agents().find_map(|agent| transcripts.opening(agent));
+        let mut calls = launches.iter().filter_map(|launch| launch.record.as_ref()).flat_map(|record| &record.calls);
+        let lacks_rows = journal.rows.is_empty() && calls.any(|call| !has_journal || call.agent_id.is_some());
         let was_launched = launches.iter().any(|launch| launch.status != Status::Salvaged);
         gaps.extend((listed.is_empty() && was_launched).then_some(Gap::NoConversation));
-        gaps.extend((!has_journal && has_calls).then_some(Gap::NoJournal));
-        gaps.extend((!transcripts.by_agent.is_empty() && first_opening().is_none()).then_some(Gap::NoTranscripts));
+        gaps.extend(lacks_rows.then_some(Gap::NoJournal));
+        gaps.extend((agents().next().is_some() && first_opening().is_none()).then_some(Gap::NoTranscripts));
 
         let run_folder = listed.last().and_then(|row| row.run_folder.as_deref());
         let places = Places {
@@ -172,6 +143,13 @@ impl Run {
 
     pub fn id(&self) -> &RunId {
         &self.location.id
+    }
+
+    /// With the damage in those transcripts that have been read so far.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut damage: Vec<_> = self.transcripts.damage().cloned().collect();
+        damage.sort_by(|a, b| a.path.cmp(&b.path));
+        self.gaps.iter().cloned().chain(damage.into_iter().map(Gap::Damaged)).collect()
     }
 
     /// The workflow's `meta.name`.
@@ -247,7 +225,9 @@ impl fmt::Display for Gap {
             Self::NoConversation => {
                 f.write_str("no conversation lists this run, so its earlier launches cannot be told apart")
             }
-            Self::NoJournal => f.write_str("the journal is missing, so no result is known and none can be reused"),
+            Self::NoJournal => {
+                f.write_str("the journal is missing or empty, so no result is known and none can be reused")
+            }
             Self::NoTranscripts => {
                 f.write_str("the agents' transcripts are missing, so their prompts and tokens are not known")
             }

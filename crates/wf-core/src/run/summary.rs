@@ -7,8 +7,9 @@ use super::attempt;
 use crate::files::journal::Journal;
 use crate::files::record::{Record, Status};
 use crate::files::salvage::SalvageFile;
+use crate::files::transcript::Opening;
 use crate::files::{RunLocation, entries_of, if_present};
-use crate::{Result, Script};
+use crate::{AgentId, Result, Script};
 
 #[derive(Clone, Debug)]
 pub struct RunSummary {
@@ -53,8 +54,8 @@ impl RunSummary {
 }
 
 /// Whether the agent is no newer than the record.
-fn knows_of(record: &Record, agent: &crate::AgentId, location: &RunLocation) -> bool {
-    let started_at = || crate::files::transcript::Opening::read(&location.transcript(agent)?).ok()?.started_at;
+fn knows_of(record: &Record, agent: &AgentId, location: &RunLocation) -> bool {
+    let started_at = || Opening::read(&location.transcript(agent)?).ok()?.started_at;
     record.calls.iter().any(|call| call.agent_id.as_ref() == Some(agent))
         || started_at().zip(Record::written_at(&location.record)).is_none_or(|(started, written)| started <= written)
 }

@@ -12,7 +12,7 @@ use super::{Abort, compile, intl, jsc, place_in, text_of};
 use crate::Millis;
 use crate::engine::{ChildRef, Host, Ticket};
 use crate::key::FanOutKind;
-use crate::trace::{Ending, LaneId, Site, Thrown};
+use crate::trace::{Ending, LaneId, Site, Swallowed, Thrown};
 
 /// About what the trace keeps for a log line, a slot or a fan-out, apart from text.
 const ENTRY_BYTES: usize = 128;
@@ -116,6 +116,12 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         .end(Ending::Returned(json.and_then(|json| json.0.parse().ok()))));
     bind!("threw", |host, error: Lossy, stack: Lossy| host
         .end(Ending::Threw { error: error.0, site: site_in(host, &stack) }));
+    let watchdog = shared.watchdog.clone();
+    bind!("swallowed", keeps ENTRY_BYTES + error.0.len(), |host, lane: usize, error: Lossy, stack: Lossy| {
+        watchdog.note_error(&error.0);
+        let site = site_in(host, &stack);
+        host.trace.swallowed.push(Swallowed { lane: LaneId(lane), error: error.0, site });
+    });
 
     // This runs JavaScript, which may call back, so it must not hold the host meanwhile.
     let host = shared.clone();
@@ -128,8 +134,10 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
             }
             refuse(reason)
         })?;
-        let body =
-            compile(&ctx, &script, offset, &host.with(|host| host.engine.rules)).map_err(|why| refuse(why.reason))?;
+        let body = compile(&ctx, &script, offset, &host.with(|host| host.engine.rules)).map_err(|why| {
+            host.watchdog.note_error(&why.reason);
+            refuse(why.reason)
+        })?;
         Result::Ok(List((offset, script.meta().map(|meta| meta.name.clone()), body)))
     };
     object.set("loadChild", Function::new(ctx.clone(), load_child)?)?;

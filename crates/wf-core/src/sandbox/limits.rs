@@ -1,23 +1,35 @@
 //! What a script may use, and the watchdog that stops it beyond that.
 
 use std::cell::{Cell, OnceCell};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rquickjs::allocator::{Allocator, RustAllocator};
 
+use super::overruns;
+
 /// What one run of a script may use before wfx gives up on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Real time; a script's timers are virtual and cost none.
+    ///
+    /// Once a workflow has run out of time or memory, its next runs under the same limits get a tenth of this, or less.
     pub time: Duration,
     /// The script's own values, and the prompts and logs that it hands over.
     pub memory_bytes: usize,
+    /// For calls, source and values that nest. It is brought within [`Limits::STACK_BYTES`].
+    pub stack_bytes: usize,
+}
+
+impl Limits {
+    /// Each run reserves its whole stack, and a system may refuse a larger one.
+    pub const STACK_BYTES: RangeInclusive<usize> = 1 << 20..=256 << 20;
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { time: Duration::from_secs(5), memory_bytes: 512 << 20 }
+        Self { time: Duration::from_secs(5), memory_bytes: 512 << 20, stack_bytes: 6 << 20 }
     }
 }
 
@@ -29,8 +41,8 @@ pub enum Abort {
     #[error("the script needs more than {} MB of memory", .0 >> 20)]
     Memory(usize),
     /// Unless the script catches it. The client's stack is not the same size, so wfx cannot say that it would throw too.
-    #[error("the script recurses without end, or more than several thousand calls deep")]
-    Stack,
+    #[error("the script recurses without end, or its calls, source or values nest too deep for {} MB of stack", .0 >> 20)]
+    Stack(usize),
     /// The client would go on, with a value that wfx cannot vouch for.
     #[error("wfx does not model {0}")]
     Unmodelled(String),
@@ -39,15 +51,24 @@ pub enum Abort {
 }
 
 pub(super) struct Watchdog {
-    limits: Limits,
+    /// Its `meta.name`.
+    workflow: String,
+    pub limits: Limits,
     started: Instant,
     bytes: Cell<usize>,
     abort: OnceCell<Abort>,
 }
 
 impl Watchdog {
-    pub fn start(limits: Limits) -> Rc<Self> {
-        Rc::new(Self { limits, started: Instant::now(), bytes: Cell::new(0), abort: OnceCell::new() })
+    pub fn start(workflow: &str, mut limits: Limits) -> Rc<Self> {
+        limits.stack_bytes = limits.stack_bytes.clamp(*Limits::STACK_BYTES.start(), *Limits::STACK_BYTES.end());
+        Rc::new(Self {
+            workflow: workflow.into(),
+            limits,
+            started: Instant::now(),
+            bytes: Cell::new(0),
+            abort: OnceCell::new(),
+        })
     }
 
     pub fn abort(&self) -> Option<&Abort> {
@@ -59,11 +80,26 @@ impl Watchdog {
         self.abort.get_or_init(|| abort);
     }
 
+    /// Gives up if this is one of QuickJS's errors for a limit of its own, which the client's engine does not share.
+    pub fn note_error(&self, error: &str) {
+        let message = error.split_once("Error: ").map_or(error, |(_, message)| message);
+        if message.starts_with("Maximum call stack size exceeded") {
+            self.give_up(Abort::Stack(self.limits.stack_bytes));
+        } else if message.starts_with("string too long") && error.contains("InternalError") {
+            self.give_up(Abort::Memory(self.limits.memory_bytes));
+        }
+    }
+
     pub fn must_stop(&self) -> bool {
-        if self.started.elapsed() > self.limits.time {
-            self.give_up(Abort::Time(self.limits.time));
+        if let Some(abort) = overruns::verdict(&self.workflow, self.limits, self.started) {
+            self.give_up(abort);
         }
         self.abort().is_some()
+    }
+
+    /// For a run that is over.
+    pub fn finish(&self) -> Option<Abort> {
+        self.abort().inspect(|abort| overruns::note(&self.workflow, self.limits, abort)).cloned()
     }
 
     /// Counts memory that is kept outside the engine until the run ends.

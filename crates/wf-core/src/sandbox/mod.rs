@@ -12,18 +12,19 @@ mod events;
 mod intl;
 mod jsc;
 mod limits;
-mod overdue;
+mod overruns;
+mod stuck;
 #[cfg(test)]
 mod tests;
 
 use std::rc::Rc;
 
 use rquickjs::context::{EvalOptions, intrinsic};
-use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value};
+use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value, qjs};
 
 pub use limits::{Abort, Limits};
-pub(crate) use overdue::Watch;
-pub use overdue::on_stuck_script;
+pub(crate) use stuck::Watch;
+pub use stuck::on_stuck_script;
 
 use crate::engine::Host;
 use crate::script::{HOOKS, Refusal};
@@ -38,38 +39,39 @@ const GLOBALS: &str =
     "log, phase, console, budget, setTimeout, clearTimeout, agent, parallel, pipeline, workflow, args";
 /// Stack traces name a script by this and its offset in the trace's list.
 const FILE_PREFIX: &str = "wfx-script-";
-/// What a script's calls may nest to: several thousand deep.
-const STACK_BYTES: usize = 6 << 20;
-/// Beyond that, for the Rust code that the deepest call reaches.
+/// Beyond the script's own stack, for the Rust code that the deepest call reaches.
 const STACK_MARGIN: usize = 1 << 20;
 
 /// Runs a script until it ends or nothing is left that could wake it.
 pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> Ending {
     let _watch = Watch::start(host.engine.limits.time);
-    let watchdog = Watchdog::start(host.engine.limits);
-    let stack = STACK_BYTES + STACK_MARGIN;
-    let ended =
-        stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)));
-    match (watchdog.abort(), ended) {
-        (Some(abort), _) => Ending::Aborted(abort.clone()),
-        (_, Err(error)) => Ending::Aborted(Abort::Engine(error.to_string())),
-        (_, Ok(Ending::Threw { error, .. })) if error.starts_with("RangeError: Maximum call stack") => {
-            Ending::Aborted(Abort::Stack)
-        }
-        (_, Ok(ending)) => ending,
+    let watchdog = Watchdog::start(script.meta().map_or("", |meta| &meta.name), host.engine.limits);
+    let stack = watchdog.limits.stack_bytes + STACK_MARGIN;
+    let ending =
+        stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)))
+            .unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string())));
+    if let Ending::Threw { error, .. }
+    | Ending::Refused(Refusal { reason: error, .. })
+    | Ending::Aborted(Abort::Engine(error)) = &ending
+    {
+        watchdog.note_error(error);
     }
+    watchdog.finish().map_or(ending, Ending::Aborted)
 }
 
 fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Result<Ending> {
     let (rules, track_waits) = shared.with(|host| (host.engine.rules, host.engine.track_waits));
     let runtime = Runtime::new_with_alloc(Metered(shared.watchdog.clone()))?;
-    runtime.set_max_stack_size(STACK_BYTES);
     // Collecting cycles at every 256 kB costs more than a small script does.
     runtime.set_gc_threshold(16 << 20);
     let watchdog = shared.watchdog.clone();
     runtime.set_interrupt_handler(Some(Box::new(move || watchdog.must_stop())));
     let waits = track_waits.then(|| promise_waits::watch(&runtime, shared));
     Ok(Context::full(&runtime)?.with(|ctx| {
+        // SAFETY: the runtime is live. Its own setter would take more than 16 MB to mean no limit at all.
+        unsafe {
+            qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), shared.watchdog.limits.stack_bytes as _);
+        }
         let ended = Events::with(shared, waits, |events| drive(&ctx, shared, events, &rules, script, args));
         ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(CaughtError::from_error(&ctx, error).to_string())))
     }))

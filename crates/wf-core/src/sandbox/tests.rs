@@ -7,13 +7,17 @@ use crate::engine::{Engine, NoCache, Stub, VirtualTime};
 use crate::trace::Ending;
 use crate::{Rules, Script, Trace};
 
+const PATIENT: Limits = Limits { time: Duration::from_secs(600), memory_bytes: 256 << 20, stack_bytes: 6 << 20 };
+
 fn run_with(engine: Engine<'_>, body: &str) -> Trace {
-    let script = Script::new(format!("export const meta = {{ name: 'test', description: 'A test' }};\n{body}"));
+    // Each has a name of its own, since runs of one workflow share their time.
+    let name = blake3::hash(body.as_bytes());
+    let script = Script::new(format!("export const meta = {{ name: '{name}', description: 'A test' }};\n{body}"));
     engine.run(&script, None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime)
 }
 
 fn run(body: &str) -> Trace {
-    run_under(Limits { time: Duration::from_secs(600), memory_bytes: 64 << 20 }, body)
+    run_under(PATIENT, body)
 }
 
 fn run_under(limits: Limits, body: &str) -> Trace {
@@ -51,11 +55,12 @@ fn endless_scripts_run_out_of_time_whatever_they_catch() {
 
 #[test]
 fn hoarding_runs_out_of_memory_whatever_it_catches() {
-    let limits = Limits { time: Duration::from_secs(600), memory_bytes: 4 << 20 };
+    let limits = Limits { memory_bytes: 4 << 20, ..PATIENT };
     for body in [
         "const kept = []; for (;;) try { kept.push({ list: [1, 2, 3] }) } catch {}",
         "try { new Uint8Array(1e9) } catch {} await agent('carried on')",
         "const line = 'x'.repeat(1e4); for (;;) log(line)",
+        "let text = 'x'; for (;;) text += text",
         "for (;;) await parallel(Array(4096).fill(() => 1))",
     ] {
         let trace = run_under(limits, body);
@@ -69,8 +74,10 @@ fn deep_recursion_is_given_up_on() {
         "const again = () => again() + 1; again()",
         "const again = () => [1, 2].sort(again); again()",
         "let list = []; for (let i = 0; i < 1e5; i++) list = [list]; return list",
+        "const again = () => again() + 1; return await parallel([again])",
+        "const again = () => again() + 1; await new Promise(wake => setTimeout(() => wake(again())))",
     ] {
-        assert_eq!(run(body).ending, Ending::Aborted(Abort::Stack), "{body}");
+        assert_eq!(run(body).ending, Ending::Aborted(Abort::Stack(6 << 20)), "{body}");
     }
     assert!(thrown_by("try { JSON.parse('['.repeat(1e6)) } catch { throw 'caught' }").contains("caught"));
     let ending = run("const sum = n => n && n + sum(n - 1); return sum(3000)").ending;
@@ -78,10 +85,22 @@ fn deep_recursion_is_given_up_on() {
 }
 
 #[test]
-fn deeply_nested_source_is_refused() {
+fn any_stack_limit_is_kept() {
+    let sum = "const sum = n => n && n + sum(n - 1); return sum(50000)";
+    let ending = |stack_bytes, body| run_under(Limits { stack_bytes, ..PATIENT }, body).ending;
+    assert_eq!(ending(0, sum), Ending::Aborted(Abort::Stack(1 << 20)));
+    assert_eq!(ending(128 << 20, sum), Ending::Returned("1250025000".parse().ok()));
+    assert_eq!(
+        ending(usize::MAX, "const again = () => again() + 1; again()"),
+        Ending::Aborted(Abort::Stack(256 << 20))
+    );
+}
+
+#[test]
+fn deeply_nested_source_is_given_up_on() {
     for (open, close) in [("[", "]"), ("a => ", ""), ("`${", "}`")] {
         let ending = run(&format!("return {}1{}", open.repeat(60_000), close.repeat(60_000))).ending;
-        assert!(matches!(ending, Ending::Refused(_)), "{open}: {ending:?}");
+        assert_eq!(ending, Ending::Aborted(Abort::Stack(6 << 20)), "{open}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod edits;
 mod inspect;
+mod lines;
 mod meta;
 mod quotes;
 mod rewrite;
@@ -16,15 +17,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use oxc_allocator::Allocator;
-use oxc_parser::{ParseOptions, Parser, ParserReturn};
+use oxc_ast::ast::Program;
+use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 
+pub use lines::Lines;
 pub use meta::Meta;
 pub(crate) use quotes::{Operation, Quotes, Spot};
 pub(crate) use rewrite::HOOKS;
 
 use crate::sandbox::Watch;
-use crate::{Error, Limits, Result, Rules};
+use crate::{Error, Result, Rules};
 
 pub const MAX_SCRIPT_BYTES: usize = 524_288;
 
@@ -92,7 +95,7 @@ impl Script {
 
     /// The last part of its path, which may have been recorded on another system.
     pub fn file_name(&self) -> &str {
-        self.path().and_then(Path::to_str).and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or("script")
+        self.path().and_then(Path::to_str).map_or("script", crate::files::file_name)
     }
 
     pub fn meta(&self) -> Option<&Meta> {
@@ -126,25 +129,29 @@ impl Script {
     }
 
     pub(crate) fn quotes(&self) -> &Quotes {
-        self.source.quotes.get_or_init(|| with_stack_for(self.text(), Quotes::of))
+        self.source.quotes.get_or_init(|| with_program(self.text(), Quotes::of).unwrap_or_default())
     }
 
     fn parsed(&self) -> Result<&Parsed, &Refusal> {
-        self.source.parsed.get_or_init(|| with_stack_for(self.text(), parse)).as_ref()
+        self.source.parsed.get_or_init(|| parse(self.text())).as_ref()
     }
 }
 
-/// The parser and its visitors recurse, and every byte of a script can open one more level.
-/// Only the part of the stack that is used costs memory.
-pub fn with_stack_for<'a, T>(text: &'a str, work: impl FnOnce(&'a str) -> T) -> T {
+/// Parses `text` as the client does, and has `read` look at it on a stack that is deep enough for any visitor.
+pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Result<T, Refusal> {
+    // Every byte of a script can open one more level. Only the part of the stack that is used costs memory.
     const PER_BYTE: usize = if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
     let stack = (256 << 10) + text.len().min(MAX_SCRIPT_BYTES) * PER_BYTE;
-    stacker::maybe_grow(stack, stack, || work(text))
-}
-
-fn syntax_tree<'a>(allocator: &'a Allocator, text: &'a str) -> ParserReturn<'a> {
-    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    Parser::new(allocator, text, SourceType::mjs()).with_options(options).parse()
+    // Some kinds of deep nesting take the parser quadratic time.
+    let _watch = Watch::of_parser();
+    stacker::maybe_grow(stack, stack, || {
+        let allocator = Allocator::default();
+        let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+        let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
+        let Some(error) = tree.diagnostics.errors().next() else { return Ok(read(&tree.program)) };
+        let span = error.labels.first().map(|label| label.offset() as usize..(label.offset() + label.len()) as usize);
+        Err(Refusal { reason: format!("Script parse error: {}", error.message), span })
+    })
 }
 
 fn parse(text: &str) -> Result<Parsed, Refusal> {
@@ -158,16 +165,10 @@ fn parse(text: &str) -> Result<Parsed, Refusal> {
             span: None,
         });
     }
-    // Some kinds of deep nesting take the parser quadratic time.
-    let _watch = Watch::start(Limits::default().time);
-    let allocator = Allocator::default();
-    let tree = syntax_tree(&allocator, text);
-    if let Some(error) = tree.diagnostics.errors().next() {
-        let span = error.labels.first().map(|label| label.offset() as usize..(label.offset() + label.len()) as usize);
-        return Err(Refusal { reason: format!("Script parse error: {}", error.message), span });
-    }
-    let (meta, meta_span) = meta::read(&tree.program)?;
-    Ok(Parsed { meta, body: rewrite::Body::of(&tree.program, meta_span), uses: inspect::Uses::of(&tree.program) })
+    with_program(text, |program| {
+        let (meta, meta_span) = meta::read(program)?;
+        Ok(Parsed { meta, body: rewrite::Body::of(program, meta_span), uses: inspect::Uses::of(program) })
+    })?
 }
 
 impl PartialEq for Script {

@@ -3,9 +3,10 @@
 //! QuickJS reports only the last name that it evaluated, so the operation that failed is the nearest one of its kind.
 //! The client rewrites a script before it runs it, and quotes the rewritten text.
 
-use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
-use oxc_ast::ast::{AssignmentOperator, CallExpression, Expression, ForStatementLeft, MemberExpression, Statement};
+use oxc_ast::ast::{
+    AssignmentOperator, CallExpression, Expression, ForStatementLeft, MemberExpression, Program, Statement,
+};
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
 
@@ -41,6 +42,7 @@ pub(crate) enum Operation {
     },
 }
 
+#[derive(Default)]
 pub(crate) struct Quotes {
     /// By where they end.
     spots: Vec<Spot>,
@@ -49,15 +51,14 @@ pub(crate) struct Quotes {
 }
 
 impl Quotes {
-    pub(super) fn of(text: &str) -> Self {
-        let allocator = Allocator::default();
+    pub(super) fn of(program: &Program<'_>) -> Self {
         let mut finder = Finder {
             spots: Vec::new(),
             edits: Default::default(),
             functions: vec![Function { is_async: true, ..Function::default() }],
             value: None,
         };
-        finder.visit_program(&super::syntax_tree(&allocator, text).program);
+        finder.visit_program(program);
         finder.spots.sort_by_key(|spot| spot.reach.end);
         Self { spots: finder.spots, edits: finder.edits.map(Edits::sorted) }
     }

@@ -11,6 +11,7 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 use oxc_syntax::scope::ScopeFlags;
 
+use super::Lines;
 use super::edits::Edits;
 
 /// The parameters under which rewritten code finds its hooks.
@@ -30,10 +31,9 @@ pub(crate) struct Body {
 impl Body {
     pub(super) fn of(program: &Program<'_>, meta: Span) -> Self {
         let text = program.source_text;
-        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        let mut rewriter = Rewriter { edits: Edits::default(), line_ends, in_async_function: true };
+        let mut rewriter = Rewriter { edits: Edits::default(), lines: Lines::of(text), in_async_function: true };
         program.body.iter().skip(1).for_each(|statement| rewriter.visit_statement(statement));
-        let (head, edits) = (rewriter.line_at(meta.end) - 1, rewriter.edits.sorted());
+        let (head, edits) = (rewriter.lines.at(meta.end) as usize - 1, rewriter.edits.sorted());
         let code = "\n".repeat(head) + &edits.apply(text, meta.end..text.len() as u32 + 1);
         Self { code, head, meta_end: meta.end as usize, edits }
     }
@@ -48,15 +48,11 @@ impl Body {
 
 struct Rewriter {
     edits: Edits,
-    line_ends: Vec<usize>,
+    lines: Lines,
     in_async_function: bool,
 }
 
 impl Rewriter {
-    fn line_at(&self, offset: u32) -> usize {
-        self.line_ends.partition_point(|end| *end < offset as usize) + 1
-    }
-
     /// The inner parentheses keep `a, b` one argument.
     fn wrap(&mut self, span: Span, opening: &str, visit_inside: impl FnOnce(&mut Self)) {
         self.edits.insert(span.start, format!(" {opening}("));
@@ -144,7 +140,7 @@ impl<'a> Visit<'a> for Rewriter {
             Argument::SpreadElement(spread) => &spread.argument,
             _ => last.to_expression(),
         };
-        let opening = format!("__wfxLine({}, ", self.line_at(it.span.start));
+        let opening = format!("__wfxLine({}, ", self.lines.at(it.span.start));
         self.wrap(value.span(), &opening, |this| this.visit_expression(value));
     }
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Simulation, Span};
+use crate::trace::Ending;
 use crate::{CallIndex, Millis};
 
 /// What a call on the path needed from the one before it.
@@ -47,6 +48,6 @@ impl Simulation {
     }
 
     fn script_ended(&self) -> bool {
-        self.trace.ending != crate::trace::Ending::Stalled
+        self.trace.ending != Ending::Stalled
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 use super::twins::Twins;
 use super::{Measured, Slots, Span, Timeline, median};
 use crate::engine::{Agent, Cache, Engine, Hit, JournalCache, Lookup, Reply, Stub, VirtualTime};
-use crate::history::{Inputs, Replay};
+use crate::history::{Inputs, Mismatch, Replay};
 use crate::trace::{Ending, MissReason};
 use crate::{Call, CallIndex, Error, History, Launch, Millis, Outcome, Result, Trace};
 
@@ -66,7 +66,12 @@ impl<'h> Simulator<'h> {
     pub fn new(history: &'h History<'h>, launch: &'h Launch, reuse: Reuse) -> Result<Self> {
         let (run, replay) = (history.run, history.launch(launch.number));
         let script = replay.trace.scripts.first().cloned();
-        let script = script.ok_or_else(|| Error::ScriptUnknown { run: run.id().clone(), launch: launch.number })?;
+        let script = script.ok_or_else(|| match replay.mismatch.clone() {
+            Some(Mismatch::DidNotRun(why)) => {
+                Error::NotReplayable { run: run.id().clone(), launch: launch.number, why }
+            }
+            _ => Error::ScriptUnknown { run: run.id().clone(), launch: launch.number },
+        })?;
         let inputs = Inputs { script, args: replay.args.clone(), client: replay.client };
         let measured = Measured::of(history, launch);
         let duration = |call: &Call| match (&call.agent, measured.timeline.span(call.index)) {
@@ -160,8 +165,12 @@ impl Cache for Pairing<'_> {
         }
     }
 
-    fn call_ended(&mut self, call: &Call) {
-        self.journal.iter_mut().for_each(|journal| journal.call_ended(call));
+    fn inner(&self) -> Option<&dyn Cache> {
+        Some(self.journal.as_ref()?)
+    }
+
+    fn inner_mut(&mut self) -> Option<&mut dyn Cache> {
+        Some(self.journal.as_mut()?)
     }
 }
 

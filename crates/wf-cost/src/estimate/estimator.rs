@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wf_core::engine::Reply;
+use wf_core::files::map_in_parallel;
 use wf_core::usage::{Batch, Speed};
 use wf_core::{Call, Tokens, Trace, Usage, trace};
 
@@ -12,7 +13,7 @@ use super::evidence::model_of;
 use super::siblings::{Group, Groups, Origin, TIERS, Traits};
 use super::{Basis, CallEstimate, Estimate, Evidence, Range, Sample, Work};
 use crate::prices::stands_for;
-use crate::{Cost, Prices, map_in_parallel};
+use crate::{Cost, Prices};
 
 /// A larger group of siblings is sampled evenly, so that a wide run does not have to be read whole.
 const MOST_SIBLINGS: usize = 48;

@@ -15,7 +15,7 @@ pub enum Origin {
 
 /// Something that two calls can have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trait {
+enum Trait {
     Label,
     /// `verify` in `verify:src/a.rs`, `step` in `step 3`.
     LabelStem,
@@ -28,7 +28,7 @@ pub enum Trait {
 
 pub struct Tier {
     pub origin: Origin,
-    pub shared: &'static [Trait],
+    shared: &'static [Trait],
     pub basis: Basis,
 }
 

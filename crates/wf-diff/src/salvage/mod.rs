@@ -189,7 +189,9 @@ fn check_wishes(wishes: &Wishes, draft: &Draft) -> Result<(), Error> {
         return Err(Error::SeveralCalls { label: label.clone(), count: namings(label).len() });
     }
     for (call, ruling) in draft.trace.calls.iter().zip(&draft.rulings) {
-        if let Some(why) = ruling.supplied.and_then(|offset| wishes.supply[offset].misfit(call)) {
+        if let Some(why) =
+            ruling.supplied.and_then(|offset| crate::by_hand::misfit(&wishes.supply[offset].result, call))
+        {
             return Err(Error::Misfit { label: call.label.to_string(), why });
         }
     }

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use wf_core::{Call, Json};
+use wf_core::Json;
+
+use crate::by_hand::label_matches;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wishes {
@@ -42,10 +44,7 @@ impl Selector {
         if self.0 == label || numbered {
             return Some(Naming::Exactly);
         }
-        let (start, rest) = self.0.split_once('*')?;
-        let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let between = label.strip_prefix(start)?.strip_suffix(end)?;
-        middle.split('*').try_fold(between, |left, piece| Some(left.split_once(piece)?.1)).map(|_| Naming::ByPattern)
+        label_matches(&self.0, label).then_some(Naming::ByPattern)
     }
 }
 
@@ -72,24 +71,6 @@ impl FromStr for Supplied {
     fn from_str(text: &str) -> Result<Self, NotLabelAndJson> {
         let split = |(at, _)| Some(Self { calls: text[..at].into(), result: text[at + 1..].parse().ok()? });
         text.match_indices('=').find_map(split).ok_or(NotLabelAndJson)
-    }
-}
-
-impl Supplied {
-    /// Why an agent could not have given this result for `call`. Any call can give `null`.
-    pub(super) fn misfit(&self, call: &Call) -> Option<String> {
-        let Some(schema) = call.options.schema() else {
-            let fits = self.result.is_null() || self.result.as_string().is_some();
-            return (!fits).then(|| "the call has no schema, so its result is a string".into());
-        };
-        let validator = match jsonschema::validator_for(&schema) {
-            Ok(validator) => validator,
-            Err(error) => return Some(format!("the call's schema is not valid: {error}")),
-        };
-        let value = self.result.to_value();
-        let error = validator.validate(&value).err().filter(|_| !value.is_null())?;
-        let place = error.instance_path().to_string();
-        Some(if place.is_empty() { error.to_string() } else { format!("at {place}, {error}") })
     }
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::{env, fs, io};
 
 use serde_json::{Value, json};
-use wf_check::fixture::{Existing, write_whole};
 use wf_core::Json;
+use wf_core::save::{Existing, write_whole};
 use wf_diff::json::{self as edit, JsonPath, Step};
 
 use crate::context::Context;

@@ -10,10 +10,10 @@ use wf_core::{Call, CallIndex, Json, Outcome};
 
 use super::Found;
 use super::launch::BACKTICK_FIX;
-use super::schema::subschemas;
 use crate::check::answers::DURATION;
 use crate::check::finding::{clipped, title};
 use crate::check::lab::{Lab, Scenario};
+use crate::check::schemas::{has_type, subschemas};
 use crate::check::source::probe::{Mark, Origin, WORDS, marks_in, masked, probed};
 use crate::check::{Finding, Gap, Place, Rule};
 
@@ -154,15 +154,12 @@ fn note_shapes(value: &Value, shapes: &mut BTreeSet<String>) {
 /// Whether the schema leaves part of the answer's shape to the agent, which a stub cannot guess.
 fn is_vague(call: &Call) -> bool {
     let lacks = |schema: &Value, keywords: &[&str]| keywords.iter().all(|keyword| schema.get(keyword).is_none());
-    let is = |schema: &Value, name: &str| {
-        schema["type"] == name || schema["type"].as_array().is_some_and(|it| it.contains(&name.into()))
-    };
     let is_open = |(_, it): &(String, &Value)| {
         let says_nothing = lacks(it, &["type", "enum", "const", "properties", "required", "items"]);
         lacks(it, &["$ref", "anyOf", "oneOf", "allOf"])
             && (says_nothing
-                || (is(it, "object") && lacks(it, &["properties"]))
-                || (is(it, "array") && lacks(it, &["items"])))
+                || (has_type(it, "object") && lacks(it, &["properties"]))
+                || (has_type(it, "array") && lacks(it, &["items"])))
     };
     call.options.schema().is_some_and(|schema| subschemas(&schema).iter().any(is_open))
 }

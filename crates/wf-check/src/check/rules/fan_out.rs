@@ -6,10 +6,10 @@ use wf_core::engine::{Engine, MAX_CALLS, NoCache, VirtualTime};
 use wf_core::{Call, Trace};
 
 use super::Found;
-use super::schema::{field_name, subschemas};
 use crate::check::answers::{Answers, List, Question};
 use crate::check::finding::title;
 use crate::check::lab::{Lab, Scenario, affordable};
+use crate::check::schemas::{field_name, has_type, subschemas};
 use crate::check::{Finding, Rule, Sample};
 
 const SAMPLE_SIZES: [u64; 3] = [1, 10, 100];
@@ -48,11 +48,7 @@ fn unbounded_lists(lab: &Lab<'_>, call: &Call) -> Vec<List> {
     let Some(schema) = call.options.schema() else {
         return lab.outline.hints.splits_text.then_some(List::Lines).into_iter().collect();
     };
-    let is_array = |it: &serde_json::Value| {
-        it["type"] == "array"
-            || it["items"].is_object()
-            || it["type"].as_array().is_some_and(|names| names.contains(&"array".into()))
-    };
+    let is_array = |it: &serde_json::Value| has_type(it, "array") || it["items"].is_object();
     let arrays = subschemas(&schema)
         .into_iter()
         .filter(|(_, it)| is_array(it) && it.get("maxItems").is_none() && !it["items"].is_array());

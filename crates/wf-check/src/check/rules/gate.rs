@@ -1,7 +1,7 @@
 //! `gate-breaks-prefix`: a human's answer changes calls that were made before it was asked for.
 
-use crate::check::source::probe::{Origin, marks_in, masked, probed};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 use wf_core::engine::{Reply, VirtualTime};
 use wf_core::trace::Ending;
@@ -13,6 +13,7 @@ use super::Found;
 use crate::MemoryRun;
 use crate::check::finding::{clipped, finished_calls, title};
 use crate::check::lab::{Lab, Scenario};
+use crate::check::source::probe::{Origin, marks_in, masked, probed};
 use crate::check::{Finding, Gap, Place, Rule};
 
 const FIX: &str = "Read the answer only after the gate, and keep it out of anything that earlier calls are built from, such as a shared context or JSON.stringify(args).";
@@ -60,7 +61,7 @@ fn pass(lab: &Lab<'_>, scenario: &Scenario) -> Option<Passage> {
     let alignment = Alignment::new(&before, &after);
     let had_finished = |call: &&Call| alignment.old_of(call.index).is_some_and(|old| before[old].site == call.site);
     let again: Vec<&Call> = after.live_calls().filter(had_finished).collect();
-    let lines = |trace: &Trace| trace.calls.iter().map(|call| call.site).collect::<rustc_hash::FxHashSet<_>>();
+    let lines = |trace: &Trace| trace.calls.iter().map(|call| call.site).collect::<FxHashSet<_>>();
     let goes_further = after.calls.len() > before.calls.len() || !lines(&after).is_subset(&lines(&before));
     let finding = after.first_miss().filter(|_| !again.is_empty()).map(|miss| {
         let labels: Vec<_> = again.iter().take(4).map(|call| format!("\"{}\"", clipped(&call.label, 30))).collect();

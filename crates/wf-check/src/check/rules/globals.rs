@@ -1,13 +1,11 @@
 //! `missing-global`: names that the client's sandbox does not have.
 
 use serde_json::Value;
-use wf_core::Script;
-use wf_core::engine::{NoCache, Stub, VirtualTime};
 use wf_core::trace::Ending;
 
 use super::Found;
 use super::launch::{CLOCK_FIX, clock_use};
-use crate::check::coverage::place_of_throw;
+use crate::check::crash::place_of_throw;
 use crate::check::finding::clipped;
 use crate::check::lab::{Lab, Scenario};
 use crate::check::source::FreeName;
@@ -55,12 +53,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
 /// Asks the sandbox, so that there is one list of globals.
 fn presence(lab: &Lab<'_>, names: &[&FreeName]) -> Vec<Value> {
     let names: Value = names.iter().map(|it| it.name.as_str()).collect();
-    let asking = format!(
-        "export const meta = {{ name: 'globals', description: 'Globals' }}\nreturn {names}.map(name => name in globalThis)"
-    );
-    let trace = lab.engine().run(&Script::new(asking), None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime);
-    let Ending::Returned(Some(answer)) = trace.ending else { return Vec::new() };
-    answer.to_value().as_array().cloned().unwrap_or_default()
+    lab.evaluate(&format!("{names}.map(name => name in globalThis)")).as_array().cloned().unwrap_or_default()
 }
 
 fn fix_for(name: &str) -> &'static str {

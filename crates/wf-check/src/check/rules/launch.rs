@@ -1,12 +1,11 @@
 //! `launch-refused`: what the client would not start.
 
 use wf_core::Script;
-use wf_core::script::Refusal;
+use wf_core::script::{Refusal, with_program};
 use wf_core::trace::Ending;
 
 use super::Found;
 use crate::check::lab::{Lab, Scenario};
-use crate::check::source::with_program;
 use crate::check::{Finding, Place, Rule};
 
 /// How far back from a parse error the backtick that caused it is looked for.
@@ -74,7 +73,7 @@ pub fn refused(script: &Script, refusal: &Refusal) -> Finding {
 
 /// The backtick that closed a literal too early, if that is why the parser failed at `error`.
 fn stray_backtick(text: &str, error: usize) -> Option<usize> {
-    let parses = |text: &str| with_program(text, |_| ()).is_some();
+    let parses = |text: &str| with_program(text, |_| ()).is_ok();
     if text.len() > wf_core::script::MAX_SCRIPT_BYTES || parses(text) {
         return None;
     }

@@ -9,7 +9,7 @@ pub mod launch;
 mod null_crash;
 mod optional;
 mod order;
-pub mod schema;
+mod schema;
 
 use super::lab::{Lab, Scenario};
 use super::{Finding, Gap, Place};

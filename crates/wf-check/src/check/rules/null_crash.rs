@@ -1,14 +1,14 @@
-//! `null-crash`: one agent fails, and the script throws.
+//! `null-crash`: one agent fails, and the script throws, or a slot does and takes the results of other calls with it.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use wf_core::trace::Ending;
+use wf_core::trace::{Ending, Lane, LaneId};
 use wf_core::{Call, Trace};
 
 use super::Found;
 use crate::Failure;
 use crate::check::answers::Question;
-use crate::check::coverage::{crash, place_of_throw};
+use crate::check::crash::Crash;
 use crate::check::finding::{clipped, finished_calls, title};
 use crate::check::lab::{Lab, Scenario, affordable};
 use crate::check::{Finding, Gap, Rule};
@@ -56,10 +56,19 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
         let trace = lab.run(&scenario.args, &mut answers);
         let is_uncaught =
             matches!(&trace.ending, Ending::Threw { error, site: None } if error.contains("StructuredOutput"));
-        (describe(lab, scenario, &trace, call, failure), is_uncaught.then(|| lab.place_of(&scenario.trace, call)))
+        let place = || lab.place_of(&scenario.trace, call);
+        let hang = match &trace.ending {
+            Ending::Aborted(abort) => {
+                let message = format!("if {} fails, {abort}", title(call));
+                Some(Gap { message, place: Some(place()), seed: Some(scenario.seed) })
+            }
+            _ => None,
+        };
+        (describe(lab, scenario, &trace, call, failure), is_uncaught.then(place), hang)
     };
-    for (finding, uncaught) in tries.par_iter().map(fail).collect::<Vec<_>>() {
+    for (finding, uncaught, hang) in tries.par_iter().map(fail).collect::<Vec<_>>() {
         found.findings.extend(finding);
+        found.gaps.extend(hang.filter(|hang| found.gaps.iter().all(|gap| gap.place != hang.place)));
         found.uncaught.extend(uncaught.filter(|place| !found.uncaught.contains(place)));
     }
     found.uncaught.sort_by_key(|place| place.line);
@@ -67,9 +76,12 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
 }
 
 fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, failure: Failure) -> Option<Finding> {
-    let error = crash(trace).filter(|error| !error.starts_with("ReferenceError"))?;
-    let thrown_at = place_of_throw(trace);
-    let is_old = crash(&scenario.trace) == Some(error) && place_of_throw(&scenario.trace) == thrown_at;
+    let failed = trace.calls.get(failed.index.offset())?;
+    let crash = Crash::of(trace).or_else(|| costly_slot_crash(trace, failed));
+    let crash = crash.filter(|crash| !crash.error.starts_with("ReferenceError"))?;
+    let (error, thrown_at) = (crash.error, &crash.place);
+    let mut old = Crash::of(&scenario.trace).into_iter().chain(Crash::in_slots(&scenario.trace));
+    let is_old = old.any(|old| old.error == error && old.place == *thrown_at);
     // A fallback that asks for text may fail on the stub's text instead.
     let is_new_text =
         |call: &Call| !scenario.questions.contains(&Question::of(call)) && call.options.schema().is_none();
@@ -86,7 +98,7 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
             "gives no structured output",
             "Have the catch leave a value that the code after it can use, or return there.",
         ),
-        _ if failed.lane.0 != 0 => (
+        _ if failed.lane != crash.slot.unwrap_or_default() => (
             "returns null",
             "A failed slot is null in the results. Drop those with .filter(Boolean), or test each before use.",
         ),
@@ -95,23 +107,45 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
             "agent() gives null after an API error or a skip. Test the result before use, and return or retry.",
         ),
     };
-    Some(crashed(lab, trace, trace.calls.get(failed.index.offset())?, what, fix)?.seeded(scenario.seed))
+    Some(crashed(lab, trace, crash, failed, what, fix).seeded(scenario.seed))
 }
 
-/// The finding for a launch that crashed because of `what` a call did.
-pub fn crashed(lab: &Lab<'_>, trace: &Trace, failed: &Call, what: &str, fix: &str) -> Option<Finding> {
-    let (error, thrown_at) = (crash(trace)?, place_of_throw(trace));
+/// A slot whose last step fails ends as `null`, which is what slots are for. It is a fault if calls that ran beside or
+/// after the failed one lose their results too.
+fn costly_slot_crash<'t>(trace: &'t Trace, failed: &Call) -> Option<Crash<'t>> {
+    Crash::in_slots(trace).find(|Crash { slot, .. }| {
+        let slot = slot.unwrap_or_default();
+        is_within(trace, failed.lane, slot) && finished_in(trace, slot).any(|call| call.ended_at > Some(failed.made_at))
+    })
+}
+
+fn finished_in(trace: &Trace, lane: LaneId) -> impl Iterator<Item = &Call> {
+    trace.calls.iter().filter(move |call| call.outcome.result().is_some() && is_within(trace, call.lane, lane))
+}
+
+fn is_within(trace: &Trace, lane: LaneId, outer: LaneId) -> bool {
+    let parent = |lane: &LaneId| match trace.lanes[lane.0] {
+        Lane::Slot { fan_out, .. } => Some(trace.fan_outs[fan_out].parent),
+        Lane::Root => None,
+    };
+    std::iter::successors(Some(lane), parent).any(|lane| lane == outer)
+}
+
+/// The finding for a launch or a slot that crashed because of `what` a call did.
+pub fn crashed(lab: &Lab<'_>, trace: &Trace, crash: Crash<'_>, failed: &Call, what: &str, fix: &str) -> Finding {
+    let Crash { error, place: thrown_at, slot } = crash;
     let mut models = FxHashMap::default();
-    let finished = trace.calls.iter().filter(|call| call.outcome.result().is_some());
+    let finished = finished_in(trace, slot.unwrap_or_default());
     let spent: Vec<_> =
         finished.map(|call| models.entry(&call.options).or_insert_with(|| call.options.model()).clone()).collect();
     let message = format!(
-        "if {} {what}, the script throws after paying for {}: {}",
+        "if {} {what}, {} after paying for {}: {}",
         title(failed),
+        if slot.is_some() { "the slot around it throws and becomes null" } else { "the script throws" },
         finished_calls(spent.len()),
         clipped(error, 160)
     );
     let call = lab.place_of(trace, failed);
     let finding = Finding::new(Rule::NullCrash, thrown_at.unwrap_or_else(|| call.clone()), message, fix);
-    Some(Finding { spent: Some(spent), ..finding }.also(call, what))
+    Finding { spent: Some(spent), ..finding }.also(call, what)
 }

@@ -11,11 +11,11 @@ use wf_core::Call;
 use super::Found;
 use super::bad_prompt::{BadValue, bad_values};
 use super::null_crash::crashed;
-use super::schema::{field_name, subschemas};
 use crate::check::answers::{Answers, Field, LEANINGS, Question, first_word};
-use crate::check::coverage::crash;
+use crate::check::crash::Crash;
 use crate::check::finding::{clipped, title};
 use crate::check::lab::{Lab, Scenario, affordable};
+use crate::check::schemas::{field_name, subschemas};
 use crate::check::source::Hints;
 use crate::check::{Finding, Rule};
 
@@ -122,8 +122,8 @@ impl Trial<'_> {
                 .also(lab.place_of(trace, call), "sent here")
         };
         let values = bad_values(lab, &scenario).into_iter().flat_map(|(_, values)| values);
-        let lacks_a_value = crash(trace).is_some_and(|error| error.starts_with("TypeError"));
-        let crash = crashed(lab, trace, asker, &what, FIX).filter(|_| lacks_a_value);
+        let crash = Crash::of(trace).filter(|crash| crash.error.starts_with("TypeError"));
+        let crash = crash.map(|crash| crashed(lab, trace, crash, asker, &what, FIX));
         values.filter(|it| it.mark.word != "[object").map(describe).chain(crash).collect()
     }
 }

@@ -5,66 +5,16 @@ use jsonschema::canonical::UnsatisfiableReason;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
-use wf_core::Script;
-use wf_core::engine::{NoCache, Stub, VirtualTime};
-use wf_core::trace::Ending;
 
 use super::Found;
 use crate::check::finding::{clipped, title};
 use crate::check::lab::{Lab, Scenario};
+use crate::check::schemas::{field_name, is_keyword, subschemas};
 use crate::check::{Finding, Rule};
 
-const WITH_SCHEMAS: &str =
-    "items additionalItems contains additionalProperties propertyNames not if then else allOf anyOf oneOf";
-const WITH_NAMED_SCHEMAS: &str = "properties patternProperties dependencies definitions $defs";
-const WITH_VALUES: &str = "$schema $id $ref $comment $vocabulary $async title description default examples deprecated readOnly \
-    writeOnly type nullable enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern \
-    format contentMediaType contentEncoding contentSchema maxItems minItems uniqueItems maxProperties minProperties required";
 const DRAFT: &str = "http://json-schema.org/draft-07/schema";
 /// A script can build a schema for each call.
 const MOST_SCHEMAS: usize = 200;
-
-fn is_among(keywords: &str, keyword: &str) -> bool {
-    keywords.split(' ').any(|known| known == keyword)
-}
-
-/// The schema and each one inside it that is an object, with its JSON pointer.
-pub fn subschemas(root: &Value) -> Vec<(String, &Value)> {
-    let (mut found, mut waiting) = (Vec::new(), std::collections::VecDeque::from([(String::new(), root)]));
-    while let Some((pointer, schema)) = waiting.pop_front() {
-        let Some(keywords) = schema.as_object() else { continue };
-        for (keyword, value) in keywords {
-            let below = |name: &str| format!("{pointer}/{keyword}/{}", name.replace('~', "~0").replace('/', "~1"));
-            match value {
-                Value::Object(named) if is_among(WITH_NAMED_SCHEMAS, keyword) => {
-                    waiting.extend(named.iter().map(|(name, it)| (below(name), it)))
-                }
-                Value::Array(listed) if is_among(WITH_SCHEMAS, keyword) => {
-                    waiting.extend(listed.iter().enumerate().map(|(nth, it)| (below(&nth.to_string()), it)));
-                }
-                Value::Object(_) if is_among(WITH_SCHEMAS, keyword) => {
-                    waiting.push_back((format!("{pointer}/{keyword}"), value))
-                }
-                _ => {}
-            }
-        }
-        found.push((pointer, schema));
-    }
-    found
-}
-
-/// Such as `findings[].files`, for `/properties/findings/items/properties/files`.
-pub fn field_name(pointer: &str) -> String {
-    let (mut name, mut steps) = (String::new(), pointer.split('/').skip(1));
-    while let Some(step) = steps.next() {
-        match step {
-            "items" => name += "[]",
-            _ if is_among(WITH_NAMED_SCHEMAS, step) => name = format!("{name}.{}", steps.next().unwrap_or_default()),
-            _ => {}
-        }
-    }
-    if name.is_empty() { "the answer".into() } else { name.trim_start_matches('.').into() }
-}
 
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let mut seen = FxHashSet::default();
@@ -142,9 +92,7 @@ fn fault(lab: &Lab<'_>, schema: &Value) -> Option<Fault> {
 
 fn idle_keyword(root: &Value, pointer: &str, part: &Value) -> Option<Fault> {
     let has = |keyword: &str| part.get(keyword).is_some();
-    let is_known =
-        |keyword: &&String| [WITH_SCHEMAS, WITH_NAMED_SCHEMAS, WITH_VALUES].iter().any(|it| is_among(it, keyword));
-    if let Some(unknown) = part.as_object()?.keys().find(|keyword| !is_known(keyword)) {
+    if let Some(unknown) = part.as_object()?.keys().find(|keyword| !is_keyword(keyword)) {
         let fix =
             "The client refuses keywords outside draft-07. Correct or remove it; a field belongs under `properties`.";
         return Some(invalid(pointer, format!("unknown keyword \"{unknown}\""), fix));
@@ -165,13 +113,9 @@ fn idle_keyword(root: &Value, pointer: &str, part: &Value) -> Option<Fault> {
 fn bad_pattern(lab: &Lab<'_>, patterns: &[(&str, &Value)]) -> Option<Fault> {
     patterns.first()?;
     let sources: Value = patterns.iter().map(|(_, pattern)| (*pattern).clone()).collect();
-    let asking = format!(
-        "export const meta = {{ name: 'patterns', description: 'Patterns' }}
-         return {sources}.findIndex(source => {{ try {{ new RegExp(source, 'u') }} catch {{ return true }} }})"
-    );
-    let trace = lab.engine().run(&Script::new(asking), None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime);
-    let Ending::Returned(Some(offset)) = trace.ending else { return None };
-    let (pointer, pattern) = patterns.get(offset.text().parse::<usize>().ok()?)?;
+    let is_bad = "source => { try { new RegExp(source, 'u') } catch { return true } }";
+    let offset = lab.evaluate(&format!("{sources}.findIndex({is_bad})")).as_u64()?;
+    let (pointer, pattern) = patterns.get(offset as usize)?;
     Some(invalid(
         pointer,
         format!("{pattern} is not a regular expression"),

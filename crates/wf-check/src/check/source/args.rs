@@ -27,7 +27,7 @@ const KEEPING: [&str; 7] = ["trim", "toLowerCase", "filter", "slice", "sort", "c
 pub fn made_up_args(script: &Script) -> [Json; 2] {
     let mut reader =
         Reader { text: script.text(), shapes: vec![Shape::default()], names: vec![("args".into(), Some(ShapeId(0)))] };
-    with_program(script.text(), |program| reader.visit_program(program));
+    _ = with_program(script.text(), |program| reader.visit_program(program));
     [false, true].map(|switches_on| Json::of(&reader.value(ShapeId(0), "args", switches_on)))
 }
 

@@ -8,13 +8,12 @@ mod silence;
 
 use std::ops::Range;
 
-use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
-use oxc_ast::ast::{Expression, Program};
+use oxc_ast::ast::Expression;
 use oxc_ast_visit::Visit;
-use oxc_parser::{ParseOptions, Parser};
-use oxc_span::{SourceType, Span};
+use oxc_span::Span;
 use wf_core::Script;
+use wf_core::script::{Lines, with_program};
 
 pub use args::made_up_args;
 pub use hints::Hints;
@@ -37,7 +36,7 @@ pub struct Outline {
 impl Outline {
     pub fn of(script: &Script) -> Self {
         let outline = with_program(script.text(), |program| {
-            let lines = Lines(script.text().match_indices('\n').map(|(at, _)| at).collect());
+            let lines = Lines::of(script.text());
             let mut reader = Reader { outline: Self::default(), templates: Vec::new(), lines: &lines };
             reader.visit_program(program);
             let silences = silence::read(program, &reader.templates, &lines);
@@ -45,16 +44,6 @@ impl Outline {
         });
         outline.unwrap_or_default()
     }
-}
-
-/// `None` if the text does not parse.
-pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Option<T> {
-    wf_core::script::with_stack_for(text, |text| {
-        let allocator = Allocator::default();
-        let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-        let tree = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
-        tree.diagnostics.errors().next().is_none().then(|| read(&tree.program))
-    })
 }
 
 /// The first object pattern from byte `from` on that takes `field`, or else the last one before it.
@@ -72,7 +61,7 @@ pub fn pattern_with(script: &Script, field: &str, from: usize) -> Option<Range<u
     }
 
     let mut patterns = Patterns(field, Vec::new());
-    with_program(script.text(), |program| patterns.visit_program(program));
+    with_program(script.text(), |program| patterns.visit_program(program)).ok()?;
     patterns.1.iter().find(|span| span.end > from).or(patterns.1.last()).cloned()
 }
 
@@ -90,15 +79,6 @@ pub fn edited(script: &Script, mut edits: Vec<(Range<usize>, String)>, functions
 
 fn range(span: Span) -> Range<usize> {
     span.start as usize..span.end as usize
-}
-
-/// Where each line ends.
-struct Lines(Vec<usize>);
-
-impl Lines {
-    fn at(&self, offset: u32) -> u32 {
-        self.0.partition_point(|end| *end < offset as usize) as u32 + 1
-    }
 }
 
 struct Reader<'l> {

@@ -96,7 +96,7 @@ pub fn probed(script: &Script, shapes: &str, expressions: &mut Vec<(Script, Rang
         operands: FxHashSet::default(),
         replacements: FxHashSet::default(),
     };
-    with_program(script.text(), |program| {
+    _ = with_program(script.text(), |program| {
         program.body.iter().skip(1).for_each(|statement| prober.visit_statement(statement))
     });
     // Shorter words may well be a piece of a made-up text.

@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 
 use oxc_ast::ast::Program;
 use oxc_span::Span;
+use wf_core::script::Lines;
 
-use super::{Lines, range};
+use super::range;
 use crate::check::Rule;
 
 const MARK: &str = "wfx-ignore";

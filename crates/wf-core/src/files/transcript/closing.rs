@@ -10,6 +10,7 @@ use memchr::memmem::Finder;
 use super::effects::{Effect, ToolCalls};
 use super::requests::Requests;
 use super::row::Row;
+use crate::files::Damage;
 use crate::files::jsonl::{self, Block};
 use crate::{AgentId, Result, Usage};
 
@@ -30,12 +31,15 @@ pub struct Closing {
     pub effects: Vec<Effect>,
     /// The agents that it started, directly or not.
     pub subagents: Vec<AgentId>,
+    /// The first reply, its own or a subagent's, that could not be read.
+    pub damage: Option<Damage>,
 }
 
 #[derive(Default)]
 struct Reader {
     requests: Requests,
     tool_calls: ToolCalls,
+    damage: Option<Damage>,
 }
 
 impl Closing {
@@ -51,7 +55,7 @@ impl Closing {
             }
         }
         let (effects, subagents) = reader.tool_calls.finish();
-        Ok(Self { usage: reader.requests.finish(), effects, subagents, ..closing })
+        Ok(Self { usage: reader.requests.finish(), effects, subagents, damage: reader.damage, ..closing })
     }
 }
 
@@ -64,7 +68,7 @@ fn subagent_transcript(parent: &Path, agent: &AgentId) -> Option<PathBuf> {
 
 impl Reader {
     fn read(&mut self, path: &Path) -> Result<Closing> {
-        let mut closing = Closing::default();
+        let (mut closing, mut unreadable) = (Closing::default(), None);
         jsonl::scan(path, |block| {
             let between = |from: usize, to: usize| Block { bytes: &block.bytes[from..to], offset: 0 };
             let mut passed = 0;
@@ -72,8 +76,11 @@ impl Reader {
                 let row = match Row::of_kind("assistant", line.bytes) {
                     Ok(Some(row)) => row,
                     Ok(None) => continue,
-                    Err(_) => {
+                    Err(error) => {
                         self.requests.note_gap();
+                        if !line.is_unfinished {
+                            unreadable.get_or_insert((line.offset, error));
+                        }
                         continue;
                     }
                 };
@@ -90,6 +97,9 @@ impl Reader {
             self.tool_calls.take_results(&between(passed, block.bytes.len()));
             ControlFlow::Continue(())
         })?;
+        if let Some((offset, error)) = unreadable.filter(|_| self.damage.is_none()) {
+            self.damage = Some(jsonl::damage_at(path, offset, &error)?);
+        }
         Ok(closing)
     }
 }

@@ -4,9 +4,9 @@ use memchr::memmem::Finder;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::row::{ContentBlock, Row, part, text_of};
+use super::row::{ContentBlock, Row, text_of};
 use super::shell;
-use crate::files::jsonl::Block;
+use crate::files::jsonl::{Block, part};
 use crate::{AgentId, Text};
 
 /// The most calls whose results are looked for at once. A call that never gets one would slow every later row.

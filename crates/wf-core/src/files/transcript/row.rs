@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::requests::WrittenUsage;
 use crate::Text;
+use crate::files::jsonl::part;
 
 /// Borrowed from the row unless it holds an escape.
 #[derive(Deserialize)]
@@ -49,11 +50,6 @@ pub struct ContentBlock<'a> {
     pub tool_use_id: Option<Str<'a>>,
     pub is_error: Option<bool>,
     pub content: Option<&'a RawValue>,
-}
-
-/// The part, if it has this shape.
-pub fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
 }
 
 /// Content is a string, or a list of blocks whose last one counts.

@@ -1,6 +1,6 @@
 // The globals that a script is given, and the launch itself.
 
-export default function (host, rules, events, { answer, iterating }, { clientError, toText, keyedOptionsId, plainOptionsId, cross }, fanOuts) {
+export default function (host, rules, events, { answer, iterating }, { clientError, toText, swallow, keyedOptionsId, plainOptionsId, cross }, fanOuts) {
   const { stringify } = JSON, { call } = events
   const StackError = Error
 
@@ -51,7 +51,7 @@ export default function (host, rules, events, { answer, iterating }, { clientErr
       console: { log: print(''), info: print(''), debug: print(''), error: print('[error] '), warn: print('[warn] ') },
       budget,
       setTimeout(action, delay) {
-        const ticket = events.defer(() => { try { action() } catch {} })
+        const ticket = events.defer(() => { try { action() } catch (error) { swallow(error, events.lane()) } })
         host.setTimer(ticket, Number(delay) || 0)
         return ticket
       },

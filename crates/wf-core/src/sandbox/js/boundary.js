@@ -21,6 +21,11 @@ export default function (host, rules) {
     return rules.objectsReadAsPlaceholders && Object(value) === value ? `[${typeof value}]` : String(value)
   }
 
+  // For an error that no code of the script will see. Only the language's and the script's own are real errors.
+  function swallow(error, lane) {
+    if (Error.isError(error)) try { host.swallowed(lane, `${error}`, `${error.stack}`) } catch {}
+  }
+
   function checkLength(list) {
     if (rules.hardenedSandbox && list.length > MAX_ITEMS) {
       throw clientError('Error', `array length ${list.length} exceeds the maximum of ${MAX_ITEMS} supported across the workflow VM boundary`)
@@ -106,5 +111,5 @@ export default function (host, rules) {
     return id
   }
 
-  return { clientError, toText, checkLength, keyedOptionsId, plainOptionsId, crossEach, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
+  return { clientError, toText, swallow, checkLength, keyedOptionsId, plainOptionsId, crossEach, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
 }

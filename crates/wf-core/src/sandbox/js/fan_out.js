@@ -2,7 +2,7 @@
 //
 // Slots share their callbacks and are told apart by index, since a closure costs as much as a call's key.
 
-export default function (host, rules, events, { clientError, checkLength, crossEach }) {
+export default function (host, rules, events, { clientError, swallow, checkLength, crossEach }) {
   const { afterTicks, enter, follow, fulfil, reject, tracksWaits } = events
   const { slice } = Array.prototype
   const promiseTakesLonger = rules.awaitWrap === 'none'
@@ -44,7 +44,12 @@ export default function (host, rules, events, { clientError, checkLength, crossE
             } catch (error) { reject(promise, error) }
           })
         }
-        const start = starter(items, done, (error, index) => { (failures ??= [])[index] = error; done(null, index) })
+        const start = starter(items, done, (error, index) => {
+          swallow(error, firstLane + index)
+          failures ??= []
+          failures[index] = error
+          done(null, index)
+        })
         const firstLane = host.openSlots(id, length)
         for (let index = 0; index < length; index++) {
           enter(firstLane + index, waits)

@@ -13,23 +13,29 @@ const POLL: Duration = Duration::from_millis(250);
 
 type Handler = Box<dyn Fn(Abort) + Send + Sync>;
 
-static HANDLER: OnceLock<Handler> = OnceLock::new();
+/// With the time that parsing a script may take.
+static HANDLER: OnceLock<(Handler, Duration)> = OnceLock::new();
 static RUNNING: Mutex<Vec<(Instant, Duration)>> = Mutex::new(Vec::new());
 
 /// Has `handler` called, from another thread, if a script overruns its time and cannot be interrupted.
+/// A script may be parsed before any run, so that has a limit of its own.
 ///
 /// Only ending the process stops such a script, and that is for the program to decide. The first handler stands.
-pub fn on_stuck_script(handler: impl Fn(Abort) + Send + Sync + 'static) {
-    HANDLER.get_or_init(|| Box::new(handler));
+pub fn on_stuck_script(parse_limit: Duration, handler: impl Fn(Abort) + Send + Sync + 'static) {
+    HANDLER.get_or_init(|| (Box::new(handler), parse_limit));
 }
 
 /// Watches one run, until it is dropped.
 pub(crate) struct Watch((Instant, Duration));
 
 impl Watch {
+    pub fn of_parser() -> Option<Self> {
+        Self::start(HANDLER.get()?.1)
+    }
+
     pub fn start(limit: Duration) -> Option<Self> {
         static WATCHER: Once = Once::new();
-        let handler = HANDLER.get()?;
+        let (handler, _) = HANDLER.get()?;
         // Without a thread, scripts still run under the engine's own checks.
         WATCHER.call_once(|| drop(thread::Builder::new().spawn(|| handler(first_overdue()))));
         let run = (Instant::now(), limit);
