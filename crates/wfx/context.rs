@@ -1,7 +1,6 @@
 //! What every command is given: where runs are, and how to print.
 
 use std::env;
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,11 +9,9 @@ use wf_core::files::Store;
 use wf_core::simulation::{Slots, default_slots};
 
 use crate::error::{CommandError, Result};
+use crate::output;
 use crate::render::Page;
 use crate::render::simulation::{MOST_SLOTS, SLOTS_VARIABLE};
-
-/// Goes up when a JSON field is removed or changes its meaning.
-const SCHEMA_VERSION: u32 = 1;
 
 pub struct Context {
     pub store: Store,
@@ -59,52 +56,6 @@ impl Context {
 
     /// Prints the answer in the form that was asked for; the other is never built.
     pub fn print<T: Serialize>(&self, json: impl FnOnce() -> T, text: impl FnOnce(&mut Page)) -> Result<()> {
-        if self.json {
-            return print_json(&json());
-        }
-        let mut page = Page::default();
-        text(&mut page);
-        unless_pipe_closed(anstream::stdout().lock().write_all(page.as_bytes()))
-    }
-}
-
-/// `answer` must serialize as an object.
-pub fn print_json(answer: &impl Serialize) -> Result<()> {
-    #[derive(Serialize)]
-    struct Versioned<T> {
-        schema_version: u32,
-        #[serde(flatten)]
-        answer: T,
-    }
-
-    let mut json = serde_json::to_vec_pretty(&Versioned { schema_version: SCHEMA_VERSION, answer })?;
-    json.push(b'\n');
-    print_exactly(&json)
-}
-
-/// For output that is data: nothing is escaped or styled.
-pub fn print_exactly(bytes: &[u8]) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    unless_pipe_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
-}
-
-/// For JSON that is data, on a line of its own. A terminal gets escapes in place of characters that would act on it.
-pub fn print_json_text(text: &str) -> Result<()> {
-    let is_terminal = io::stdout().is_terminal();
-    let is_safe = |c: char| !is_terminal || c.is_ascii_whitespace() || !crate::render::acts(c);
-    let mut line = String::with_capacity(text.len() + 1);
-    for c in text.chars() {
-        if is_safe(c) { line.push(c) } else { line += &format!("\\u{:04x}", u32::from(c)) }
-    }
-    print_exactly(format!("{line}\n").as_bytes())
-}
-
-/// A reader that has seen enough, such as `head`, is not trouble.
-fn unless_pipe_closed(written: io::Result<()>) -> Result<()> {
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(CommandError::new(format!("cannot write the answer: {error}")))
-        }
-        _ => Ok(()),
+        if self.json { output::print_json(&json()) } else { output::print_page(text) }
     }
 }

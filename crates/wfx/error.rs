@@ -1,12 +1,12 @@
 //! Trouble, with a hint at what to do about it.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use serde::Serialize;
 use wf_core::{Abort, Error};
 
-use crate::render::{Page, Tone};
+use crate::output;
+use crate::render::Tone;
 
 pub type Result<T, E = CommandError> = std::result::Result<T, E>;
 
@@ -28,13 +28,12 @@ impl CommandError {
     }
 
     pub fn report(&self, as_json: bool) -> ExitCode {
-        let mut page = Page::default();
-        page.spans([(Tone::Bad, "error: "), (Tone::Plain, &self.message)]);
-        self.hints.iter().for_each(|hint| page.line(format!("  {hint}")));
-        // There is nowhere left to report a failure to report.
-        let _ = anstream::stderr().write_all(page.as_bytes());
+        output::warn(|page| {
+            page.spans([(Tone::Bad, "error: "), (Tone::Plain, &self.message)]);
+            self.hints.iter().for_each(|hint| page.line(format!("  {hint}")));
+        });
         if as_json {
-            let _ = crate::context::print_json(self);
+            let _ = output::print_json(self);
         }
         ExitCode::from(2)
     }
@@ -56,6 +55,7 @@ impl From<Error> for CommandError {
             Error::NotReplayable { .. } => {
                 trouble.hint("--time-limit, --memory-limit and --stack-limit raise wfx's limits.")
             }
+            Error::NotARun(_) => trouble.hint("`wfx runs` lists the runs' ids. With no RUN, wfx takes the newest."),
             Error::ScriptUnknown { .. } => trouble.hint("Name it with --script FILE."),
             _ => trouble,
         }

@@ -6,6 +6,8 @@
 //! | `options` | Arguments that several commands share |
 //! | `pricing` | Shared arguments about money: the price file and the limits |
 //! | `context` | What every command is given: where runs are, and how to print |
+//! | `predict` | Running a script ahead of its launch, and what counts as trouble in that |
+//! | `output` | Writing to standard output and standard error |
 //! | `render` | Text for terminals, and JSON that several commands share |
 //! | `report` | A run as an HTML page |
 //! | `error` | Trouble, with a hint at what to do about it |
@@ -14,6 +16,8 @@ mod commands;
 mod context;
 mod error;
 mod options;
+mod output;
+mod predict;
 mod pricing;
 mod render;
 mod report;

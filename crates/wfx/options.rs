@@ -1,10 +1,12 @@
 //! Arguments that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
+use clap::value_parser;
 use wf_core::files::RunSelector;
+use wf_core::files::record::Status;
 use wf_core::history::{Changes, Settings};
 use wf_core::{ClientVersion, Json, Launch, Limits, Run, Script, SessionId};
 use wf_diff::json::Assignment;
@@ -21,13 +23,26 @@ pub struct RunArg {
 
 impl RunArg {
     pub fn open(&self, context: &Context) -> Result<Run> {
-        open_run(context, &self.selector, None)
+        self.open_from(context, None)
     }
 
     /// For commands that take a script in place of a run.
-    pub fn script_path(&self) -> Option<&std::path::Path> {
-        let path = std::path::Path::new(&self.selector.run);
-        path.extension().is_some_and(|it| ["js", "mjs"].iter().any(|js| it.eq_ignore_ascii_case(js))).then_some(path)
+    pub fn script_path(&self) -> Option<&Path> {
+        Some(Path::new(&self.selector.run)).filter(|path| is_script(path))
+    }
+
+    /// For commands about what a client did.
+    pub fn launch_that_ran<'r>(&self, run: &'r Run) -> Result<&'r Launch> {
+        let launch = run.launch(self.selector.launch)?;
+        let Some(salvage) = run.salvage.as_ref().filter(|_| launch.status == Status::Salvaged) else {
+            return Ok(launch);
+        };
+        let trouble = CommandError::new(format!(
+            "launch {} of {} was made by wfx salvage, and ran nothing",
+            launch.number,
+            run.id()
+        ));
+        Err(trouble.hint(format!("Resume it first, or name the run that it came from, {}.", salvage.source.run_id)))
     }
 
     /// What names `run` in a command for the user to paste, without any `@N`.
@@ -41,8 +56,9 @@ impl RunArg {
     }
 
     /// For commands about the next launch, which always follows the last one.
-    pub fn open_to_resume(&self, context: &Context, changes: &Changes) -> Result<Run> {
-        let run = open_run(context, &self.selector, changes.session.as_ref())?;
+    fn open_to_resume(&self, context: &Context, changes: &Changes) -> Result<Run> {
+        let run = self.open_from(context, changes.session.as_ref())?;
+        changes.session.as_ref().map_or(Ok(()), |session| ensure_it_is_a_session(context, session))?;
         let (named, last) = (run.launch(self.selector.launch)?.number, run.last_launch().number);
         if named != last {
             let trouble = CommandError::new(format!("a resume follows the last launch, which is {last}, not {named}"));
@@ -50,11 +66,41 @@ impl RunArg {
         }
         Ok(run)
     }
+
+    /// If `session` has a run of the same id, that is the one that a resume there would use.
+    fn open_from(&self, context: &Context, session: Option<&SessionId>) -> Result<Run> {
+        if let Some(path) = self.script_path().filter(|path| !path.is_dir()) {
+            let trouble = CommandError::new(format!("{} is a script, and this command takes a run", path.display()));
+            return Err(trouble.hint(
+                "Leave it out for the newest run. --script FILE, where a command has it, names a script for that run.",
+            ));
+        }
+        Ok(Run::open(context.store.find(&self.selector, session)?, &context.store)?)
+    }
 }
 
-/// If `session` has a run of the same id, that is the one that a resume there would use.
-pub fn open_run(context: &Context, selector: &RunSelector, session: Option<&SessionId>) -> Result<Run> {
-    Ok(Run::open(context.store.find(selector, session)?, &context.store)?)
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|it| ["js", "mjs"].iter().any(|js| it.eq_ignore_ascii_case(js)))
+}
+
+/// A new session has no files yet, so any whole id will do. Part of one would pass for a session with no journal.
+fn ensure_it_is_a_session(context: &Context, session: &SessionId) -> Result<()> {
+    let is_whole_id = session.as_str().split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    if is_whole_id || context.store.session_dir(session).is_some() {
+        return Ok(());
+    }
+    let trouble = CommandError::new(format!("no session {session} under {}", context.store.config_dir.display()));
+    Err(trouble.hint("Give the whole id, which /status in Claude Code shows."))
+}
+
+/// For commands whose only change is `--script`.
+pub fn other_script(path: Option<&Path>) -> Result<Changes> {
+    Ok(Changes { script: path.map(Script::read).transpose()?, ..Changes::default() })
+}
+
+fn json_args(text: &str) -> Result<Json, String> {
+    let cure = r#"Put it in single quotes, as in '{"approved":true}', or use --args-file FILE"#;
+    text.parse().map_err(|error| format!("it is not JSON ({error}). {cure}"))
 }
 
 /// Script, args and client, in place of a launch's own.
@@ -75,7 +121,7 @@ pub struct InputOptions {
 #[group(multiple = false)]
 pub struct ArgsOptions {
     /// Use these args
-    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    #[arg(long, value_name = "JSON", value_parser = json_args, allow_negative_numbers = true)]
     args: Option<Json>,
     /// Use the args in this JSON file
     #[arg(long, value_name = "FILE")]
@@ -95,8 +141,7 @@ impl ArgsOptions {
 
 impl InputOptions {
     pub fn read(&self) -> Result<Changes> {
-        let script = self.script.as_deref().map(Script::read).transpose()?;
-        Ok(Changes { script, args: self.args.read()?, client: self.client, session: None })
+        Ok(Changes { args: self.args.read()?, client: self.client, ..other_script(self.script.as_deref())? })
     }
 }
 
@@ -185,7 +230,7 @@ pub fn args_of(run: &Run, launch: &Launch) -> Result<Option<Json>> {
 #[command(next_help_heading = "Running scripts")]
 pub struct EngineOptions {
     /// Set budget.total, in output tokens
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::pricing::token_count)]
     pub budget: Option<u64>,
     #[command(flatten)]
     limits: LimitOptions,
@@ -195,7 +240,7 @@ pub struct EngineOptions {
 #[command(next_help_heading = "Running scripts")]
 pub struct LimitOptions {
     /// Give up on a script after this many seconds
-    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs())]
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().time.as_secs(), value_parser = value_parser!(u64).range(1..))]
     time_limit: u64,
     /// Give up on a script that needs more megabytes than this
     #[arg(long, value_name = "MB", default_value_t = Limits::default().memory_bytes >> 20)]

@@ -1,6 +1,6 @@
 //! Arguments about money that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wf_core::files::Store;
 use wf_cost::{Cost, Prices, Usd};
@@ -26,7 +26,7 @@ pub struct PriceOptions {
 }
 
 impl PriceOptions {
-    pub fn file(&self) -> Option<&std::path::Path> {
+    pub fn file(&self) -> Option<&Path> {
         self.prices.as_deref()
     }
 

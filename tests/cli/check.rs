@@ -44,6 +44,16 @@ fn github_gets_an_annotation() {
 }
 
 #[test]
+fn an_annotation_names_its_file_from_the_root_of_the_repository() {
+    let scene = scene();
+    scene.write("sub/.keep", "");
+    let mut check = scene.command(&["check", "../faulty.js", "--github"]);
+    let output =
+        check.current_dir(scene.project().join("sub")).env("GITHUB_WORKSPACE", scene.project()).output().unwrap();
+    assert!(String::from_utf8(output.stdout).unwrap().contains("::error file=faulty.js,"));
+}
+
+#[test]
 fn the_status_tells_a_pass_from_trouble() {
     let scene = scene();
     let status = |args: &[&str]| scene.output(args).status.code();

@@ -8,9 +8,7 @@ use wf_core::files::{RunLocation, Store};
 use wf_core::history::Settings;
 use wf_core::{History, LaunchNumber, Run};
 
-use crate::support::{Scene, corpus};
-
-const NEWEST: &str = "2.1.358";
+use crate::support::{NEWEST, Scene, corpus};
 
 /// Without the ids that a new recording would change.
 macro_rules! assert_text {
@@ -46,26 +44,6 @@ fn invisible_bytes_are_named_and_control_sequences_stay_text() {
     let scene = Scene::after("args-unicode", NEWEST, 1);
     let set = r#"text="caf\u00e9\u200b\u001b[2J au lait\nplease 😀""#;
     assert_text!("invisible", scene.text(&["why-miss", "--set", set, "--hex"]));
-}
-
-#[test]
-fn the_suggested_command_keeps_the_meant_change_and_wastes_nothing() {
-    let scene = Scene::after("marketing-pack", NEWEST, 2);
-    let run = scene.run_folder().display().to_string();
-    let text = scene.text(&[
-        "plan",
-        &run,
-        "--set",
-        "approved=true",
-        "--set",
-        r#"post="Tide tables, explained in five minutes. ""#,
-    ]);
-    let suggested = text.lines().find_map(|line| line.strip_prefix("  wfx args ")).unwrap();
-    let words = shlex::split(&suggested.replace("[CONFIG]", scene.config_dir().to_str().unwrap())).unwrap();
-    let call = scene.json(&["args"].into_iter().chain(words.iter().map(String::as_str)).collect::<Vec<_>>());
-
-    let counts = &scene.json(&["plan", "--args", &call["call"]["args"].to_string()])["counts"];
-    assert_eq!([&counts["cached"], &counts["paid_again"], &counts["new"]], [6, 0, 1]);
 }
 
 #[test]
@@ -106,7 +84,11 @@ fn args_are_printed_exactly_and_set_changes_one_value() {
     assert_eq!(printed(&["args", "latest@1"]), "{\"config\":{\"tone\":\"plain\",\"length\":3},\"note\":\"x\"}\n");
     assert_text!("args_call", scene.text(&["args", "--set", "config.length=4", "--call"]));
     assert_text!("args_refused", scene.text(&["args", "--set", "note.text=1"]));
-    assert_eq!(Scene::after("trailing-space", NEWEST, 1).text(&["args"]), "--- exit 0");
+    let without = Scene::after("trailing-space", NEWEST, 1);
+    assert_eq!(
+        without.text(&["args"]),
+        format!("--- stderr\nLaunch 1 of {} had no args.\n--- exit 0", without.run_id())
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use wf_record::{Section, Step};
 
-use crate::support::{Scene, WFX, corpus};
+use crate::support::{Form, Scene, WFX, corpus, utf16};
 
 const PACK: &str = ".claude/workflow-tests/marketing-pack.toml";
 
@@ -169,9 +169,11 @@ fn nothing_is_overwritten_unasked() {
 
 #[test]
 fn files_give_the_same_result_however_they_are_saved() {
-    let utf16 = |text: &str| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let savings: [fn(&str) -> Vec<u8>; 3] =
-        [|text| text.replace('\n', "\r\n").into(), |text| format!("\u{FEFF}{text}").into(), utf16];
+    let savings: [Form; 3] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{FEFF}{text}").into(),
+        |text| utf16(text, u16::to_le_bytes),
+    ];
     for (case, release) in
         [("child-workflow", "2.1.207"), ("marketing-pack", "2.1.358"), ("key-canonical-form", "2.1.358")]
     {

@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 use crate::mock_client::Mishap::Hangs;
 use crate::mock_client::{FIRST_RUN, MockClient};
-use crate::support::Scene;
+use crate::support::{NEWEST, SAVED_FORMS, Scene};
 
-const NEWEST: &str = "2.1.358";
 const TYPO: &str = "Tide tables, explained in 5 minutes.";
 
 #[derive(Debug, PartialEq)]
@@ -96,6 +95,15 @@ fn a_wasteful_resume_is_denied_once() {
     reason(call(&scene, &resume(&scene, pack("Tides.", true))));
     scene.edit("workflow.js", "Summarize", "Sum up");
     reason(call(&scene, &wasteful));
+}
+
+#[test]
+fn an_event_is_read_however_a_shell_pipes_it() {
+    let scene = Scene::after("marketing-pack", NEWEST, 2);
+    let sent = event(&scene, &scene.conversation(), &resume(&scene, json!({ "$resume": { "by": "Zoë" } })));
+    let (clean, sent) = (hear(&scene, &[], &sent), format!("{:#}\n", serde_json::from_slice::<Value>(&sent).unwrap()));
+    assert!(matches!(&clean.0, Heard::Rewritten(input) if input["args"]["by"] == "Zoë"));
+    SAVED_FORMS.iter().for_each(|(name, form)| assert_eq!(hear(&scene, &[], &form(&sent)), clean, "{name}"));
 }
 
 #[test]
@@ -276,41 +284,5 @@ fn no_script_keeps_resolved_args_from_being_passed_on() {
         scene.write("workflow.js", format!("export const meta = {{ name: 'stuck', description: 'Stuck' }};\n{body}"));
         let heard = call(&scene, &resume(&scene, json!({ "$resume": {} })));
         assert_eq!(heard, Heard::Rewritten(resume(&scene, good(false))));
-    }
-}
-
-#[test]
-fn installing_and_uninstalling_keep_everything_else() {
-    let own = r#"{"matcher":"Bash","hooks":[{"type":"command","command":"echo wfx hook"}]}"#;
-    let standard = format!("{:#}\n", json!({ "model": "opus", "hooks": { "Stop": [] } }));
-    for before in [
-        standard,
-        format!("\u{FEFF}{{\r\n\t\"n\": 1.50,\r\n\t\"hooks\": {{\"PreToolUse\": [ {own} ]}}\r\n}}\r\n"),
-        r#"{"env": {"A": "\u00e9"}}"#.into(),
-    ] {
-        let scene = Scene::empty();
-        scene.write(".claude/settings.json", &before);
-        let changed = |options: &[&str]| scene.json(&[&["hook"], options].concat())["changed"] == true;
-        assert!(changed(&["--install"]) && !changed(&["--install"]) && changed(&["--install", "--max-usd", "2"]));
-        let settings: Value =
-            serde_json::from_str(scene.read(".claude/settings.json").trim_start_matches('\u{FEFF}')).unwrap();
-        let groups = settings["hooks"]["PreToolUse"].as_array().unwrap();
-        let ours: Vec<_> = groups.iter().filter(|group| group["matcher"] == "Workflow").collect();
-        assert!(ours.len() == 1 && ours[0]["hooks"][0]["command"].as_str().unwrap().ends_with(" hook --max-usd 2"));
-        assert!(changed(&["--uninstall"]) && !changed(&["--uninstall"]));
-        assert_eq!(scene.read(".claude/settings.json"), before);
-    }
-}
-
-#[test]
-fn the_users_settings_are_made_if_missing_and_left_alone_if_unreadable() {
-    let scene = Scene::empty();
-    let path = scene.config_dir().join("settings.json");
-    scene.json(&["hook", "--install", "--user"]);
-    assert!(scene.read(&path).contains("\"matcher\": \"Workflow\"") && !scene.project().join(".claude").exists());
-    for unreadable in ["{ // a note\n}", "[]", r#"{"hooks": {"PreToolUse": {}}}"#] {
-        scene.write(&path, unreadable);
-        assert_eq!(scene.output(&["hook", "--install", "--user"]).status.code(), Some(1), "{unreadable}");
-        assert_eq!(scene.read(&path), unreadable);
     }
 }

@@ -2,12 +2,8 @@
 
 use wf_record::{Case, Observed, Recorder, Status, corpus_folder};
 
-use crate::support::WFX;
+use crate::support::{FLAT, LANES, NEWEST, NO_GAPS, WFX};
 
-const NEWEST: &str = "2.1.358";
-const LANES: &str = "2.1.328";
-const FLAT: &str = "2.1.296";
-const NO_GAPS: &str = "2.1.207";
 const OLDEST: &str = "2.1.156";
 
 fn corpus_case(name: &str) -> Case {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Scene, copy_folder};
+use crate::support::{Form, SAVED_FORMS, Scene, copy_folder};
 
 /// Three launches, the last of which ran one call.
 fn scene() -> Scene {
@@ -27,21 +27,6 @@ fn transcripts(scene: &Scene) -> Vec<PathBuf> {
 fn rewrite(path: &Path, form: impl Fn(&str) -> Vec<u8>) {
     fs::write(path, form(&fs::read_to_string(path).unwrap())).unwrap();
 }
-
-fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{FEFF}{text}").encode_utf16().flat_map(to_bytes).collect()
-}
-
-type Form = fn(&str) -> Vec<u8>;
-
-const SAVED_FORMS: [(&str, Form); 6] = [
-    ("CRLF", |text| text.replace('\n', "\r\n").into()),
-    ("a BOM", |text| format!("\u{FEFF}{text}").into()),
-    ("blank lines", |text| format!("\n{}\n \n", text.replace('\n', "\n\n")).into()),
-    ("no final line end", |text| text.trim_end().into()),
-    ("UTF-16 LE", |text| utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes)),
-    ("UTF-16 BE", |text| utf16(text, u16::to_be_bytes)),
-];
 
 const WRITTEN_FORMS: [(&str, Form); 3] = [
     ("a torn last line", |text| format!("{text}{{\"type\":\"result\",\"key\":\"v2:12").into()),
@@ -70,6 +55,28 @@ fn an_args_file_gives_the_same_plan_in_every_form() {
         scene.write("my args.json", form("{\n  \"text\": \"café au lait\\nplease 😀\"\n}\n"));
         let plan = scene.json(&["plan", "--args-file", "my args.json"]);
         assert_eq!((&plan["first_miss"], plan["calls"].as_array().unwrap().len()), (&Value::Null, 2), "{name}");
+    }
+}
+
+#[test]
+fn a_price_file_gives_the_same_cost_in_every_form() {
+    let scene = scene();
+    let row = json!({ "ids": ["claude-opus-5-6", "claude-opus-5-5"], "input": 1, "output": 1, "cache_write_5m": 1, "cache_write_1h": 1, "cache_read": 1 });
+    for (name, form) in SAVED_FORMS {
+        scene.write("my prices.json", form(&format!("{:#}\n", json!({ "format_version": 1, "models": [row] }))));
+        assert_eq!(scene.json(&["cost", "--prices", "my prices.json"])["total"]["spent"]["usd"], 0.4368, "{name}");
+    }
+}
+
+#[test]
+fn a_child_with_crlf_or_a_bom_keeps_its_keys() {
+    for (name, form) in SAVED_FORMS.into_iter().filter(|(name, _)| !name.starts_with("UTF-16")) {
+        let scene = Scene::after("child-workflow", "2.1.358", 1);
+        ["child.js", ".claude/workflows/file-name-differs.js"]
+            .iter()
+            .for_each(|it| rewrite(&scene.project().join(it), form));
+        let plan = scene.json(&["plan"]);
+        assert_eq!((&plan["first_miss"], &plan["will_throw"]), (&Value::Null, &json!(false)), "{name}");
     }
 }
 
@@ -120,6 +127,8 @@ fn a_damaged_journal_line_is_named_by_every_command() {
         let text = scene.text(command);
         assert!(text.contains("journal.jsonl, line 5, is damaged (it is cut short)"), "{command:?}: {text}");
     }
+    assert!(scene.text(&["runs"]).contains("journal damaged"));
+    assert!(scene.text(&["report", "-o", "-"]).contains("journal.jsonl, line 5, is damaged"));
     assert_eq!(scene.json(&["plan"])["refused"], true);
     assert_eq!(scene.json(&["plan", "--client", "2.1.299"])["refused"], false);
 }
@@ -196,6 +205,14 @@ fn a_run_is_found_by_any_of_its_paths_wherever_it_was_copied() {
 }
 
 #[test]
+fn suggested_commands_work_on_paths_with_spaces_and_quotes() {
+    let (scene, other) = (Scene::after("failed-early", "2.1.358", 1), Scene::empty());
+    copy_folder(scene.config_dir(), &other.project().join("Ann's $runs"));
+    let text = other.text(&["plan", "Ann's $runs", "--script", "Ann's $runs/project/workflow.js"]);
+    assert_ne!(other.follow(&text, "wfx salvage")["recovered_calls"], 0);
+}
+
+#[test]
 fn an_id_that_is_in_two_sessions_asks_which() {
     let scene = Scene::after("other-session", "2.1.207", 2);
     let text = scene.text(&["show", &scene.run_id()]);
@@ -241,5 +258,25 @@ fn a_damaged_reply_is_named_where_it_counts() {
     let named = format!("{}, line 1, is damaged (trailing comma)", path.file_name().unwrap().display());
     for command in ["cost", "show"] {
         assert!(scene.json(&[command])["notes"].to_string().contains(&named), "{command}");
+    }
+}
+
+#[test]
+fn any_one_kind_of_file_may_be_missing() {
+    let removals: [fn(&Scene); 3] = [
+        |scene| fs::remove_file(scene.conversation()).unwrap(),
+        |scene| fs::remove_file(scene.record()).unwrap(),
+        |scene| {
+            let journal = fs::read(scene.journal()).unwrap();
+            fs::remove_dir_all(scene.run_folder()).unwrap();
+            scene.write(scene.journal(), journal);
+        },
+    ];
+    let whole = Scene::after("marketing-pack", "2.1.328", 3).json(&["replay"]);
+    for (number, remove) in removals.into_iter().enumerate() {
+        let scene = Scene::after("marketing-pack", "2.1.328", 3);
+        remove(&scene);
+        let answer = scene.json(&["replay"]);
+        assert_eq!((&answer["verified"], &answer["calls"]), (&true.into(), &whole["calls"]), "removal {number}");
     }
 }

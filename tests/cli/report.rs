@@ -4,9 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::Scene;
-
-const RELEASE: &str = "2.1.358";
+use crate::support::{NEWEST, Scene};
 
 fn page(scene: &Scene, options: &[&str]) -> String {
     assert_eq!(scene.json(&[&["report", "-o", "page.html"], options].concat())["path"], "page.html");
@@ -25,7 +23,7 @@ fn data(page: &str) -> Value {
 
 #[test]
 fn each_launch_shows_each_call_in_its_state() {
-    let page = page(&Scene::after("timed-resume", RELEASE, 3), &[]);
+    let page = page(&Scene::after("timed-resume", NEWEST, 3), &[]);
     let expected = [
         [vec!["new"; 3], vec!["unfinished"; 3]].concat(),
         [vec!["cached"; 3], vec!["new"; 9]].concat(),
@@ -37,7 +35,7 @@ fn each_launch_shows_each_call_in_its_state() {
 
 #[test]
 fn rows_follow_lanes_and_not_the_order_made() {
-    let page = page(&Scene::after("timed-nested", RELEASE, 1), &[]);
+    let page = page(&Scene::after("timed-nested", NEWEST, 1), &[]);
     let labels: Vec<_> = page.split("<bdi>").skip(2).filter_map(|row| row.split(['<', ' ']).next()).take(9).collect();
     let api = ["find:api", "parallel()", "judge:api:speed", "judge:api:safety", "judge:api:style"];
     assert_eq!(labels, [&["pipeline()"][..], &api, &["find:cli", "parallel()", "judge:cli:speed"]].concat());
@@ -46,7 +44,7 @@ fn rows_follow_lanes_and_not_the_order_made() {
 
 #[test]
 fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
-    let scene = Scene::after("trailing-space", RELEASE, 2);
+    let scene = Scene::after("trailing-space", NEWEST, 2);
     let (page, miss) = (page(&scene, &[]), &scene.json(&["why-miss"])["first_miss"]);
     assert!(page.contains(&format!("prompt changed at byte {}", miss["byte_offset"])));
     assert!(page.contains("<ins>␣</ins>") && page.contains("U+0020 SPACE added"));
@@ -57,7 +55,7 @@ fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
 
 #[test]
 fn markup_stays_text() {
-    let page = page(&Scene::after("markup-in-text", RELEASE, 2), &[]);
+    let page = page(&Scene::after("markup-in-text", NEWEST, 2), &[]);
     for markup in ["<img", "<svg", "<u>", "<i>markup", "<!--", "\u{1b}"] {
         assert!(!page.contains(markup), "{markup}");
     }
@@ -67,7 +65,7 @@ fn markup_stays_text() {
 
 #[test]
 fn no_text_leaves_out_all_that_is_made_from_text() {
-    let scene = Scene::after("markup-in-text", RELEASE, 2);
+    let scene = Scene::after("markup-in-text", NEWEST, 2);
     let full = page(&scene, &[]);
     ["PROMPT", "RESULT", "ERROR", "ARG", "PHASE"].iter().for_each(|it| assert!(full.contains(&format!("SECRET-{it}"))));
     let check = |state: &str| {
@@ -92,7 +90,7 @@ fn no_text_leaves_out_all_that_is_made_from_text() {
 
 #[test]
 fn only_a_page_is_ever_replaced() {
-    let scene = Scene::after("trailing-space", RELEASE, 2);
+    let scene = Scene::after("trailing-space", NEWEST, 2);
     let clients_page = scene.session_dir().join("fetched.html");
     scene.write(&clients_page, "<p>Fetched</p>");
     for path in [scene.journal(), scene.record(), scene.conversation(), clients_page, "workflow.js".into()] {
@@ -114,7 +112,7 @@ fn only_a_page_is_ever_replaced() {
 
 #[test]
 fn elsewhere_a_file_that_is_no_page_is_kept() {
-    let (scene, elsewhere) = (Scene::after("trailing-space", RELEASE, 2), tempfile::tempdir().unwrap());
+    let (scene, elsewhere) = (Scene::after("trailing-space", NEWEST, 2), tempfile::tempdir().unwrap());
     for (name, status) in [("notes.txt", 2), ("old.html", 0)] {
         let path = elsewhere.path().join(name);
         scene.write(&path, "Mine");
@@ -126,7 +124,7 @@ fn elsewhere_a_file_that_is_no_page_is_kept() {
 #[cfg(unix)]
 #[test]
 fn a_link_does_not_lead_onto_a_run_file() {
-    let scene = Scene::after("trailing-space", RELEASE, 2);
+    let scene = Scene::after("trailing-space", NEWEST, 2);
     std::os::unix::fs::symlink(scene.journal(), scene.project().join("link.html")).unwrap();
     assert!(scene.text(&["report", "-o", "link.html"]).contains("among Claude Code's files"));
 }

@@ -5,18 +5,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use crate::mock_client::Mishap::Fails;
 use crate::mock_client::{FIRST_RUN, MockClient, live};
-use crate::support::Scene;
-
-const NEWEST: &str = "2.1.358";
+use crate::support::{NEWEST, Scene};
 
 fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let of = |path: PathBuf| {
-        if path.is_dir() { files_under(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() }
-    };
-    wf_core::files::entries_of(folder).into_iter().flat_map(of).collect()
+    let files = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
+    files.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
 }
 
 fn labels_where(answer: &Value, field: &str, value: Value) -> Vec<String> {

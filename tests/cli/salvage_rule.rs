@@ -7,10 +7,8 @@ use wf_core::Trace;
 
 use crate::mock_client::Mishap::{Fails, Hangs, Slow, Throws, WritesAFile};
 use crate::mock_client::{FIRST_RUN, MockClient, live};
+use crate::support::{FLAT, LANES, NEWEST};
 
-const FLAT: &str = "2.1.296";
-const LANES: &str = "2.1.328";
-const NEWEST: &str = "2.1.358";
 const BUILD: &str = "await step('build'); await step('review')";
 const REBUILD: &str = "await step('build', 'more'); await step('review')";
 

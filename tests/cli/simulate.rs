@@ -4,16 +4,14 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::Scene;
-
-const RELEASE: &str = "2.1.358";
+use crate::support::{NEWEST, Scene};
 
 /// Each script was recorded afresh with each of these limits, one a step.
 const FRESH_RUNS: [(&str, &str, &[u64]); 4] = [
     ("timed-barriers", "2.1.296", &[2, 4, 8]),
-    ("timed-barriers", RELEASE, &[2, 4, 8]),
-    ("timed-pipeline", RELEASE, &[2, 5]),
-    ("timed-nested", RELEASE, &[3, 6]),
+    ("timed-barriers", NEWEST, &[2, 4, 8]),
+    ("timed-pipeline", NEWEST, &[2, 5]),
+    ("timed-nested", NEWEST, &[3, 6]),
 ];
 
 /// The client's own figure, read without wfx.
@@ -67,7 +65,7 @@ fn each_recording_predicts_itself_and_those_at_other_limits() {
 
 #[test]
 fn stopped_and_resumed_launches_match_with_or_without_their_record_and_script() {
-    for release in ["2.1.296", RELEASE] {
+    for release in ["2.1.296", NEWEST] {
         let scenes = [1, 2, 3].map(|step| Scene::after("timed-resume", release, step));
         for (launch, (scene, live)) in (1..).zip(scenes.iter().zip([6, 9, 6])) {
             let answer = scene.json(&["simulate"]);
@@ -90,7 +88,7 @@ fn stopped_and_resumed_launches_match_with_or_without_their_record_and_script() 
 
 #[test]
 fn calls_that_were_cut_off_do_not_block_a_single_slot() {
-    let answer = Scene::after("timed-resume", RELEASE, 1).json(&["simulate", "--concurrency", "1"]);
+    let answer = Scene::after("timed-resume", NEWEST, 1).json(&["simulate", "--concurrency", "1"]);
     let alone = at(&answer, 1);
     assert_eq!((&alone["live_calls"], &alone["wall_ms"]), (&6.into(), &alone["busy_ms"]));
     assert_eq!(answer["recorded"]["ran_to_its_end"], false);
@@ -98,7 +96,7 @@ fn calls_that_were_cut_off_do_not_block_a_single_slot() {
 
 #[test]
 fn a_prompt_that_changes_with_the_order_keeps_its_time() {
-    let scene = Scene::after("timed-pipeline", RELEASE, 1);
+    let scene = Scene::after("timed-pipeline", NEWEST, 1);
     let answer = scene.json(&["simulate", "--concurrency", "5"]);
     let (recorded, other) = (at(&answer, 2), at(&answer, 5));
     assert_eq!((&recorded["reworded_calls"], &other["guessed_calls"]), (&0.into(), &0.into()));
@@ -108,7 +106,7 @@ fn a_prompt_that_changes_with_the_order_keeps_its_time() {
 
 #[test]
 fn the_critical_path_adds_up_to_the_wall_time() {
-    let scene = Scene::after("timed-nested", RELEASE, 1);
+    let scene = Scene::after("timed-nested", NEWEST, 1);
     for simulation in scene.json(&["simulate", "--concurrency", "1,2,16"])["simulations"].as_array().unwrap() {
         let steps = simulation["critical_path"].as_array().unwrap();
         let sum = |field: &str| steps.iter().map(|step| step[field].as_u64().unwrap()).sum::<u64>();
@@ -119,7 +117,7 @@ fn the_critical_path_adds_up_to_the_wall_time() {
 
 #[test]
 fn with_slots_to_spare_a_barrier_loses_the_slowest_branch_less_the_mean() {
-    let scene = Scene::after("timed-barriers", RELEASE, 3);
+    let scene = Scene::after("timed-barriers", NEWEST, 3);
     let answer = scene.json(&["simulate", &scene.run_id(), "--concurrency", "1,8"]);
     let reviews = &at(&answer, 8)["barriers"][0];
     assert_eq!((&reviews["slowest"], &reviews["branches"]), (&"review:billing".into(), &6.into()));
@@ -130,7 +128,7 @@ fn with_slots_to_spare_a_barrier_loses_the_slowest_branch_less_the_mean() {
 
 #[test]
 fn cached_calls_take_their_old_time_only_on_request() {
-    let scene = Scene::after("timed-resume", RELEASE, 3);
+    let scene = Scene::after("timed-resume", NEWEST, 3);
     let answer = scene.json(&["simulate", "--no-cache", "--concurrency", "5"]);
     assert_eq!(at(&answer, 5)["live_calls"], 12);
     assert_within_5_percent(&at(&answer, 5)["wall_ms"], 2000.0 + 4200.0 + 3100.0 + 1800.0, "no cache");
@@ -138,7 +136,7 @@ fn cached_calls_take_their_old_time_only_on_request() {
 
 #[test]
 fn the_wait_for_permission_is_not_wall_time() {
-    let scene = Scene::after("timed-nested", RELEASE, 1);
+    let scene = Scene::after("timed-nested", NEWEST, 1);
     let real = real_wall(&scene);
     fs::remove_file(scene.record()).unwrap();
     scene.edit(scene.conversation(), "\"2027-", "\"2026-");
@@ -149,7 +147,7 @@ fn the_wait_for_permission_is_not_wall_time() {
 
 #[test]
 fn time_that_the_calls_do_not_explain_is_flagged() {
-    let scene = Scene::after("timed-barriers", RELEASE, 1);
+    let scene = Scene::after("timed-barriers", NEWEST, 1);
     let mut record: Value = serde_json::from_str(&scene.read(scene.record())).unwrap();
     record["durationMs"] = 60_000.into();
     scene.write(scene.record(), record.to_string());
@@ -158,7 +156,7 @@ fn time_that_the_calls_do_not_explain_is_flagged() {
 
 #[test]
 fn a_launch_without_times_is_refused() {
-    let scene = Scene::after("timed-barriers", RELEASE, 1);
+    let scene = Scene::after("timed-barriers", NEWEST, 1);
     fs::remove_file(scene.record()).unwrap();
     let files = fs::read_dir(scene.run_folder()).unwrap().map(|entry| entry.unwrap().path());
     files.filter(|path| *path != scene.journal()).for_each(|path| fs::remove_file(path).unwrap());
@@ -175,12 +173,12 @@ fn limits_that_the_client_lacks_are_refused() {
 
 #[test]
 fn simulate_shows_times_paths_and_barriers() {
-    insta::assert_snapshot!(Scene::after("timed-nested", RELEASE, 1).text(&["simulate"]));
+    insta::assert_snapshot!(Scene::after("timed-nested", NEWEST, 1).text(&["simulate"]));
 }
 
 #[test]
 fn plan_expects_the_duration_that_the_resume_then_had() {
-    for release in ["2.1.296", RELEASE] {
+    for release in ["2.1.296", NEWEST] {
         let (before, after) = (Scene::after("timed-resume", release, 2), Scene::after("timed-resume", release, 3));
         assert_eq!(before.json(&["plan"])["expected_duration"], Value::Null, "nothing runs");
         before.write("workflow.js", after.read("workflow.js"));
@@ -193,7 +191,7 @@ fn plan_expects_the_duration_that_the_resume_then_had() {
 #[test]
 fn plan_takes_the_limit_from_the_run_only_if_the_run_shows_it() {
     for (step, limit) in [(1, 2.into()), (2, 4.into()), (3, Value::Null)] {
-        let scene = Scene::after("timed-barriers", RELEASE, step);
+        let scene = Scene::after("timed-barriers", NEWEST, step);
         scene.edit("workflow.js", "'upload']", "'upload', 'video', 'wiki']");
         let expected = &scene.json(&["plan", &scene.run_id()])["expected_duration"];
         assert_eq!((&expected["concurrency"], &expected["guessed_calls"]), (&limit, &4.into()));

@@ -6,9 +6,18 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 use wf_record::{Corpus, Step};
 
 pub const WFX: &str = env!("CARGO_BIN_EXE_wfx");
+
+pub const NEWEST: &str = "2.1.358";
+/// Each slot of a fan-out has its own keys.
+pub const LANES: &str = "2.1.328";
+/// All calls are on one chain of keys.
+pub const FLAT: &str = "2.1.296";
+/// It serves nothing after a live call.
+pub const NO_GAPS: &str = "2.1.207";
 
 pub fn corpus() -> Corpus {
     Corpus::unpacked_in(env!("CARGO_TARGET_TMPDIR"))
@@ -109,6 +118,14 @@ impl Scene {
             .replace(self.config_dir().to_str().unwrap(), "[CONFIG]")
     }
 
+    /// Runs the first command that `text` suggests and that starts so, exactly as it is printed.
+    pub fn follow(&self, text: &str, start: &str) -> Value {
+        let line = text.split(['\n', '`']).map(str::trim).find(|part| part.starts_with(start));
+        let line = line.unwrap_or_else(|| panic!("no `{start}` in:\n{text}"));
+        let words = shlex::split(&line.replace("[CONFIG]", self.config_dir().to_str().unwrap())).unwrap();
+        self.json(&words[1..].iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
     /// The answer of a command that meets no trouble.
     pub fn json(&self, args: &[&str]) -> Value {
         let output = self.output(&[args, &["--json"]].concat());
@@ -118,12 +135,25 @@ impl Scene {
 }
 
 pub fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        if entry.file_type().unwrap().is_dir() {
-            copy_folder(&entry.path(), &to.join(entry.file_name()));
-        } else {
-            fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
-        }
+    for entry in WalkDir::new(from).into_iter().map(Result::unwrap) {
+        let copy = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_type().is_dir() { fs::create_dir_all(copy) } else { fs::copy(entry.path(), copy).map(drop) }
+            .unwrap();
     }
+}
+
+pub type Form = fn(&str) -> Vec<u8>;
+
+/// How editors and shells save a text.
+pub const SAVED_FORMS: [(&str, Form); 6] = [
+    ("CRLF", |text| text.replace('\n', "\r\n").into()),
+    ("a BOM", |text| format!("\u{FEFF}{text}").into()),
+    ("blank lines", |text| format!("\n{}\n \n", text.replace('\n', "\n\n")).into()),
+    ("no final line end", |text| text.trim_end().into()),
+    ("UTF-16 LE", |text| utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes)),
+    ("UTF-16 BE", |text| utf16(text, u16::to_be_bytes)),
+];
+
+pub fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{FEFF}{text}").encode_utf16().flat_map(to_bytes).collect()
 }

@@ -4,24 +4,40 @@ use std::process::Stdio;
 
 use crate::support::Scene;
 
-const READING_COMMANDS: [&[&str]; 11] = [
-    &["runs"],
+/// Each can be run again and again on the same scene.
+pub const COMMANDS: [&[&str]; 19] = [
+    &["runs", "--cost"],
     &["show"],
     &["show", "--results"],
     &["replay"],
     &["plan", "--calls"],
-    &["why-miss"],
-    &["diff", "latest@1", "latest@2"],
-    &["cost"],
+    &["plan", "--client", "2.1.296", "--set", "post=1"],
+    &["why-miss", "--hex"],
+    &["diff"],
+    &["args", "--call"],
+    &["cost", "--calls", "--set", "post=1"],
+    &["cost", "--all"],
     &["check", "workflow.js"],
+    &["freeze", "--force"],
+    &["test"],
     &["salvage", "--dry-run"],
     &["simulate"],
+    &["report", "-o", "page.html"],
+    &["hook", "--uninstall"],
+    &["completions", "bash"],
 ];
 
 #[test]
 fn a_closed_pipe_is_no_trouble() {
     let scene = Scene::after("trailing-space", "2.1.358", 2);
-    for args in READING_COMMANDS.into_iter().chain([&["completions", "bash"][..], &["plan", "--json"]]) {
+    let others: [&[&str]; 5] = [
+        &["plan", "--json"],
+        &["report", "-o", "-"],
+        &["test", "--junit", "-"],
+        &["check", "workflow.js", "--github"],
+        &["--help"],
+    ];
+    for args in COMMANDS.into_iter().chain(others) {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let closed =
@@ -33,11 +49,14 @@ fn a_closed_pipe_is_no_trouble() {
 #[test]
 fn colour_is_for_terminals_and_no_color_turns_it_off() {
     let scene = Scene::after("trailing-space", "2.1.358", 2);
-    let has_colour = |variables: &[&str]| {
-        let output = scene.command(&["why-miss"]).envs(variables.iter().map(|name| (name, "1"))).output().unwrap();
-        output.stdout.contains(&0x1B)
+    let has_colour = |args: &[&str], variables: &[&str]| {
+        let output = scene.command(args).envs(variables.iter().map(|name| (name, "1"))).output().unwrap();
+        [output.stdout, output.stderr].concat().contains(&0x1B)
     };
-    assert_eq!([&[][..], &["CLICOLOR_FORCE"], &["CLICOLOR_FORCE", "NO_COLOR"]].map(has_colour), [false, true, false]);
+    assert!(has_colour(&["why-miss"], &["CLICOLOR_FORCE"]));
+    for args in COMMANDS.into_iter().chain([&["show", "wf_nothing"][..], &["--help"], &["--slip"]]) {
+        assert!(!has_colour(args, &[]) && !has_colour(args, &["CLICOLOR_FORCE", "NO_COLOR"]), "{args:?}");
+    }
 }
 
 #[test]
@@ -57,7 +76,7 @@ fn no_label_or_result_reaches_the_terminal_as_a_control_sequence() {
         scene.write(&path, text.replace("\"r-", "\"\\u009b2J\\u202e-"));
     }
     let mut shown = String::new();
-    for args in READING_COMMANDS {
+    for args in COMMANDS {
         shown += &String::from_utf8(scene.command(args).env("CLICOLOR_FORCE", "1").output().unwrap().stdout).unwrap();
     }
     assert!(shown.contains("risks\\u{1b}]0;title\\u{7}") && shown.contains("\\u{9b}2J\\u{202e}"), "{shown}");
@@ -67,7 +86,7 @@ fn no_label_or_result_reaches_the_terminal_as_a_control_sequence() {
 #[test]
 fn every_json_answer_and_error_has_a_schema_version() {
     let scene = Scene::after("trailing-space", "2.1.358", 2);
-    for args in READING_COMMANDS {
+    for args in COMMANDS {
         assert_eq!(scene.json(args)["schema_version"], 1, "{args:?}");
     }
     let trouble = scene.output(&["show", "wf_nothing", "--json"]);

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wf_core::{Json, LaunchNumber, Run, RunId};
 
-use crate::context::{self, Context, Verdict};
+use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{self, ArgsOptions, RunArg, SetOptions};
+use crate::output;
 use crate::render::workflow_call::WorkflowCall;
 
 /// Print a launch's exact args, to pass again
@@ -14,7 +15,7 @@ use crate::render::workflow_call::WorkflowCall;
 /// and leaves every other byte, and the order of keys, as they are.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  wfx args > args.json\n  wfx args wf_8f5c --set approved=true --set 'notes[]=\"shorter\"' --call"
+    help_template = help_ending_in!("Examples:\n  wfx args > args.json\n  wfx args wf_8f5c --set approved=true --set 'notes[]=\"shorter\"' --call")
 )]
 pub struct Args {
     #[command(flatten)]
@@ -49,14 +50,16 @@ impl Args {
         let args = self.set.apply(self.instead.read()?.map_or_else(|| options::args_of(&run, launch), Ok)?)?;
         let call = self.call.then(|| self.resume_call(context, &run, args.clone())).transpose()?;
         if context.json {
-            context::print_json(&Answer {
+            output::print_json(&Answer {
                 run_id: run.id(),
                 launch: launch.number,
                 args: args.as_ref(),
                 call: call.as_ref(),
             })?;
         } else if let Some(text) = call.map(|call| call.to_string()).or(args.map(|args| args.to_string())) {
-            context::print_json_text(&text)?;
+            output::print_json_text(text)?;
+        } else if launch.args.is_none() {
+            output::warn(|page| page.line(format!("Launch {} of {} had no args.", launch.number, run.id())));
         }
         Ok(Verdict::NothingFound)
     }

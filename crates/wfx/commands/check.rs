@@ -7,9 +7,10 @@ use wf_core::files::Places;
 use wf_core::{ClientVersion, Script};
 use wf_diff::json::Assignment;
 
-use crate::context::{Context, Verdict, print_exactly};
+use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{ArgsOptions, EngineOptions, GithubOptions};
+use crate::output::print_exactly;
 use crate::pricing::PriceOptions;
 use crate::render::findings::{self, Checked};
 
@@ -19,7 +20,7 @@ use crate::render::findings::{self, Checked};
 /// failed agent? Given no args, it makes some up from how the script uses them. The comment `// wfx-ignore RULE`
 /// silences a rule on its line or the next.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx check .claude/workflows/review.js --args '{\"pr\":42}' --gate approved=true")]
+#[command(help_template = help_ending_in!("Example:\n  wfx check .claude/workflows/review.js --args '{\"pr\":42}' --gate approved=true"))]
 pub struct Args {
     /// Workflow scripts
     #[arg(value_name = "SCRIPT", required = true)]

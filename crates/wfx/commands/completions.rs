@@ -2,12 +2,13 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::context::{self, Context, Verdict};
+use crate::context::{Context, Verdict};
 use crate::error::Result;
+use crate::output;
 
 /// Print completions for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx completions bash > ~/.local/share/bash-completion/completions/wfx")]
+#[command(help_template = help_ending_in!("Example:\n  wfx completions bash > ~/.local/share/bash-completion/completions/wfx"))]
 pub struct Args {
     /// The shell that will load them
     shell: Shell,
@@ -18,9 +19,9 @@ impl Args {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Cli::command(), "wfx", &mut script);
         if context.json {
-            context::print_json(&json!({ "script": String::from_utf8_lossy(&script) }))?;
+            output::print_json(&json!({ "script": String::from_utf8_lossy(&script) }))?;
         } else {
-            context::print_exactly(&script)?;
+            output::print_exactly(&script)?;
         }
         Ok(Verdict::NothingFound)
     }

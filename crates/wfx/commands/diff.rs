@@ -1,16 +1,17 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use wf_core::engine::{Agent, Engine, NoCache, Reply, Stub, VirtualTime, WorkflowFiles};
+use wf_core::engine::{Engine, WorkflowFiles};
 use wf_core::files::{Places, RunSelector};
 use wf_core::history::{Changes, Resume, Settings};
-use wf_core::{Call, ClientVersion, History, Json, LaunchNumber, Rules, Run, Script, Trace};
+use wf_core::{ClientVersion, History, Json, LaunchNumber, Rules, Run, Script, Trace};
 use wf_diff::{Comparison, Difference, Side};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{EngineOptions, RunArg};
-use crate::render::caveats::{self, Caveats};
+use crate::predict;
+use crate::render::caveats::Caveats;
 use crate::render::difference;
 use crate::render::explanation::ByteOptions;
 
@@ -21,7 +22,7 @@ use crate::render::explanation::ByteOptions;
 /// differ.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  wfx diff wf_8f5c@3 wf_8f5c@4\n  wfx diff workflow.js --args-a old.json --args-b new.json"
+    help_template = help_ending_in!("Examples:\n  wfx diff wf_8f5c@3 wf_8f5c@4\n  wfx diff workflow.js --args-a old.json --args-b new.json")
 )]
 pub struct Args {
     /// The old side
@@ -96,6 +97,14 @@ impl Args {
             });
         let mut caveats = Caveats::default();
         let (old, new) = (self.trace(&a, of_a, engine, &mut caveats)?, self.trace(&b, of_b, engine, &mut caveats)?);
+        let throws_at_once = |it: &Traced<'_>| {
+            predict::certain_throw(it.side().trace)
+                .filter(|_| matches!(it, Traced::Bare(.., trace) if trace.calls.is_empty()))
+        };
+        if let (Some(_), Some(how)) = (throws_at_once(&old), throws_at_once(&new)) {
+            let trouble = CommandError::new(format!("both sides throw before their first call{how}"));
+            return Err(trouble.hint("--args-a and --args-b give them args."));
+        }
         let difference = Comparison::new(engine, old.side(), new.side()).difference();
 
         let names = [a.name(), b.name()];
@@ -133,17 +142,14 @@ impl Args {
             (Some(history), script) => {
                 let of_launch = || history.launch(history.run.launch(Some(side.launch?)).ok()?.number).script.clone();
                 let (script, args) = (script.clone().or_else(of_launch), side.args.clone().map(Some));
-                let resume = history.resume(&Changes { script, args, client: self.client, session: None })?;
-                let plan = history.plan(&resume);
-                caveats::ensure_it_ran(&plan)?;
+                let (resume, plan) =
+                    predict::resume(history, &Changes { script, args, client: self.client, session: None })?;
                 let own = Caveats::of_plan(history, &resume, &plan);
                 (Traced::Plan(history, resume, plan), own)
             }
             (None, script) => {
                 let script = script.as_ref().expect("a side with no run is a script");
-                let mut stand_ins = |call: &Call| Reply { is_guess: true, ..Stub::new(0).answer(call) };
-                let trace = engine.run(script, side.args.as_ref(), &mut NoCache, &mut stand_ins, &mut VirtualTime);
-                caveats::ensure_it_ran(&trace)?;
+                let trace = predict::first_launch(engine, script, side.args.as_ref(), None)?;
                 let mut own = Caveats::default();
                 own.note_projection(&trace);
                 (Traced::Bare(side.args.clone(), self.client.unwrap_or(ClientVersion::NEWEST_TESTED), trace), own)
@@ -153,7 +159,7 @@ impl Args {
         for note in own
             .notes
             .into_iter()
-            .chain(caveats::certain_throw(traced.side().trace).map(|how| format!("{} throws{how}", side.name())))
+            .chain(predict::certain_throw(traced.side().trace).map(|how| format!("{} throws{how}", side.name())))
         {
             caveats.notes.extend((!caveats.notes.contains(&note)).then_some(note));
         }

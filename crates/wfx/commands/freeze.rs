@@ -2,13 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use wf_check::fixture::{self, Destination, Frozen, Remark, Secret, Settings};
-use wf_core::history::Changes;
 use wf_core::save::Existing;
-use wf_core::{History, LaunchNumber, Run, RunId, Script};
+use wf_core::{History, LaunchNumber, Run, RunId};
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
-use crate::options::{EngineOptions, RunArg};
+use crate::options::{self, EngineOptions, RunArg};
 use crate::render::caveats::Caveats;
 use crate::render::{Page, Tone, fixtures, shell, words};
 
@@ -18,7 +17,7 @@ use crate::render::{Page, Tone, fixtures, shell, words};
 /// replays. Home paths, session ids and text that looks like a secret are replaced by placeholders. RUN@N leaves out
 /// the launches after the Nth. Exits with 1 if the script was edited after the run, so that the fixture fails.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx freeze wf_8f5c --script .claude/workflows/review.js")]
+#[command(help_template = help_ending_in!("Example:\n  wfx freeze wf_8f5c --script .claude/workflows/review.js"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -50,8 +49,8 @@ struct Answer<'a> {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
         let run = self.run.open(context)?;
-        let last = run.launch(self.run.selector.launch)?.number;
-        let changes = Changes { script: self.script.as_deref().map(Script::read).transpose()?, ..Changes::default() };
+        let last = self.run.launch_that_ran(&run)?.number;
+        let changes = options::other_script(self.script.as_deref())?;
         let history = History::new(&run, self.engine.settings(&changes));
         let (path, home) = (self.path(context, &run), std::env::home_dir());
         let to = Destination { fixture: &path, script: self.script.as_deref(), home: home.as_deref() };
@@ -98,7 +97,9 @@ fn write(page: &mut Page, context: &Context, run: &Run, frozen: &Frozen) {
     let what = format!("{} to {path}: {}.", words::run_title(run), fixtures::size(&frozen.report));
     page.spans([(Tone::Good, "Froze "), (Tone::Plain, &what)]);
     if frozen.report.passed() {
-        return page.line(format!("`wfx test` now holds {script} to it."));
+        let is_found_unnamed = frozen.path.starts_with(fixture::default_folder(&context.store.cwd));
+        let test = shell::command(["wfx", "test"].into_iter().chain((!is_found_unnamed).then_some(&*path)));
+        return page.line(format!("`{test}` now holds {script} to it."));
     }
     page.spans([
         (Tone::Warning, "It fails: "),
@@ -106,7 +107,8 @@ fn write(page: &mut Page, context: &Context, run: &Run, frozen: &Frozen) {
     ]);
     fixtures::write_report(page, &path, &frozen.report);
     page.gap();
-    page.line(format!("To accept that:  {}", shell::command(["wfx", "test", "--update", &path])));
+    page.line("To accept that:");
+    page.command(&shell::command(["wfx", "test", "--update", &path]));
 }
 
 fn notes(context: &Context, frozen: &Frozen) -> Vec<String> {

@@ -1,5 +1,12 @@
 //! One file for each command. Its `Args` type's doc comment is its help.
 
+/// clap's usual help, then examples. As part of the template they are not wrapped, so they can be copied.
+macro_rules! help_ending_in {
+    ($examples:literal) => {
+        concat!("{about-with-newline}\n{usage-heading} {usage}\n\n{all-args}\n\n", $examples)
+    };
+}
+
 mod args;
 mod check;
 mod completions;
@@ -30,13 +37,13 @@ pub enum Command {
     Diff(diff::Args),
     Args(args::Args),
     Cost(cost::Args),
+    Check(check::Args),
     Freeze(freeze::Args),
     Test(test::Args),
     Salvage(salvage::Args),
     Hook(hook::Args),
     Simulate(simulate::Args),
     Report(report::Args),
-    Check(check::Args),
     Completions(completions::Args),
 }
 
@@ -50,15 +57,14 @@ impl Command {
             Self::WhyMiss(args) => args.run(context),
             Self::Diff(args) => args.run(context),
             Self::Args(args) => args.run(context),
-
             Self::Cost(args) => args.run(context),
+            Self::Check(args) => args.run(context),
             Self::Freeze(args) => args.run(context),
             Self::Test(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
             Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
             Self::Simulate(args) => args.run(context),
             Self::Report(args) => args.run(context),
-            Self::Check(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }

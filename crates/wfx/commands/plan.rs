@@ -6,9 +6,9 @@ use wf_core::{Call, History, LaunchNumber};
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
+use crate::predict;
 use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::calls::{self, CallJson};
-use crate::render::caveats;
 use crate::render::explanation::ByteOptions;
 use crate::render::outlook::{Outlook, OutlookJson};
 use crate::render::simulation;
@@ -18,7 +18,7 @@ use crate::render::simulation;
 /// Takes the last launch's script file as it is now, its args and its client, unless told otherwise. Exits with 1 if
 /// finished work would run again, and with 0 if the resume only adds new work. With a limit, the limit decides.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx plan --set approved=true")]
+#[command(help_template = help_ending_in!("Example:\n  wfx plan --set approved=true"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -57,9 +57,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
         let (run, changes) = self.changes.open(context, &self.run)?;
         let history = History::new(&run, self.engine.settings(&changes));
-        let resume = history.resume(&changes)?;
-        let plan = history.plan(&resume);
-        caveats::ensure_it_ran(&plan)?;
+        let (resume, plan) = predict::resume(&history, &changes)?;
         let pricing = Pricing { store: &context.store, prices: &self.prices.read()?, gates: self.gates };
         let outlook = Outlook::of_plan(&history, &resume, &plan, pricing);
         let runs = outlook.refusal.is_none() && plan.first_miss().is_some();

@@ -7,8 +7,9 @@ use wf_core::{ClientVersion, History, Json, Launch, LaunchNumber, Run, RunId};
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{EngineOptions, InputOptions, RunArg};
+use crate::predict;
 use crate::render::calls::{self, CallJson};
-use crate::render::caveats::{self, Caveats};
+use crate::render::caveats::Caveats;
 use crate::render::{Page, Tone, words};
 
 /// Check that a script reproduces a launch's keys and result
@@ -16,7 +17,7 @@ use crate::render::{Page, Tone, words};
 /// Runs the launch's script against its journal, with each agent's recorded outcome, in the recorded order. Exits
 /// with 1 if the keys or the result differ.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx replay wf_8f5c@2 --script refactored.js")]
+#[command(help_template = help_ending_in!("Example:\n  wfx replay wf_8f5c@2 --script refactored.js"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -46,7 +47,7 @@ impl Args {
         let launch = run.launch(self.run.selector.launch)?;
         let replay = History::new(&run, self.engine.settings(&changes)).replay(launch, &changes)?;
         let trace = &replay.trace;
-        caveats::ensure_it_ran(trace)?;
+        predict::ensure_it_ran(trace)?;
         let mut caveats = Caveats::of_run(&run);
         if changes.client.is_none() {
             caveats.note_launch(launch, &replay);

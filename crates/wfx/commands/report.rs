@@ -4,9 +4,10 @@ use serde::Serialize;
 use wf_core::history::Changes;
 use wf_core::{History, RunId};
 
-use crate::context::{self, Context, Verdict};
+use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{EngineOptions, RunArg};
+use crate::output;
 use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::words;
 use crate::report::target::Target;
@@ -17,7 +18,7 @@ use crate::report::{self, Disclosure};
 /// The page has the ledger as a chart and, for each launch, a timeline of its calls and the cause of its first miss.
 /// It holds every prompt and result, unless --no-text leaves them out.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx report wf_8f5c -o report.html --no-text")]
+#[command(help_template = help_ending_in!("Example:\n  wfx report wf_8f5c -o report.html --no-text"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -59,7 +60,7 @@ impl Args {
         let pricing = Pricing { store: &context.store, prices: &prices, gates: Gates::default() };
         let html = report::html(&history, pricing, disclosure)?;
         let Some(target) = target else {
-            return context::print_exactly(html.as_bytes()).map(|()| Verdict::NothingFound);
+            return output::print_exactly(html.as_bytes()).map(|()| Verdict::NothingFound);
         };
         target.write(&html)?;
 

@@ -17,7 +17,7 @@ use crate::render::{Page, Tone, ledger, progress, words};
 /// Lists this project's runs or, where it has none, those of every project.
 #[derive(clap::Args)]
 #[command(mut_arg("prices", |prices| prices.requires("cost")))]
-#[command(after_help = "Example:\n  wfx runs --all --limit 50")]
+#[command(help_template = help_ending_in!("Example:\n  wfx runs --all --limit 50"))]
 pub struct Args {
     /// List the runs of every project
     #[arg(long)]

@@ -12,9 +12,10 @@ use wf_diff::salvage::{self, Fate, Salvage, Selector, Supplied, Wishes};
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
+use crate::predict;
 use crate::pricing::PriceOptions;
 use crate::render::calls::CallJson;
-use crate::render::caveats::{self, Caveats};
+use crate::render::caveats::Caveats;
 use crate::render::salvage::Report;
 use crate::render::workflow_call::WorkflowCall;
 
@@ -26,7 +27,7 @@ use crate::render::workflow_call::WorkflowCall;
 ///
 /// In a LABEL, `*` stands for any text, and `#2` at the end picks the second call with that label.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx salvage wf_8f5c --script workflow.js --rerun 'review:*.sql' --dry-run")]
+#[command(help_template = help_ending_in!("Example:\n  wfx salvage wf_8f5c --script workflow.js --rerun 'review:*.sql' --dry-run"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -101,9 +102,9 @@ impl Args {
             Some(_) => history.plan_against(&[], &resume.inputs),
             None => history.plan(&resume),
         };
-        caveats::ensure_it_ran(&plain)?;
+        predict::ensure_it_ran(&plain)?;
         let salvage = Salvage::new(&history, &sources, &resume.inputs, plain, &wishes)?;
-        caveats::ensure_it_ran(&salvage.plan)?;
+        predict::ensure_it_ran(&salvage.plan)?;
 
         let nowhere = || {
             CommandError::new(format!(
@@ -129,7 +130,14 @@ impl Args {
         };
         let saved = salvage.recovered().filter_map(|call| call.agent.as_ref()).map(cost_of).sum();
         let mut caveats = Caveats::of_plan(&history, &resume, &salvage.plan);
-        let report = Report { run: &run, salvage: &salvage, saved, call: call.as_ref(), fold: !self.calls };
+        let report = Report {
+            run: &run,
+            salvage: &salvage,
+            saved,
+            call: call.as_ref(),
+            fold: !self.calls,
+            accepts_failures: self.accept_failures,
+        };
         caveats.notes.extend(report.notes());
         let fates = salvage.plan.calls.iter().zip(&salvage.fates);
         let json = || Answer {
@@ -173,7 +181,9 @@ impl From<salvage::Error> for CommandError {
         let trouble = Self::new(&error);
         match error {
             salvage::Error::Core(error) => error.into(),
-            salvage::Error::NoSuchCall(_) => trouble.hint("`wfx salvage --dry-run --calls` lists the labels."),
+            salvage::Error::NoSuchCall(_) => {
+                trouble.hint("With --dry-run --calls in place of that option, wfx lists the labels.")
+            }
             salvage::Error::SeveralCalls { label, .. } => {
                 trouble.hint(format!("Pick one, as in '{label}#2', or all, as in '{label}*'."))
             }

@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use clap::builder::TypedValueParser;
 use rayon::prelude::*;
 use serde::Serialize;
-use wf_core::history::Changes;
 use wf_core::simulation::{Reuse, Simulation, Simulator, Slots};
 use wf_core::trace::Ending;
-use wf_core::{Error, History, Launch, LaunchNumber, Millis, RunId, Script};
+use wf_core::{Error, History, Launch, LaunchNumber, Millis, RunId};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
-use crate::options::{EngineOptions, RunArg};
-use crate::render::caveats::{self, Caveats};
+use crate::options::{self, EngineOptions, RunArg};
+use crate::predict;
+use crate::render::caveats::Caveats;
 use crate::render::simulation::{self, MOST_SLOTS, SLOTS_VARIABLE, Scenario};
 use crate::render::{Page, Tone, words};
 
@@ -24,7 +24,7 @@ const TOLERANCE: Millis = Millis(1_000);
 /// Runs the launch's script on a virtual clock, with each call as long as it was. Gives the wall time, the time
 /// queued, the use of the slots, the critical path, and the time lost at each parallel().
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx simulate wf_8f5c@1 --concurrency 2,8,16")]
+#[command(help_template = help_ending_in!("Example:\n  wfx simulate wf_8f5c@1 --concurrency 2,8,16"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -66,8 +66,8 @@ struct Recorded {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
         let run = self.run.open(context)?;
-        let launch = run.launch(self.run.selector.launch)?;
-        let changes = Changes { script: self.script.as_deref().map(Script::read).transpose()?, ..Changes::default() };
+        let launch = self.run.launch_that_ran(&run)?;
+        let changes = options::other_script(self.script.as_deref())?;
         let history = History::new(&run, self.engine.settings(&changes));
         let reuse = if self.no_cache { Reuse::Nothing } else { Reuse::AsRecorded };
         let simulator = Simulator::new(&history, launch, reuse).map_err(|error| match error {
@@ -95,7 +95,7 @@ impl Args {
             }
         };
         let simulations: Vec<Simulation> = limits.par_iter().map(simulate).collect();
-        simulations.iter().chain([&widest]).try_for_each(|simulation| caveats::ensure_it_ran(&simulation.trace))?;
+        simulations.iter().chain([&widest]).try_for_each(|simulation| predict::ensure_it_ran(&simulation.trace))?;
         let as_recorded = &simulations[limits.partition_point(|slots| *slots < recorded.concurrency)];
 
         let mut caveats = Caveats::of_launch(&run, launch, history.launch(launch.number));

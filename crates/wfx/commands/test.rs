@@ -6,9 +6,10 @@ use wf_check::fixture::{self, Error, Fixture, Settings};
 use wf_core::save::{Existing, real, write_whole};
 use wf_core::trace::Ending;
 
-use crate::context::{Context, Verdict, print_exactly};
+use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
-use crate::options::{GithubOptions, LimitOptions};
+use crate::options::{self, GithubOptions, LimitOptions};
+use crate::output::print_exactly;
 use crate::pricing::PriceOptions;
 use crate::render::fixtures::{self, Status, Tested, ci};
 
@@ -18,7 +19,7 @@ use crate::render::fixtures::{self, Status, Tested, ci};
 /// set of cached calls has changed, or if one of its expectations is not met. Exits with 1 if one fails, and with 2
 /// if one cannot be read or none is found.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx test --junit target/workflows.xml")]
+#[command(help_template = help_ending_in!("Example:\n  wfx test --junit target/workflows.xml"))]
 pub struct Args {
     /// Fixtures, or folders of them [default: .claude/workflow-tests]
     #[arg(value_name = "PATH")]
@@ -49,6 +50,10 @@ impl Args {
                 path.display()
             ));
             return Err(trouble.hint("Give it a name of its own, such as --junit report.xml."));
+        }
+        if let Some(path) = self.paths.iter().find(|path| options::is_script(path)) {
+            let trouble = CommandError::new(format!("{} is a script, not a fixture", path.display()));
+            return Err(trouble.hint("`wfx check` takes a script, and `wfx freeze` makes a fixture from a run of it."));
         }
         let settings = Settings { limits: self.limits.limits(), prices: self.prices.read()? };
         let test = |path: &PathBuf| self.test(context, path, &settings);

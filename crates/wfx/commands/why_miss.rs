@@ -7,17 +7,18 @@ use wf_diff::Miss;
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{ChangeOptions, EngineOptions, RunArg};
+use crate::predict;
 use crate::pricing::{Gates, PriceOptions, Pricing};
 use crate::render::explanation::{self, ByteOptions};
 use crate::render::outlook::{Outlook, OutlookJson};
-use crate::render::{caveats, words};
+use crate::render::words;
 
 /// Explain why a launch missed the cache, down to the byte and where it came from
 ///
 /// Explains the last launch, or RUN@N. With any of the changes below, it explains the next launch instead. Exits with
 /// 1 if finished work ran, or would run, again.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wfx why-miss wf_8f5c@4\n  wfx why-miss --args-file answer.json --hex")]
+#[command(help_template = help_ending_in!("Examples:\n  wfx why-miss wf_8f5c@4\n  wfx why-miss --args-file answer.json --hex"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -60,9 +61,7 @@ impl Args {
         }
         let (run, changes) = self.changes.open(context, &self.run)?;
         let history = History::new(&run, self.engine.settings(&changes));
-        let resume = history.resume(&changes)?;
-        let plan = history.plan(&resume);
-        caveats::ensure_it_ran(&plan)?;
+        let (resume, plan) = predict::resume(&history, &changes)?;
         self.answer(context, &run, &Outlook::of_plan(&history, &resume, &plan, pricing))
     }
 

@@ -6,7 +6,6 @@ use wf_core::trace::Ending;
 use wf_core::{Abort, ClientVersion, History, Launch, Run, Trace};
 
 use super::{Page, Tone, words};
-use crate::error::{CommandError, Result};
 
 /// Flatten this into a command's JSON.
 #[derive(Clone, Default, Serialize)]
@@ -111,32 +110,4 @@ fn limit_of_projection(plan: &Trace) -> Option<String> {
         Ending::Stalled | Ending::Aborted(_) => Some("does not end".into()),
         _ => None,
     }
-}
-
-/// Trouble, for a script that the client would refuse, or that hangs or that wfx gave up on before any stand-in.
-pub fn ensure_it_ran(trace: &Trace) -> Result<()> {
-    let script = trace.scripts.first();
-    match &trace.ending {
-        Ending::Refused(refusal) => {
-            let line = script
-                .zip(refusal.span.as_ref())
-                .map(|(script, span)| format!("{}:{}: ", script.file_name(), script.line_of(span.start)));
-            Err(CommandError::new(format!(
-                "Claude Code would refuse this script: {}{refusal}",
-                line.unwrap_or_default()
-            )))
-        }
-        Ending::Aborted(abort) if !trace.had_stand_ins => Err(abort.clone().into()),
-        Ending::Stalled if !trace.had_stand_ins && trace.waits_forever() => {
-            Err(CommandError::new("the script never ends: it waits for a promise that nothing will settle"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Such as ` at workflow.js:4: TypeError`, for a script that throws without having been given any stand-in.
-pub fn certain_throw(trace: &Trace) -> Option<String> {
-    let (Ending::Threw { error, site }, false) = (&trace.ending, trace.had_stand_ins) else { return None };
-    let place = site.map(|site| format!(" at {}", trace.place_of(site))).unwrap_or_default();
-    Some(format!("{place}: {}", words::shortened(error, 160)))
 }

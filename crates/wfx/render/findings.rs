@@ -4,13 +4,20 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 use wf_check::check::{ArgEffect, ArgReach, Finding, Gap, Place, Report};
+use wf_check::fixture;
 use wf_check::github::{Annotation, Level};
 use wf_core::ClientVersion;
 use wf_cost::estimate::typical_call;
 use wf_cost::{Cost, Prices};
 
+use super::caveats::Caveats;
 use super::{Page, Tone, money, words};
+
+const WIDEST_SOURCE: usize = 120;
+/// In bytes.
+const SHORT_MARK: usize = 10;
 
 pub struct Checked {
     pub path: PathBuf,
@@ -62,17 +69,9 @@ pub fn write(page: &mut Page, checked: &[Checked], client: ClientVersion, prices
                 )
             }),
         ];
-        notes.iter().flatten().next().inspect(|_| page.gap());
-        notes.iter().flatten().for_each(|note| page.toned(Tone::Faint, format!("note: {note}")));
-    }
-    if client.is_untested() {
-        page.toned(
-            Tone::Faint,
-            format!(
-                "note: {client} is newer than the newest release tested, {}, whose rules are used",
-                ClientVersion::NEWEST_TESTED
-            ),
-        );
+        let mut caveats = Caveats { unverified: None, notes: notes.into_iter().flatten().collect() };
+        caveats.note_client(client);
+        caveats.write_notes(page);
     }
 }
 
@@ -83,19 +82,7 @@ fn short(place: &Place) -> String {
 fn write_finding(page: &mut Page, finding: &Finding, prices: &Prices) {
     page.gap();
     page.spans([(Tone::Bad, finding.rule.name()), (Tone::Strong, &format!(": {}", finding.message))]);
-    let marked = [(&finding.place, AnnotationKind::Primary, None)].into_iter();
-    let marked: Vec<_> = marked
-        .chain(finding.related.iter().map(|(place, part)| (place, AnnotationKind::Context, Some(part.as_str()))))
-        .collect();
-    let snippets = marked.chunk_by(|a, b| a.0.script == b.0.script).map(|same_file| {
-        let (first, ..) = same_file[0];
-        let marks = same_file.iter().map(|(place, kind, part)| kind.span(place.span.clone()).label(*part));
-        Snippet::source(first.script.text()).path(first.file()).annotations(marks)
-    });
-    let snippet = Renderer::plain()
-        .term_width(120)
-        .render(&[Group::with_level(annotate_snippets::Level::ERROR).elements(snippets)]);
-    snippet.lines().for_each(|line| page.line(line.trim_end()));
+    write_source(page, finding);
     if let Some(cost) = spent(finding, prices).filter(|cost| cost.total_tokens() > 0) {
         page.spans([
             (Tone::Faint, "  spent: "),
@@ -106,6 +93,28 @@ fn write_finding(page: &mut Page, finding: &Finding, prices: &Prices) {
     if let Some(seed) = finding.seed {
         page.spans([(Tone::Faint, "  repeat: "), (Tone::Plain, &format!("--seed {seed}"))]);
     }
+}
+
+/// Where the marks do not fit side by side, each gets an excerpt of its own, with only its start marked.
+fn write_source(page: &mut Page, finding: &Finding) {
+    let related = finding.related.iter().map(|(place, part)| (place, AnnotationKind::Context, Some(part.as_str())));
+    let marks: Vec<_> = [(&finding.place, AnnotationKind::Primary, None)].into_iter().chain(related).collect();
+    let render = |apart: bool| {
+        let snippets = marks.chunk_by(|a, b| !apart && a.0.script == b.0.script).map(|same_file| {
+            let (first, ..) = same_file[0];
+            let text = first.script.text();
+            let marks = same_file.iter().map(|(Place { span, .. }, kind, part)| {
+                let end = if apart { span.end.min(text.ceil_char_boundary(span.start + SHORT_MARK)) } else { span.end };
+                kind.span(span.start..end).label(*part)
+            });
+            Snippet::source(text).path(first.file()).annotations(marks)
+        });
+        let group = Group::with_level(annotate_snippets::Level::ERROR).elements(snippets);
+        Renderer::plain().term_width(page.width().min(WIDEST_SOURCE)).render(&[group])
+    };
+    let fits = |source: &String| source.lines().all(|line| !line.contains('|') || line.width() <= page.width());
+    let source = Some(render(false)).filter(fits).unwrap_or_else(|| render(true));
+    source.lines().for_each(|line| page.verbatim([(Tone::Plain, line.trim_end())]));
 }
 
 fn write_free_prefix(page: &mut Page, map: &[ArgReach]) {
@@ -202,7 +211,7 @@ pub fn annotations(checked: &[Checked], cwd: &Path, root: &Path) -> String {
     for Checked { path, report } in checked {
         let mut add = |level, place: Option<&Place>, title: &str, message: &str| {
             let file = cwd.join(place.and_then(|place| place.script.path()).unwrap_or(path));
-            let file = file.strip_prefix(root).unwrap_or(&file);
+            let file = &fixture::relative(root, &file).map_or(file, PathBuf::from);
             lines += &format!("{}\n", Annotation { level, file, line: place.map(|place| place.line), title, message });
         };
         for Finding { rule, message, place, fix, .. } in &report.findings {

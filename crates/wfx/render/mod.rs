@@ -15,7 +15,8 @@ pub mod progress;
 pub mod salvage;
 pub mod shell;
 pub mod simulation;
+mod table;
 pub mod words;
 pub mod workflow_call;
 
-pub use page::{Page, Tone, acts, escaped};
+pub use page::{Page, Tone, escaped, escaped_json};

@@ -9,11 +9,12 @@ use wf_diff::explain::{Restored, Subject};
 use wf_diff::oddities::OddityKind;
 use wf_diff::{Cause, Counterparts, Explanation, Tally};
 
-use super::caveats::{self, Caveats};
+use super::caveats::Caveats;
 use super::explanation::{self, Advice, ByteOptions};
 use super::forecast::Forecast;
 use super::{Page, Tone, money, words};
 use crate::context::Verdict;
+use crate::predict;
 use crate::pricing::Pricing;
 
 pub struct Outlook<'h> {
@@ -156,7 +157,8 @@ impl<'h> Outlook<'h> {
 
     /// The next step, then the notes. `changes` are the user's options, each as its words.
     pub fn write_advice(&self, page: &mut Page, run_word: String, changes: Vec<Vec<String>>) {
-        let advice = Advice { run: self.run, run_word, changes, explanation: &self.explanation };
+        let Self { run, explanation, counterparts, .. } = self;
+        let advice = Advice { run, run_word, changes, explanation, counterparts, rules: self.subject.side.trace.rules };
         match self.launch {
             Some(_) => advice.write_afterwards(page),
             None => advice.write_ahead(page),
@@ -165,7 +167,7 @@ impl<'h> Outlook<'h> {
     }
 
     fn will_throw(&self) -> Option<String> {
-        caveats::certain_throw(self.subject.side.trace).filter(|_| self.launch.is_none())
+        predict::certain_throw(self.subject.side.trace).filter(|_| self.launch.is_none())
     }
 
     fn ahead(&self) -> String {
@@ -174,10 +176,11 @@ impl<'h> Outlook<'h> {
         match (&self.refusal, counts.paid_again) {
             (Some(why), _) => format!("Claude Code will refuse to resume {title}: {why}."),
             (_, 1..) => {
-                format!(
-                    "Resuming {title} pays again for {}: {again}.",
-                    words::count(counts.paid_again, "finished call")
-                )
+                // The price includes finished calls that stand-in results do not lead to.
+                let unreached = self.explanation.followers.unreached;
+                let more = if unreached > 0 { format!(", and perhaps {unreached} more") } else { String::new() };
+                let calls = words::count(counts.paid_again, "finished call");
+                format!("Resuming {title} pays again for {calls}{more}: {again}.")
             }
             _ if self.explanation.is_wasteful() => {
                 format!("Resuming {title} is likely to pay again for finished calls: {total} in all.")

@@ -1,10 +1,9 @@
 //! Text on its way to a terminal. Everything written here is escaped, so a prompt or a label cannot act as a command.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,10 +29,23 @@ impl Tone {
     }
 }
 
+/// The default page is for a pipe or a file, and has no edge.
 #[derive(Default)]
-pub struct Page(String);
+pub struct Page {
+    text: String,
+    /// In columns.
+    width: Option<usize>,
+}
 
 impl Page {
+    pub fn new(width: Option<usize>) -> Self {
+        Self { text: String::new(), width }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width.unwrap_or(usize::MAX)
+    }
+
     pub fn line(&mut self, text: impl AsRef<str>) {
         self.toned(Tone::Plain, text);
     }
@@ -42,46 +54,68 @@ impl Page {
         self.spans([(tone, text.as_ref())]);
     }
 
-    /// One line in several tones.
+    /// Prose in several tones. At the edge it breaks between words, but not within `code`, which may be copied.
     pub fn spans<'a>(&mut self, spans: impl IntoIterator<Item = (Tone, &'a str)>) {
-        for (tone, text) in spans {
-            let style = tone.style();
-            write!(self.0, "{style}{}{style:#}", escaped(text)).expect("a string takes any text");
+        let Some(width) = self.width else { return self.verbatim(spans) };
+        let mut spans = spans.into_iter().peekable();
+        let indent = spans.peek().map_or(0, |(_, text)| text.len() - text.trim_start_matches(' ').len());
+        let hanging = if indent > 0 { indent + 2 } else { 0 };
+        let (line, mut is_code, mut column) = (styled(spans), false, 0);
+        let words = line.split(|c| {
+            is_code ^= c == '`';
+            c == ' ' && !is_code
+        });
+        for (offset, word) in words.enumerate() {
+            let length = unstyled(word).width();
+            if column > hanging && length > 0 && column + 1 + length > width {
+                self.text.truncate(self.text.trim_end_matches(' ').len());
+                self.text += &format!("\n{:hanging$}", "");
+                column = hanging;
+            } else if offset > 0 {
+                self.text.push(' ');
+                column += 1;
+            }
+            self.text += word;
+            column += length;
         }
-        self.0.push('\n');
+        self.text.push('\n');
+    }
+
+    /// A line that is never broken, so that it can be copied.
+    pub fn verbatim<'a>(&mut self, spans: impl IntoIterator<Item = (Tone, &'a str)>) {
+        self.text += &styled(spans);
+        self.text.push('\n');
+    }
+
+    pub fn command(&mut self, command: &str) {
+        self.verbatim([(Tone::Strong, &*format!("  {command}"))]);
+    }
+
+    /// A line whose columns must stay under those of the line above, so it is cut short at the edge.
+    pub fn clipped<const N: usize>(&mut self, spans: [(Tone, &str); N]) {
+        if spans.iter().map(|(_, text)| text.width()).sum::<usize>() <= self.width() {
+            return self.verbatim(spans);
+        }
+        let (width, mut column) = (self.width(), 0);
+        let mut is_past_the_edge = |c: char| {
+            column += c.width().unwrap_or(0);
+            column >= width
+        };
+        let kept = spans.map(|(tone, text)| (tone, &text[..text.find(&mut is_past_the_edge).unwrap_or(text.len())]));
+        self.verbatim(kept.into_iter().chain([(Tone::Plain, "…")]));
     }
 
     /// One empty line, unless the page is empty or ends in one.
     pub fn gap(&mut self) {
-        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
-            self.0.push('\n');
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
         }
     }
 
     /// Text that keeps its own lines, each indented.
     pub fn quote(&mut self, text: &str) {
-        text.lines().for_each(|line| self.line(format!("  {}", line.replace('\t', "    ")).trim_end()));
-    }
-
-    /// A heading that starts with `>` marks a column that is aligned right. Cells wrap to fit a narrow terminal.
-    pub fn table<R: IntoIterator<Item: AsRef<str>>>(&mut self, headings: &[&str], rows: impl IntoIterator<Item = R>) {
-        let mut table = Table::new();
-        table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-        table.set_header(headings.iter().map(|heading| heading.trim_start_matches('>')));
-        table.add_rows(
-            rows.into_iter()
-                .map(|row| row.into_iter().map(|cell| escaped(cell.as_ref()).into_owned()).collect::<Vec<_>>()),
-        );
-        for (column, heading) in table.column_iter_mut().zip(headings) {
-            column.set_padding((2, 0));
-            column.set_cell_alignment(if heading.starts_with('>') {
-                CellAlignment::Right
-            } else {
-                CellAlignment::Left
-            });
-        }
-        for (offset, line) in table.lines().enumerate() {
-            self.toned(if offset == 0 { Tone::Faint } else { Tone::Plain }, line.trim_end());
+        for line in text.lines() {
+            self.verbatim([(Tone::Plain, format!("  {}", line.replace('\t', "    ")).trim_end())]);
         }
     }
 
@@ -91,7 +125,7 @@ impl Page {
         let styles =
             [Tone::Good, Tone::Warning, Tone::Bad, Tone::Strong, Tone::Faint].map(|it| (it, it.style().to_string()));
         let reset = anstyle::Reset.to_string();
-        self.0.lines().map(move |line| {
+        self.text.lines().map(move |line| {
             let spans = line.split(&reset).flat_map(|piece| {
                 let (plain, styled) = piece.split_at(piece.find('\u{1b}').unwrap_or(piece.len()));
                 let styled = styles.iter().find_map(|(tone, style)| Some((*tone, styled.strip_prefix(style)?)));
@@ -102,8 +136,23 @@ impl Page {
     }
 
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
+        self.text.as_bytes()
     }
+
+    /// What `write` puts on a page, without tones or a last line end.
+    pub fn plain_text(write: impl FnOnce(&mut Self)) -> String {
+        let mut page = Self::default();
+        write(&mut page);
+        unstyled(page.text.trim_end())
+    }
+}
+
+fn styled<'a>(spans: impl IntoIterator<Item = (Tone, &'a str)>) -> String {
+    spans.into_iter().map(|(tone, text)| format!("{0}{1}{0:#}", tone.style(), escaped(text))).collect()
+}
+
+fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
 }
 
 /// Control characters, and those that reorder or break a line.
@@ -119,4 +168,10 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
         .map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect::<String>()
         .into()
+}
+
+/// The same for JSON, which stays valid and keeps its value.
+pub fn escaped_json(json: &str) -> String {
+    let is_safe = |c: char| c.is_ascii_whitespace() || !acts(c);
+    json.chars().map(|c| if is_safe(c) { c.to_string() } else { format!("\\u{:04x}", u32::from(c)) }).collect()
 }

@@ -16,6 +16,7 @@ pub struct Report<'a> {
     /// `None` for a dry run.
     pub call: Option<&'a WorkflowCall>,
     pub fold: bool,
+    pub accepts_failures: bool,
 }
 
 impl Report<'_> {
@@ -39,7 +40,7 @@ impl Report<'_> {
         match self.call {
             Some(call) => {
                 page.line("Resume it with:");
-                page.line(format!("  {call}"));
+                page.command(&call.to_string());
             }
             None => page.line("Dry run: nothing was written."),
         }
@@ -52,8 +53,14 @@ impl Report<'_> {
 
     fn hints(&self) -> Vec<String> {
         let any = |test: fn(&Fate) -> bool| self.salvage.fates.iter().any(test);
+        let go_on = match self.accepts_failures {
+            true => {
+                "Only a null that the run went on with can be accepted. To supply a result, add --result LABEL=JSON."
+            }
+            false => "To go on without the failed calls, add --accept-failures.",
+        };
         let failure = (any(|fate| *fate == Fate::Failed) && any(|fate| fate.is_stale() || *fate == Fate::BehindGap))
-            .then_some("To go on without the failed calls, add --accept-failures.");
+            .then_some(go_on);
         let stale = (any(Fate::is_stale) && self.salvage.not_kept.is_empty())
             .then_some("To reuse a stale result anyway, add --keep LABEL.");
         failure.into_iter().chain(stale).map(String::from).collect()

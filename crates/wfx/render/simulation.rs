@@ -127,12 +127,14 @@ pub fn write(page: &mut Page, scenarios: &[Scenario<'_>], recorded: Option<Slots
 
 fn write_paths(page: &mut Page, scenarios: &[Scenario<'_>]) {
     let paths: Vec<_> = scenarios.iter().map(|scenario| (scenario.concurrency.to_string(), scenario.path())).collect();
-    let legend = if paths.iter().any(|(_, path)| path.contains('⇢')) { " (⇢ waited only for a slot)" } else { "" };
     let rows = paths.chunk_by(|a, b| a.1 == b.1).map(|alike| {
         [alike.iter().map(|(slots, _)| slots.as_str()).collect::<Vec<_>>().join(", "), alike[0].1.clone()]
     });
     page.gap();
-    page.table(&[">slots", &format!("critical path{legend}")], rows);
+    page.table(&[">slots", "critical path"], rows);
+    if paths.iter().any(|(_, path)| path.contains('⇢')) {
+        page.toned(Tone::Faint, "  ⇢ waited only for a slot.");
+    }
 }
 
 /// One row for each line of the script, however often it was reached.

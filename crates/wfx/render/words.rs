@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use wf_core::files::record::Status;
-use wf_core::{Call, Millis, Run};
+use wf_core::{Call, Json, Millis, Run};
 
 /// Such as `1 call` or `3 finished calls`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -56,4 +56,9 @@ pub fn listed(items: &[String]) -> String {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),
     }
+}
+
+/// A string as its text, and anything else indented.
+pub fn readable(value: &Json) -> String {
+    value.as_string().unwrap_or_else(|| format!("{:#}", value.to_value()))
 }

@@ -20,10 +20,7 @@ impl fmt::Display for WorkflowCall {
         let args = self.args.as_ref().map(|args| format!(", args: {}", args.as_javascript_writes_it()));
         let (path, run) = (Value::from(&*self.script_path), Value::from(self.resume_from_run_id.as_str()));
         let call = format!("Workflow({{scriptPath: {path}{}, resumeFromRunId: {run}}})", args.unwrap_or_default());
-        // A page would escape these in a way that is not JSON.
-        call.chars().try_for_each(|c| match super::page::acts(c) {
-            true => write!(f, "\\u{:04x}", u32::from(c)),
-            false => write!(f, "{c}"),
-        })
+        // A page would escape some characters in a way that is not JSON.
+        f.write_str(&super::escaped_json(&call))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use wf_core::simulation::Span;
 use wf_core::trace::Basis;
-use wf_core::{Call, Json, LaunchNumber, Millis, Outcome, Trace};
+use wf_core::{Call, LaunchNumber, Millis, Outcome, Trace};
 use wf_cost::CallLedger;
 use wf_diff::Counterpart;
 
@@ -125,7 +125,7 @@ impl Known<'_> {
     fn texts(&self) -> Vec<(&'static str, Arc<str>)> {
         let call = self.line.call;
         let outcome = match &call.outcome {
-            Outcome::Result(result) => Some(("Result", readable(result).into())),
+            Outcome::Result(result) => Some(("Result", words::readable(result).into())),
             Outcome::Null { error } => Some(("Error", error.as_str().into())),
             Outcome::Threw(thrown) => Some(("Error", format!("{}: {}", thrown.name, thrown.message).into())),
             Outcome::Unsettled => None,
@@ -150,9 +150,4 @@ impl Details {
             self.texts.len() - 1
         })
     }
-}
-
-/// A string as its text, and anything else indented.
-pub fn readable(value: &Json) -> String {
-    value.as_string().unwrap_or_else(|| format!("{:#}", value.to_value()))
 }

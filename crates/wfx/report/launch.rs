@@ -6,7 +6,7 @@ use wf_core::trace::{Ending, FanOut};
 use wf_core::{CallIndex, Launch, LaunchNumber, Millis, Trace};
 use wf_cost::LaunchLedger;
 
-use super::calls::{Known, State, readable};
+use super::calls::{Known, State};
 use super::geometry::{Class, Geometry, percent};
 use super::lanes::{self, Entry, Place};
 use super::miss::{self, Block};
@@ -145,10 +145,10 @@ fn texts(launch: &Launch, trace: &Trace) -> Vec<(&'static str, String)> {
     let ending = match (&launch.record, &trace.ending) {
         (Some(record), _) => {
             let error = record.error.as_ref().map(|error| ("Error", error.0.clone()));
-            error.or_else(|| Some(("Result", readable(record.result.as_ref()?))))
+            error.or_else(|| Some(("Result", words::readable(record.result.as_ref()?))))
         }
         (None, Ending::Returned(Some(result))) if launch.ran_to_its_end() => {
-            Some(("Result, as replayed", readable(result)))
+            Some(("Result, as replayed", words::readable(result)))
         }
         (None, Ending::Threw { error, .. }) => Some(("Error, as replayed", error.clone())),
         _ => None,

@@ -16,8 +16,8 @@ use crate::pricing::{Gates, PriceOptions};
 ///
 /// Exits with 1 if the next resume would pay again for finished work or, with a limit, if the estimate passes it.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  wfx cost --set approved=true --max-usd 2\n  \
-    wfx cost review.js --args-file files.json\n  wfx cost --all --since 2027-01-01")]
+#[command(help_template = help_ending_in!("Examples:\n  wfx cost --set approved=true --max-usd 2\n  \
+    wfx cost review.js --args-file files.json\n  wfx cost --all --since 2027-01-01"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,

@@ -2,21 +2,22 @@
 
 use serde::Serialize;
 use wf_core::files::record::Status;
-use wf_core::history::{Changes, Resume};
-use wf_core::{History, RunId, Trace};
+use wf_core::history::Changes;
+use wf_core::{History, RunId};
 use wf_cost::{Figures, LaunchLedger, Ledger, Prices};
 use wf_diff::Tally;
 
 use super::Args;
 use crate::context::{Context, Verdict};
 use crate::error::Result;
+use crate::predict;
 use crate::pricing::Pricing;
-use crate::render::caveats::{self, Caveats};
+use crate::render::caveats::Caveats;
 use crate::render::forecast::Forecast;
 use crate::render::ledger::{self, LaunchJson};
 use crate::render::money::{self, PricesJson};
 use crate::render::outlook::Outlook;
-use crate::render::{Page, Tone, explanation, words};
+use crate::render::{Page, Tone, explanation, shell, words};
 
 #[derive(Serialize)]
 struct Answer<'a> {
@@ -44,7 +45,8 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
     ledger.launches.truncate(shown.number.offset() + 1);
 
     let mut caveats = Caveats::of_launch(&run, shown, replay);
-    let next = match (shown.number == run.last_launch().number).then(|| plan(&history, &changes)).transpose() {
+    let next = match (shown.number == run.last_launch().number).then(|| predict::resume(&history, &changes)).transpose()
+    {
         // The ledger stands without the script.
         Err(error) if !asks_about_next => {
             caveats.notes.push(format!("the next resume has no estimate: {}", error.message));
@@ -77,7 +79,7 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
     };
     context.print(answer, |page| {
         caveats.write_warning(page);
-        write_summary(page, &history, ledger.launches.len(), &total);
+        write_summary(page, &history, &ledger, || args.run.word(context, &run));
         ledger::write_launches(page, &ledger.launches, &total);
         ledger::write_phases(page, &ledger.launches, &history);
         if args.calls {
@@ -90,13 +92,6 @@ pub fn run(args: &Args, context: &Context, prices: &Prices) -> Result<Verdict> {
         caveats.write_notes(page);
     })?;
     Ok(outlook.map_or(Verdict::NothingFound, |outlook| outlook.verdict()))
-}
-
-fn plan(history: &History<'_>, changes: &Changes) -> Result<(Resume, Trace)> {
-    let resume = history.resume(changes)?;
-    let plan = history.plan(&resume);
-    caveats::ensure_it_ran(&plan)?;
-    Ok((resume, plan))
 }
 
 fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &History<'_>) {
@@ -122,14 +117,17 @@ fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &His
     }
 }
 
-fn write_summary(page: &mut Page, history: &History<'_>, launches: usize, total: &Figures) {
-    let (title, launches) = (words::run_title(history.run), words::count(launches, "launch"));
+fn write_summary(page: &mut Page, history: &History<'_>, ledger: &Ledger, run_word: impl FnOnce() -> String) {
+    let (title, total) = (words::run_title(history.run), ledger.total());
+    let launches = words::count(ledger.launches.len(), "launch");
     page.toned(Tone::Strong, format!("{title} spent {} in {launches}.", money::both(&total.spent)));
     if total.saved.total_tokens() > 0 {
         page.line(format!("With no journal they would have cost {}.", money::both(&total.without_journal())));
     }
-    if total.paid_again.total_tokens() > 0 {
-        page.line(format!("{} paid again for finished work; `wfx why-miss` says why.", money::both(&total.paid_again)));
+    let paid_again = |launch: &&LaunchLedger| launch.figures.paid_again.total_tokens();
+    if let Some(worst) = ledger.launches.iter().max_by_key(paid_again).filter(|worst| paid_again(worst) > 0) {
+        let why_miss = shell::command(["wfx", "why-miss", &format!("{}@{}", run_word(), worst.launch)]);
+        page.line(format!("{} paid again for finished work; `{why_miss}` says why.", money::both(&total.paid_again)));
     }
 }
 

@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use serde::Serialize;
-use wf_core::engine::{Engine, NoCache, Reply, Stub, VirtualTime, WorkflowFiles};
+use wf_core::engine::{Engine, WorkflowFiles};
 use wf_core::files::Places;
 use wf_core::history::{Inputs, Settings};
-use wf_core::{Call, ClientVersion, History, Outcome, Rules, Script, Trace};
+use wf_core::{ClientVersion, History, Rules, Script, Trace};
 use wf_cost::estimate::runs_named;
 use wf_cost::{Estimate, Evidence, Prices};
 
 use super::Args;
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
-use crate::render::caveats::{self, Caveats};
+use crate::predict;
+use crate::render::caveats::Caveats;
 use crate::render::forecast::Forecast;
 use crate::render::money::{self, PricesJson};
 use crate::render::{Tone, words};
@@ -33,9 +34,8 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
     let client = changes.client.unwrap_or(ClientVersion::NEWEST_TESTED);
     let inputs = Inputs { script: Script::read(path)?, args: changes.args.flatten(), client };
     let settings = args.engine.settings(&Default::default());
-    let plan = first_launch(&inputs, &settings, context);
-    caveats::ensure_it_ran(&plan)?;
-    if let Some(how) = caveats::certain_throw(&plan) {
+    let plan = first_launch(&inputs, &settings, context)?;
+    if let Some(how) = predict::certain_throw(&plan) {
         let trouble = CommandError::new(format!("the script throws before any call ends{how}"));
         return Err(trouble.hint("--args and --args-file give it args."));
     }
@@ -46,6 +46,9 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
     let mut caveats = Caveats::default();
     caveats.note_client(client);
     caveats.note_projection(&plan);
+    if plan.had_stand_ins {
+        caveats.notes.push("real results may lead the script to more calls than these, or fewer".into());
+    }
     forecast.add_notes(&mut caveats);
     caveats.note_prices(prices);
 
@@ -67,20 +70,11 @@ pub fn run(args: &Args, path: &Path, context: &Context, prices: &Prices) -> Resu
 }
 
 /// Results often decide how wide a run gets, so those of the workflow's last run stand in where there is one.
-fn first_launch(inputs: &Inputs, settings: &Settings, context: &Context) -> Trace {
+fn first_launch(inputs: &Inputs, settings: &Settings, context: &Context) -> Result<Trace> {
     let earlier = inputs.script.meta().and_then(|meta| runs_named(&context.store, &meta.name, None).next());
     let history = earlier.as_ref().map(|run| History::new(run, settings.clone()));
     let workflows = WorkflowFiles(Places::here(&context.store));
     let Settings { limits, budget, .. } = *settings;
     let engine = Engine { limits, budget, workflows: &workflows, ..Engine::new(Rules::of(inputs.client)) };
-    let run = |agent: &mut dyn wf_core::engine::Agent| {
-        engine.run(&inputs.script, inputs.args.as_ref(), &mut NoCache, agent, &mut VirtualTime)
-    };
-    match &history {
-        Some(history) => run(&mut history.stand_ins()),
-        None => run(&mut |call: &Call| Reply {
-            is_guess: true,
-            ..Reply::new(Outcome::Result(Stub::new(0).result_for(call)))
-        }),
-    }
+    predict::first_launch(engine, &inputs.script, inputs.args.as_ref(), history.as_ref())
 }

@@ -3,6 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `event` | What Claude Code sends, and what it takes for an answer |
+//! | `session` | The session that makes the call, and its runs |
 //! | `stored_args` | `$resume` and `$file` |
 //! | `waste` | Whether a launch pays again for finished work |
 //! | `denials` | Whether this very call was stopped before |
@@ -10,6 +11,7 @@
 
 mod denials;
 mod event;
+mod session;
 mod settings;
 mod stored_args;
 mod waste;
@@ -22,9 +24,11 @@ use std::time::{Duration, Instant};
 
 use wf_cost::{Cost, Usd};
 
-use self::event::{Answer, Event, Session};
-use crate::context::{self, Context};
+use self::event::{Answer, Event};
+use self::session::Session;
+use crate::context::Context;
 use crate::error::{CommandError, Result};
+use crate::output;
 use crate::pricing::{self, PriceOptions};
 
 /// Leaves time to answer within two seconds.
@@ -42,7 +46,7 @@ const DEFAULT_TOKENS: u64 = 100_000;
 /// It grants no permission and never exits with 2. After an error, or two seconds, the call goes on unchanged, unless
 /// its args could not be resolved.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx hook --install --max-usd 2")]
+#[command(help_template = help_ending_in!("Example:\n  wfx hook --install --max-usd 2"))]
 pub struct Args {
     /// Add the hook to this project's .claude/settings.json
     #[arg(long, group = "edit")]
@@ -83,14 +87,19 @@ impl Args {
             (false, false) if !io::stdin().is_terminal() => return answer_in_time(Ok(self)),
             (false, false) => Err(CommandError::new("wfx hook reads its input from Claude Code, not from a terminal")
                 .hint("`wfx hook --install` sets that up.")),
-            (install, _) => Context::from_environment(json)
-                .and_then(|context| settings::edit(&context, self.user, install.then(|| self.options()))),
+            _ => self.edit_settings(json),
         };
         if let Err(error) = edited {
             error.report(json);
             return ExitCode::FAILURE;
         }
         ExitCode::SUCCESS
+    }
+
+    fn edit_settings(&self, json: bool) -> Result<()> {
+        // With a price file that it cannot read, the hook would let every call through.
+        self.prices.read()?;
+        settings::edit(&Context::from_environment(json)?, self.user, self.install.then(|| self.options()))
     }
 
     /// For the command that is installed.
@@ -116,8 +125,9 @@ pub fn is_named() -> bool {
 /// For a `wfx hook` whose command line is wrong. It may still have been sent a call.
 pub fn after_bad_command_line(error: &clap::Error) -> ExitCode {
     let _ = error.print();
-    let is_by_hand =
-        io::stdin().is_terminal() || std::env::args_os().any(|word| word == "--install" || word == "--uninstall");
+    let edits_settings =
+        std::env::args_os().any(|word| ["--install", "--uninstall", "--user"].iter().any(|it| word == *it));
+    let is_by_hand = edits_settings || io::stdin().is_terminal();
     if is_by_hand {
         ExitCode::FAILURE
     } else {
@@ -143,7 +153,7 @@ fn answer_in_time(options: Result<Args>) -> ExitCode {
     let went_well = worker.is_ok_and(|worker| !has_ended || worker.join().unwrap_or(false));
     // Claude Code reads an answer only after a status of 0. After 1 it shows the error, and the call goes on.
     match answer.to_json() {
-        Some(json) if context::print_exactly(json.as_bytes()).is_ok() => ExitCode::SUCCESS,
+        Some(json) if output::print_exactly(json.as_bytes()).is_ok() => ExitCode::SUCCESS,
         None if went_well => ExitCode::SUCCESS,
         _ => ExitCode::FAILURE,
     }
@@ -165,7 +175,7 @@ fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
         refuse("wfx failed or ran out of time");
     }
     let resolved = options.and_then(|options| {
-        let session = Session::of(&event)?;
+        let session = Session::of(&event.sent)?;
         if is_stored {
             event.call.args = stored_args::resolve(&event, &session)?;
         }

@@ -10,7 +10,7 @@ use wf_diff::json::{self as edit, JsonPath, Step};
 
 use crate::context::Context;
 use crate::error::{CommandError, Result};
-use crate::render::shell;
+use crate::render::shell::Shell;
 
 /// Claude Code's own limit for the hook, in seconds, well beyond the one that wfx keeps itself.
 const TIMEOUT: u32 = 10;
@@ -22,9 +22,11 @@ pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> R
     let trouble = |why: &dyn std::fmt::Display| CommandError::new(format!("cannot change {}: {why}", path.display()));
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => return Err(trouble(&"it is not saved as UTF-8")),
         read => read.map_err(|error| trouble(&error))?,
     };
-    let command = options.map(|options| shell::command([program(), "hook".into()].into_iter().chain(options)));
+    // Claude Code runs hooks with a POSIX shell, on Windows too.
+    let command = options.map(|options| Shell::Posix.command([program(), "hook".into()].into_iter().chain(options)));
     let edited = edited(&text, command.as_deref()).map_err(|why| trouble(&why))?;
     if let Some(edited) = &edited {
         write_whole(&path, edited, Existing::Replace)?;

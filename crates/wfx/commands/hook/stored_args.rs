@@ -8,7 +8,8 @@ use wf_core::engine::args_as_received;
 use wf_core::{Json, Rules, Text};
 use wf_diff::json;
 
-use super::event::{Event, Session};
+use super::event::Event;
+use super::session::Session;
 use crate::error::{CommandError, Result};
 use crate::options;
 

@@ -7,15 +7,15 @@ use wf_core::history::{Changes, Resume, Settings};
 use wf_core::trace::Ending;
 use wf_core::{History, Json, Run, Script, Trace};
 use wf_cost::{Cost, Estimate, Prices};
-use wf_diff::Explanation;
 use wf_diff::explain::Subject;
 
 use super::Threshold;
 use super::denials::Fingerprint;
-use super::event::{Answer, Event, Session};
+use super::event::{Answer, Event};
+use super::session::Session;
 use crate::error::Result;
+use crate::predict;
 use crate::pricing::PriceOptions;
-use crate::render::caveats;
 use crate::render::explanation::{self, Advice};
 use crate::render::workflow_call::WorkflowCall;
 use crate::render::{Page, money, words};
@@ -47,7 +47,8 @@ pub fn check(
     let resumes = event.call.resume_from_run_id.as_ref();
     let mut own_runs =
         session.dir.as_deref().filter(|_| resumes.is_none()).map(Store::runs_in_session).unwrap_or_default();
-    let Some(script) = (resumes.is_some() || !own_runs.is_empty()).then(|| event.script(session)).flatten() else {
+    let Some(script) = (resumes.is_some() || !own_runs.is_empty()).then(|| event.script(&session.places)).flatten()
+    else {
         return Ok(());
     };
     let fingerprint = Fingerprint::new(&script, event.call.args.as_ref(), resumes);
@@ -81,7 +82,7 @@ impl Check<'_> {
             session: self.session.id(),
         })?;
         let plan = history.plan(&resume);
-        Ok(caveats::ensure_it_ran(&plan).is_ok().then_some((resume, plan)))
+        Ok(predict::ensure_it_ran(&plan).is_ok().then_some((resume, plan)))
     }
 
     fn may_deny(&self, history: &History<'_>, cost: &Cost) -> bool {
@@ -91,11 +92,11 @@ impl Check<'_> {
     }
 
     fn deny(&self, write: impl FnOnce(&mut Page)) {
-        let mut page = Page::default();
-        write(&mut page);
-        page.line(format!("To pay for it anyway, repeat this call unchanged. {}", self.fingerprint.text()));
-        let text = anstream::adapter::strip_str(&String::from_utf8_lossy(page.as_bytes())).to_string();
-        (self.propose)(Answer::Deny(text.trim_end().replace("\n\n", "\n")));
+        let reason = Page::plain_text(|page| {
+            write(page);
+            page.line(format!("To pay for it anyway, repeat this call unchanged. {}", self.fingerprint.text()));
+        });
+        (self.propose)(Answer::Deny(reason.replace("\n\n", "\n")));
     }
 
     fn resume(&self, run: &Run) -> Result<()> {
@@ -118,25 +119,32 @@ impl Check<'_> {
         self.deny(|page| {
             page.line(verdict);
             page.line(explanation::brief(&explanation));
-            self.advise(page, run, &resume, &explanation);
+            let changes = self.changes(run, &resume);
+            let advice = Advice {
+                run,
+                run_word: run.id().to_string(),
+                changes,
+                explanation: &explanation,
+                rules: plan.rules,
+                counterparts: &counterparts,
+            };
+            self.advise(page, &advice);
         });
         Ok(())
     }
 
-    fn advise(&self, page: &mut Page, run: &Run, resume: &Resume, explanation: &Explanation) {
+    fn advise(&self, page: &mut Page, advice: &Advice<'_>) {
+        let corrected = advice.explanation.corrected_args().filter(|args| args.is_none_or(is_short));
+        let Some((args, path)) = corrected.zip(self.script.path()) else { return advice.write_ahead(page) };
+        let (script_path, resume_from_run_id) = (path.display().to_string(), advice.run.id().clone());
+        page.line("If the change is not meant, make this call instead:");
+        page.command(&WorkflowCall { script_path, args: args.cloned(), resume_from_run_id }.to_string());
+        advice.write_second_choice(page);
+    }
+
+    /// The options that tell another wfx command how this call differs from the run's last launch.
+    fn changes(&self, run: &Run, resume: &Resume) -> Vec<Vec<String>> {
         let (last, args) = (run.last_launch(), self.event.call.args.as_ref());
-        let corrected = explanation.corrected_args().filter(|args| args.is_none_or(is_short));
-        if let Some((args, path)) = corrected.zip(self.script.path()) {
-            let script_path = path.display().to_string();
-            page.line("If the change is not meant, make this call instead:");
-            page.line(format!(
-                "  {}",
-                WorkflowCall { script_path, args: args.cloned(), resume_from_run_id: run.id().clone() }
-            ));
-            if explanation.followers.bystanders == 0 {
-                return;
-            }
-        }
         let option = |name: &str, value: String| vec![name.to_owned(), value];
         let mut changes = Vec::new();
         if run.script_on_disk(last).or(last.script.clone()).as_ref() != Some(&self.script) {
@@ -153,14 +161,7 @@ impl Check<'_> {
         }
         changes
             .extend(self.session.id().filter(|_| !resume.finds_journal).map(|id| option("--session", id.to_string())));
-        let advice = Advice { run, run_word: run.id().to_string(), changes, explanation };
-        match corrected.zip(self.script.path()) {
-            Some(_) => {
-                page.line("Or keep the results that the change does not reach:");
-                page.line(format!("  {}", advice.salvage_command(&[])));
-            }
-            None => advice.write_ahead(page),
-        }
+        changes
     }
 
     /// For a launch that resumes nothing. Says whether `run` did this work, so that older runs do not matter.

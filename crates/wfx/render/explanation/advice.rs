@@ -1,12 +1,13 @@
 //! What to do about each cause, with commands that work when pasted.
 
-use wf_core::Run;
+use wf_core::trace::LaneId;
+use wf_core::{Outcome, Rules, Run};
 use wf_diff::explain::{Cause, Detail, Origin};
 use wf_diff::json::{self, ChangeKind};
-use wf_diff::{Explanation, Miss};
+use wf_diff::{Counterparts, Explanation, Miss};
 
 use super::origins;
-use crate::render::{Page, Tone, shell};
+use crate::render::{Page, shell};
 
 /// The most bytes of `--set` options that are worth printing.
 const MOST_SET: usize = 400;
@@ -18,6 +19,8 @@ pub struct Advice<'a> {
     /// The user's options for the next launch, each as its words.
     pub changes: Vec<Vec<String>>,
     pub explanation: &'a Explanation,
+    pub counterparts: &'a Counterparts<'a>,
+    pub rules: Rules,
 }
 
 /// A sentence, and perhaps the command that it leads up to.
@@ -32,6 +35,11 @@ impl Advice<'_> {
             None => Vec::new(),
         };
         write(page, steps);
+    }
+
+    /// For after the caller's own advice on undoing a change.
+    pub fn write_second_choice(&self, page: &mut Page) {
+        write(page, self.explanation.lead().and_then(|lead| self.keep_the_rest(lead, "Or keep")).into_iter().collect());
     }
 
     /// For a launch that was paid for already.
@@ -92,22 +100,29 @@ impl Advice<'_> {
             Cause::ClientChanged => vec![salvage("To keep the results under the new keys:", &[])],
             Cause::FailedBefore => {
                 let retry = match has_bystanders {
-                    true => salvage("To retry only what failed, and what waits for it:", &[]),
+                    true => self.salvage_past_a_live_call("To retry only what failed, and what waits for it:"),
                     false => ("To retry it, and what came after it, resume as it is.".into(), None),
                 };
-                vec![retry, salvage("Or go on without it, and keep every result:", &["--accept-failures"])]
+                // A journal can serve a null but not an error, and only a fan-out turns the one into the other.
+                let earlier = self.counterparts.of(lead.call.index).map(|it| it.call);
+                let threw =
+                    earlier.is_some_and(|it| matches!(it.outcome, Outcome::Threw(_)) && it.lane == LaneId::default());
+                let accept = || {
+                    salvage("Or go on without it, and keep every result that is still good:", &["--accept-failures"])
+                };
+                [retry].into_iter().chain((!threw).then(accept)).collect()
             }
             Cause::Interrupted => {
-                vec![salvage("To run only what did not finish, and keep every result that is still good:", &[])]
+                vec![self.salvage_past_a_live_call(
+                    "To run only what did not finish, and keep every result that is still good:",
+                )]
             }
             _ if matches!(lead.origins[..], [Origin::Race { .. }]) && lead.cause != Cause::PromptChanged => {
                 vec![salvage("To keep the results, whatever their order:", &[])]
             }
             _ => {
                 let undo = self.undo(lead).or_else(|| Some((Self::cure(lead)?, None)));
-                let why = if undo.is_some() { "Or keep" } else { "To keep" };
-                let keep =
-                    has_bystanders.then(|| salvage(&format!("{why} the results that the change does not reach:"), &[]));
+                let keep = self.keep_the_rest(lead, if undo.is_some() { "Or keep" } else { "To keep" });
                 let leaks = lead.cause == Cause::PromptChanged
                     && matches!(&lead.origins[..], [Origin::Args(change)] if change.in_text().is_none_or(|text| text.lookalike.is_none()))
                     && self.explanation.counts.new > 0;
@@ -119,6 +134,23 @@ impl Advice<'_> {
                 });
                 undo.into_iter().chain(keep).chain(lesson).collect()
             }
+        }
+    }
+
+    fn keep_the_rest(&self, lead: &Miss, keep: &str) -> Option<Step> {
+        let why = format!("{keep} the results that the change does not reach:");
+        (self.explanation.followers.bystanders > 0).then(|| match lead.cause {
+            Cause::CallRemoved | Cause::Reordered => (why, Some(self.salvage_command(&[]))),
+            _ => self.salvage_past_a_live_call(&why),
+        })
+    }
+
+    fn salvage_past_a_live_call(&self, why: &str) -> Step {
+        let upgrade = "This Claude Code release serves nothing after a live call. On a newer one, \
+            `wfx salvage --client VERSION` keeps the later results that are still good.";
+        match self.rules.in_flight_keeps_reuse {
+            true => (why.into(), Some(self.salvage_command(&[]))),
+            false => (upgrade.into(), None),
         }
     }
 
@@ -152,7 +184,7 @@ impl Advice<'_> {
             return Some((format!("If the change is not meant, undo it at {names}{or_move}."), None));
         };
         let launch = self.run.launch(lead.earlier_launch).ok().filter(|launch| launch.args_are_known)?;
-        let sent = wf_core::engine::args_as_received(&wf_core::Rules::newest(), launch.args.as_ref());
+        let sent = wf_core::engine::args_as_received(&Rules::newest(), launch.args.as_ref());
         let others = json::changes(sent.as_ref(), corrected);
         let set = |change: &json::ValueChange| match (change.kind, &change.now) {
             (ChangeKind::Added | ChangeKind::Changed, Some(now)) if !change.path.0.is_empty() => {
@@ -196,7 +228,7 @@ impl Advice<'_> {
         self.changes.iter().filter(move |option| is_wanted(&option[0])).flatten().map(String::as_str)
     }
 
-    pub fn salvage_command(&self, more: &[&str]) -> String {
+    fn salvage_command(&self, more: &[&str]) -> String {
         shell::command(
             ["wfx", "salvage", &self.run_word].into_iter().chain(self.options(|_| true)).chain(more.iter().copied()),
         )
@@ -214,6 +246,6 @@ fn write(page: &mut Page, steps: Vec<Step>) {
     }
     for (sentence, command) in steps {
         page.line(sentence);
-        command.iter().for_each(|command| page.toned(Tone::Strong, format!("  {command}")));
+        command.iter().for_each(|command| page.command(command));
     }
 }

@@ -13,9 +13,12 @@ const AFTER: usize = 20;
 const MOST_NAMED: usize = 3;
 const HEX_BEFORE: usize = 6;
 const HEX_ROW: usize = 20;
+/// The columns that `was` and `now` take.
+const MARGIN: usize = 7;
 
 pub fn write(page: &mut Page, change: &TextChange, options: ByteOptions) {
-    let shown = last_chars(&change.before, BEFORE);
+    let fits = |shown: &&str| MARGIN + visible(shown).width() < page.width().midpoint(MARGIN);
+    let shown = (0..=BEFORE).rev().map(|length| last_chars(&change.before, length)).find(fits).unwrap_or_default();
     let cut = if change.before_offset > 0 || shown.len() < change.before.len() { "…" } else { "" };
     let before = format!("{cut}{}", visible(shown));
     for (name, tone, text) in [("  was  ", Tone::Bad, &change.was), ("  now  ", Tone::Good, &change.now)] {
@@ -23,10 +26,16 @@ pub fn write(page: &mut Page, change: &TextChange, options: ByteOptions) {
         let after = if changed.len() == text.changed.len() { first_chars(&text.after, AFTER) } else { "" };
         let is_whole = text.reaches_end && changed.len() + after.len() == text.changed.len() + text.after.len();
         let after = format!("{}{}", visible(after), if is_whole { "" } else { "…" });
-        page.spans([(Tone::Faint, name), (Tone::Plain, &before), (tone, &marked(changed)), (Tone::Plain, &after)]);
+        page.clipped([(Tone::Faint, name), (Tone::Plain, &before), (tone, &marked(changed)), (Tone::Plain, &after)]);
     }
-    for (offset, line) in summary(change).iter().enumerate() {
-        page.line(format!("       {}{} {line}", " ".repeat(before.width()), if offset == 0 { '^' } else { ' ' }));
+    let (column, summary) = (MARGIN + before.width(), summary(change));
+    if summary.iter().all(|line| column + 2 + line.width() <= page.width()) {
+        for (offset, line) in summary.iter().enumerate() {
+            page.line(format!("{:column$}{} {line}", "", if offset == 0 { '^' } else { ' ' }));
+        }
+    } else {
+        page.line(format!("{:column$}^", ""));
+        summary.iter().for_each(|line| page.line(format!("{:MARGIN$}{line}", "")));
     }
     if options.hex {
         write_hex(page, change);
@@ -40,14 +49,16 @@ pub fn write(page: &mut Page, change: &TextChange, options: ByteOptions) {
 
 fn write_hex(page: &mut Page, change: &TextChange) {
     let (at, from) = (change.byte_offset - change.before_offset, change.before_offset);
-    let skipped = at.saturating_sub(HEX_BEFORE);
+    let room = page.width().saturating_sub(MARGIN + format!("byte {}:", change.byte_offset).len());
+    let length = HEX_ROW.min(room / 3).max(1);
+    let skipped = at.saturating_sub(HEX_BEFORE.min(length / 3));
     let row = |text: &Excerpt| {
         let bytes = change.before.bytes().chain(text.changed.bytes()).chain(text.after.bytes());
-        bytes.skip(skipped).take(HEX_ROW).map(|byte| format!(" {byte:02x}")).collect::<String>()
+        bytes.skip(skipped).take(length).map(|byte| format!(" {byte:02x}")).collect::<String>()
     };
     let offset = format!("byte {}:", from + skipped);
     for (name, text) in [("  was  ", &change.was), ("  now  ", &change.now)] {
-        page.spans([(Tone::Faint, name), (Tone::Faint, &offset), (Tone::Plain, &row(text))]);
+        page.verbatim([(Tone::Faint, name), (Tone::Faint, &offset), (Tone::Plain, &row(text))]);
     }
     page.line(format!("        {}^^", " ".repeat(offset.len() + 3 * (at - skipped))));
 }

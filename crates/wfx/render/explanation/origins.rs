@@ -108,18 +108,15 @@ pub fn value_change(root: &str, change: &ValueChange) -> String {
 /// The old lines, then the new ones. Long lines are shown from just before where they part.
 pub fn script_edit(page: &mut Page, edit: &ScriptEdit) {
     let change = TextChange::between(edit.was.trim_start(), edit.now.trim_start()).filter(|change| change.line == 1);
-    let skipped = change.map_or(0, |it| {
-        if it.column > LINE_WIDTH - 20 {
-            it.before_offset + it.before.len() - last_chars(&it.before, 30).len()
-        } else {
-            0
-        }
-    });
+    let width = LINE_WIDTH.min(page.width().saturating_sub(8));
+    let out_of_sight = change.filter(|it| it.column > width - width / 4);
+    let skipped =
+        out_of_sight.map_or(0, |it| it.before_offset + it.before.len() - last_chars(&it.before, width / 3).len());
     for (sign, tone, text) in [("-", Tone::Bad, &edit.was), ("+", Tone::Good, &edit.now)] {
         for (offset, line) in text.trim_start()[skipped..].lines().take(MOST_LINES).enumerate() {
             let cut = if offset == 0 && skipped > 0 { "…" } else { "" };
             let line = bytes::visible(&words::shortened(line.trim_start(), LINE_WIDTH));
-            page.spans([(tone, &*format!("    {sign} ")), (Tone::Plain, cut), (Tone::Plain, &line)]);
+            page.clipped([(tone, &*format!("    {sign} ")), (Tone::Plain, cut), (Tone::Plain, &line)]);
         }
         let more = text.trim_start().lines().count().saturating_sub(MOST_LINES);
         if more > 0 {

@@ -1,12 +1,13 @@
-use serde::Serialize;
+mod results;
+
 use serde_json::{Value, json};
 use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
-use wf_core::{AgentId, Call, History, Json, Key, Launch, LaunchNumber, Outcome, Run, RunId};
+use wf_core::{Call, History, Launch, Outcome};
 use wf_cost::{LaunchLedger, Ledger};
 
 use crate::context::{Context, Verdict};
-use crate::error::{CommandError, Result};
+use crate::error::Result;
 use crate::options::{EngineOptions, RunArg};
 use crate::pricing::PriceOptions;
 use crate::render::calls::{self, CallJson};
@@ -20,7 +21,7 @@ const MOST_NAMED: usize = 5;
 ///
 /// Exits with 1 if calls died in a launch that says "completed", or if a result is really an API error.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  wfx show wf_8f5c --results draft:email")]
+#[command(help_template = help_ending_in!("Example:\n  wfx show wf_8f5c --results draft:email"))]
 pub struct Args {
     #[command(flatten)]
     run: RunArg,
@@ -42,7 +43,7 @@ impl Args {
         let launch = run.launch(self.run.selector.launch)?;
         let history = History::new(&run, self.engine.settings(&Changes::default()));
         if let Some(label) = &self.results {
-            return print_results(context, &history, self.run.selector.launch, label.as_deref());
+            return results::print(context, &history, self.run.selector.launch, label.as_deref());
         }
         let replay = wf_cost::while_reading(&run, || history.launch(launch.number));
         let ledger = Ledger::of(&history, &self.prices.read()?);
@@ -199,70 +200,4 @@ fn write_health(page: &mut Page, launch: &Launch, problems: &[Problem<'_>]) {
     if problems.len() > MOST_NAMED {
         page.line(format!("  and {} more", problems.len() - MOST_NAMED));
     }
-}
-
-#[derive(Serialize)]
-struct PaidResult<'a> {
-    launch: LaunchNumber,
-    label: &'a str,
-    key: Key,
-    agent_id: Option<&'a AgentId>,
-    result: &'a Json,
-}
-
-/// From the journal itself, so that no result is lost to a script that cannot be replayed.
-fn paid_results<'a>(history: &'a History<'_>, launch: &Launch) -> Vec<PaidResult<'a>> {
-    let labels: std::collections::HashMap<Key, &str> =
-        history.launch(launch.number).trace.calls.iter().map(|call| (call.key, &*call.label)).collect();
-    let salvaged = (launch.status == Status::Salvaged).then(|| history.run.salvaged_attempts());
-    let paid = salvaged.unwrap_or_else(|| history.run.attempts(launch)).into_iter().filter_map(|attempt| {
-        let label = attempt.label().or(labels.get(&attempt.key).copied()).unwrap_or("(unknown)");
-        Some(PaidResult {
-            launch: launch.number,
-            label,
-            key: attempt.key,
-            agent_id: attempt.agent,
-            result: attempt.result()?,
-        })
-    });
-    paid.collect()
-}
-
-fn print_results(
-    context: &Context,
-    history: &History<'_>,
-    only: Option<LaunchNumber>,
-    label: Option<&str>,
-) -> Result<Verdict> {
-    #[derive(Serialize)]
-    struct Results<'a> {
-        run_id: &'a RunId,
-        results: &'a [PaidResult<'a>],
-        notes: &'a [String],
-    }
-
-    let run: &Run = history.run;
-    let launches = run.launches.iter().filter(|launch| only.is_none_or(|only| only == launch.number));
-    let mut results: Vec<_> = launches.flat_map(|launch| paid_results(history, launch)).collect();
-    results.retain(|result| label.is_none_or(|label| label == result.label));
-    if let Some(label) = label.filter(|_| results.is_empty()) {
-        let trouble = CommandError::new(format!("no call labelled {label:?} has a result in {}", run.id()));
-        return Err(trouble.hint("`wfx show --calls` lists the labels."));
-    }
-    let caveats = Caveats::of_run(run);
-    context.print(
-        || Results { run_id: run.id(), results: &results, notes: &caveats.notes },
-        |page| {
-            if results.is_empty() {
-                page.line(format!("{} has no results.", words::run_title(run)));
-            }
-            for paid in &results {
-                page.gap();
-                page.spans([(Tone::Strong, paid.label), (Tone::Faint, &format!("  launch {}", paid.launch))]);
-                page.quote(&paid.result.as_string().unwrap_or_else(|| format!("{:#}", paid.result.to_value())));
-            }
-            caveats.write_notes(page);
-        },
-    )?;
-    Ok(Verdict::NothingFound)
 }

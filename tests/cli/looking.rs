@@ -78,23 +78,3 @@ fn the_rules_are_found_from_the_keys_when_no_file_names_the_client() {
         assert_eq!(answer["calls"].as_array().unwrap().len(), 9);
     }
 }
-
-#[test]
-fn any_one_kind_of_file_may_be_missing() {
-    let removals: [fn(&Scene); 3] = [
-        |scene| fs::remove_file(scene.conversation()).unwrap(),
-        |scene| fs::remove_file(scene.record()).unwrap(),
-        |scene| {
-            let journal = fs::read(scene.journal()).unwrap();
-            fs::remove_dir_all(scene.run_folder()).unwrap();
-            scene.write(scene.journal(), journal);
-        },
-    ];
-    let whole = Scene::after("marketing-pack", "2.1.328", 3).json(&["replay"]);
-    for (number, remove) in removals.into_iter().enumerate() {
-        let scene = Scene::after("marketing-pack", "2.1.328", 3);
-        remove(&scene);
-        let answer = scene.json(&["replay"]);
-        assert_eq!((&answer["verified"], &answer["calls"]), (&true.into(), &whole["calls"]), "removal {number}");
-    }
-}
