@@ -1,5 +1,6 @@
 //! Holds the binary to what released clients did in every recording of the corpus.
 
+use serde_json::{Value, json};
 use wf_record::{Checker, Section};
 
 use crate::support::{Scene, WFX, corpus};
@@ -68,4 +69,50 @@ fn side_effects_are_those_that_the_clients_tools_really_had() {
         let found: Vec<_> = calls.map(|call| format!("{} {}", call["label"], call["effects"][0]["kind"])).collect();
         assert_eq!(found, [r#""commit" "committed""#, r#""write" "wrote-file""#], "{release}");
     }
+}
+
+#[test]
+fn a_race_is_blamed_for_neither_a_retry_nor_an_edit() {
+    let scene = Scene::after("retry-rekeys-its-neighbour", "2.1.358", 3);
+    let miss = &scene.json(&["why-miss"])["first_miss"];
+    assert_eq!((&miss["detail"]["kind"], &miss["origins"]), (&json!("after-rerun"), &json!([])));
+
+    let scene = Scene::after("moved-before-a-failure", "2.1.358", 2);
+    assert_eq!(scene.json(&["why-miss"])["first_miss"]["origins"][0]["source"], "script");
+}
+
+#[test]
+fn the_cure_for_a_neighbours_retry_is_offered_and_works() {
+    let scene = Scene::after("retry-rekeys-its-neighbour", "2.1.358", 2);
+    assert!(scene.text(&["plan", "--args", "1"]).contains("\n  wfx salvage "));
+    let calls = scene.json(&["salvage", "--args", "1", "--dry-run"])["calls"].clone();
+    assert_eq!([&calls[0]["cached"], &calls[1]["cached"]], [true, true]);
+}
+
+#[test]
+fn undoing_an_edit_is_advised_only_where_it_saves_a_call() {
+    let advises_undo = |release| {
+        let scene = Scene::after("moved-before-a-failure", release, 1);
+        scene.edit("workflow.js", "await gather(); await sum()", "await sum(); await gather()");
+        scene.text(&["plan", "--script", "workflow.js"]).contains("undo it at")
+    };
+    // On the older release the failure ends reuse at once, edit or no edit.
+    assert_eq!(["2.1.328", "2.1.358"].map(advises_undo), [false, true]);
+}
+
+#[test]
+fn an_agent_that_started_too_late_for_the_journal_does_not_spoil_the_replay() {
+    let scene = Scene::after("stopped-in-flight", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    let rows: Vec<Value> = journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let is_alone = |row: &&Value| rows.iter().filter(|other| other["agentId"] == row["agentId"]).count() == 1;
+    let held = rows.iter().filter(|row| row["type"] == "started").find(is_alone).unwrap();
+    scene.edit(scene.journal(), &format!("{held}\n"), "");
+    assert_eq!(scene.json(&["replay"])["verified"], true);
+
+    let finished = rows.iter().find(|row| row["type"] == "result").unwrap()["agentId"].as_str().unwrap();
+    let others =
+        scene.read(scene.journal()).split_inclusive('\n').filter(|line| !line.contains(finished)).collect::<String>();
+    scene.write(scene.journal(), others);
+    assert_eq!(scene.json(&["replay"])["verified"], false);
 }

@@ -221,6 +221,11 @@ impl Call {
         self.outcome == Outcome::Unsettled && self.agent.is_none()
     }
 
+    /// It threw before it had an agent, as for a bad schema or an unknown agent type.
+    pub fn could_not_start(&self) -> bool {
+        matches!(self.outcome, Outcome::Threw(_)) && self.agent.is_none()
+    }
+
     pub fn identity(&self) -> Identity {
         Identity::new(&self.prompt, &self.options)
     }

@@ -15,6 +15,9 @@ const GRACE: Millis = Millis(1_000);
 /// The rank of a call that has no row. The others are ranked by their line, from 1.
 const NO_ROW: usize = 0;
 
+/// Stands for an error whose text no file holds.
+const NOT_STARTED: &str = "the agent could not be started";
+
 pub struct Recorded<'r> {
     run: &'r Run,
     launch: &'r Launch,
@@ -24,6 +27,8 @@ pub struct Recorded<'r> {
     by_key: FxHashMap<Key, usize>,
     /// By label. Older clients journal nothing for such a call, so another launch's record is the only sign of it.
     stillborn_elsewhere: FxHashMap<&'r str, &'r CallRow>,
+    /// Calls that are taken to have failed so, though nothing records it.
+    pub(super) presumed_stillborn: FxHashSet<Key>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
     /// The ranks of the calls with no result. A `failed` row may be missing or late, so it does not say when they ended.
@@ -66,6 +71,7 @@ impl<'r> Recorded<'r> {
             calls,
             by_key,
             stillborn_elsewhere,
+            presumed_stillborn: FxHashSet::default(),
             is_timed,
             loose_ranks: [NO_ROW].into_iter().collect(),
         };
@@ -129,12 +135,27 @@ impl<'r> Recorded<'r> {
     }
 
     /// The record's row for a call that failed before any agent was started.
-    pub(super) fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
+    fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
+        let has_failed_row = self.call(call.key).is_some();
         match &self.launch.record {
-            Some(record) => record.calls.get(call.index.offset()).filter(|row| row.is_stillborn()),
-            None if self.call(call.key).is_some() => None,
+            Some(record) => {
+                let is_own = |row: &&CallRow| row.is_stillborn() && (has_failed_row || row.label.0 == *call.label);
+                record.calls.get(call.index.offset()).filter(is_own)
+            }
+            None if has_failed_row => None,
             None => self.stillborn_elsewhere.get(&*call.label).copied(),
         }
+    }
+
+    pub(super) fn is_stillborn(&self, call: &Call) -> bool {
+        self.stillborn_row(call).is_some() || self.presumed_stillborn.contains(&call.key)
+    }
+
+    /// Whether a call that left no row could have failed to start: its client would not have journaled that.
+    pub(super) fn may_be_stillborn(&self, call: &Call) -> bool {
+        let options = call.options.to_value();
+        let can_fail = ["agentType", "isolation", "schema"].iter().any(|name| options.get(name).is_some());
+        can_fail && !self.rules.failed_rows && self.call(call.key).is_none() && !self.is_stillborn(call)
     }
 
     /// The journal does not say how a call without a result ended; the record or the transcript does.
@@ -151,7 +172,7 @@ impl<'r> Recorded<'r> {
             };
         }
         let Some(agent) = recorded.attempt.agent else {
-            return Outcome::Threw(Thrown::error("the agent could not be started"));
+            return Outcome::Threw(Thrown::error(NOT_STARTED));
         };
         let has_failed_row = recorded.attempt.ended.is_some();
         let closing = self.run.closing(agent).cloned().unwrap_or_default();
@@ -168,8 +189,9 @@ impl<'r> Recorded<'r> {
 
 impl Agent for &Recorded<'_> {
     fn answer(&mut self, call: &Call) -> Reply {
-        if let Some(row) = self.stillborn_row(call) {
-            let outcome = Outcome::Threw(self.rules.failure_to_start(row.error.clone().unwrap_or_default().0));
+        if self.is_stillborn(call) {
+            let error = self.stillborn_row(call).and_then(|row| row.error.clone());
+            let outcome = Outcome::Threw(self.rules.failure_to_start(error.map_or(NOT_STARTED.into(), |text| text.0)));
             return Reply { duration: Millis(0), ..Reply::new(outcome) };
         }
         let Some(recorded) = self.call(call.key) else { return Reply::new(Outcome::Unsettled) };

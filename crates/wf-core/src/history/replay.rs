@@ -6,7 +6,7 @@ use super::verify::{self, Mismatch};
 use super::{Changes, History, Inputs};
 use crate::engine::{Cache, Engine, JournalCache, Schedule};
 use crate::trace::{Basis, Ending};
-use crate::{ClientVersion, Error, Json, Launch, Result, Rules, Script, Trace};
+use crate::{Call, ClientVersion, Error, Json, Launch, Result, Rules, Script, Trace};
 
 /// What a past launch did.
 #[derive(Clone, Debug)]
@@ -45,6 +45,16 @@ struct Trial {
     trace: Trace,
     mismatch: Option<Mismatch>,
     chances: Vec<Upset>,
+}
+
+impl Trial {
+    fn wrong_call(&self) -> Option<&Call> {
+        Some(&self.trace[self.mismatch.as_ref()?.call()?])
+    }
+
+    fn keys_reproduced(&self, recorded: &Recorded<'_>) -> usize {
+        self.trace.live_calls().filter(|call| recorded.call(call.key).is_some()).count()
+    }
 }
 
 impl Heat for Trial {
@@ -120,6 +130,17 @@ impl History<'_> {
         if (first.trace.used_timers || may_misplace_a_failure) && !recorded.is_timed {
             recorded = Recorded::new(self.run, launch, rules, true);
             first = self.trial(launch, inputs, &recorded, &[]);
+        }
+        while let Some(call) = first.wrong_call().filter(|call| recorded.may_be_stillborn(call)) {
+            let key = call.key;
+            recorded.presumed_stillborn.insert(key);
+            let next = self.trial(launch, inputs, &recorded, &[]);
+            // Only a recorded key that it leads to shows that the call did fail.
+            if next.keys_reproduced(&recorded) <= first.keys_reproduced(&recorded) {
+                recorded.presumed_stillborn.remove(&key);
+                break;
+            }
+            first = next;
         }
         races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets))
     }

@@ -63,7 +63,10 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
         let keys: FxHashMap<&AgentId, Key> =
             run.journal.rows.iter().filter_map(|row| row.agent().zip(row.key())).collect();
         for (call, row) in trace.calls.iter().zip(&record.calls) {
-            if row.agent_id.as_ref().is_some_and(|agent| keys.get(agent) != Some(&call.key)) {
+            // An agent that starts as its script ends may leave no row.
+            let may_lack_row = run.has_journal && !row.cached;
+            let is_wrong = |agent| keys.get(agent).map_or(!may_lack_row, |key| *key != call.key);
+            if row.agent_id.as_ref().is_some_and(is_wrong) {
                 return Some(wrong_key(call));
             }
             if row.cached != call.is_cached() {
@@ -87,8 +90,7 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
     missing = missing.max(if is_merged { 0 } else { unclaimed });
     // A call with no row may only have been waiting for a slot when the launch ended.
     let is_stuck = has_ended && trace.ending == Ending::Stalled;
-    let unrecorded =
-        trace.live_calls().find(|call| recorded.call(call.key).is_none() && recorded.stillborn_row(call).is_none());
+    let unrecorded = trace.live_calls().find(|call| recorded.call(call.key).is_none() && !recorded.is_stillborn(call));
     match unrecorded {
         Some(call) if missing > 0 || is_stuck => Some(wrong_key(call)),
         _ if missing == 0 => None,

@@ -136,6 +136,7 @@ impl Aligner<'_> {
         self.by_likeness(|it| it.spot, |_, _| MUCH_ALIKE);
         let where_no_line_is_known = |a: &Traits, b: &Traits| match (a.spot, b.spot) {
             (Some(_), Some(_)) => f32::INFINITY,
+            _ if a.is_named && b.is_named => SOMEWHAT_ALIKE,
             _ if a.is_named || b.is_named => MUCH_ALIKE,
             _ => 0.0,
         };

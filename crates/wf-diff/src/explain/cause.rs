@@ -1,11 +1,11 @@
 //! What differs about one call. Nothing here runs a script.
 
 use wf_core::files::journal::{Event, Row};
-use wf_core::trace::{Basis, Ending, LaneId, MissReason};
+use wf_core::trace::{Basis, Ending, LaneId, MissReason, Step};
 use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 
 use super::{CallRef, Comparison, Detail, Miss};
-use crate::align::lines::Spots;
+use crate::align::lines::{Spot, Spots};
 use crate::align::{has_known_prompt, is_exact, is_named, same_input};
 use crate::json::{self, ValueChange};
 use crate::text::TextChange;
@@ -53,9 +53,23 @@ impl Comparison<'_> {
             // Such a row has no time, so it may be the new launch's own.
             Some(old) if old.key == call.key => !has_known_prompt(old) && old.agent.is_none(),
             Some(old) if !(is_exact(old) && is_exact(call)) => true,
-            Some(old) => is_rebuilt && old.prompt != call.prompt && old.label != call.label && is_named(call),
-            None => is_rebuilt && self.old.trace.calls.iter().any(|old| self.may_have_become(old, call)),
+            Some(old) => {
+                let is_unlike = old.prompt != call.prompt && old.label != call.label && is_named(call);
+                is_unlike && (is_rebuilt || !self.come_from_one_kept_line(old, call))
+            }
+            None => {
+                // A call whose place is not proven may have followed one that no file shows.
+                let is_unplaced =
+                    |old: &Call| old.basis == Basis::Inferred && old.outcome.result().is_some() && !old.is_cached();
+                is_rebuilt && self.old.trace.calls.iter().any(|old| is_unplaced(old) || self.may_have_become(old, call))
+            }
         }
+    }
+
+    fn come_from_one_kept_line(&self, old: &Call, call: &Call) -> bool {
+        let (old_spots, new_spots) = Spots::of_both(self.old.trace, self.new.trace);
+        let spot = old.site.and_then(|site| old_spots.at(site));
+        spot.is_some_and(Spot::is_kept) && spot == call.site.and_then(|site| new_spots.at(site))
     }
 
     /// Whether `old` stood where `call` does, and neither its prompt nor a journaled label shows it to be another call.
@@ -118,7 +132,8 @@ impl Comparison<'_> {
         let mut before =
             self.alignment.pairs().map(|(old, new)| (&was[old], &now[new])).filter(|(_, new)| feeds(now, new, call));
         let ran_again = |(old, new): &(&Call, &Call)| {
-            old.key == new.key && (old.agent != new.agent || new.miss.is_some_and(|why| why != MissReason::UnknownKey))
+            let is_other_attempt = old.agent != new.agent || new.miss.is_some_and(|why| why != MissReason::UnknownKey);
+            old.key == new.key && (is_other_attempt || marks_its_lane(was, old) != marks_its_lane(now, new))
         };
         before.find(ran_again).map_or(Detail::Regrouped, |(_, new)| Detail::AfterRerun { call: CallRef::of(now, new) })
     }
@@ -184,6 +199,17 @@ fn left_no_result(old: &Call, call: &Call) -> Detail {
         _ if error.is_some() => Detail::Failed { error },
         reason => Detail::Interrupted { had_result: reason == Some(MissReason::Voided) },
     }
+}
+
+/// Whether later keys are hashed from this attempt at the call. They are not if its lane moved on while it ran.
+fn marks_its_lane(trace: &Trace, call: &Call) -> bool {
+    let moves_lane = |step: &Step| match *step {
+        Step::Made(other) => trace[other].lane == call.lane,
+        Step::Forked(fan_out) | Step::Joined(fan_out) => trace.fan_outs[fan_out].parent == call.lane,
+        Step::Ended(_) | Step::Replaced(_) => false,
+    };
+    let later = trace.steps.iter().skip_while(|step| **step != Step::Made(call.index)).skip(1);
+    trace.rules.lanes && later.take_while(|step| !moves_lane(step)).any(|step| *step == Step::Replaced(call.index))
 }
 
 fn option_changes(old: &Call, new: &Call) -> Vec<ValueChange> {

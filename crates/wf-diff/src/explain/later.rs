@@ -41,7 +41,10 @@ fn is_raced(of: &Comparison<'_>, probe: &Probe<'_>, change: &LaterChange) -> boo
         return true;
     };
     let suspects = of.suspects(change.call.index);
-    let trace = probe.run(&suspects.iter().collect::<Vec<_>>(), Aim::Call(old.max(change.call.index)));
+    let trace = probe.run(
+        &suspects.iter().collect::<Vec<_>>(),
+        Aim::Call { new: change.call.index, last: old.max(change.call.index) },
+    );
     !trace.calls.iter().any(|call| call.prompt == of.old.trace[old].prompt)
 }
 

@@ -27,8 +27,10 @@ impl<'h> Subject<'h> {
     }
 
     pub fn plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
-        let lacks_journal = resume.refusal == Some(ResumeRefusal::NoJournal)
-            || (!resume.finds_journal && !history.last().trace.calls.is_empty());
+        // Older clients write no journal until an agent starts.
+        let had_journal = || !history.last().trace.calls.iter().all(Call::could_not_start);
+        let lacks_journal =
+            resume.refusal == Some(ResumeRefusal::NoJournal) || (!resume.finds_journal && had_journal());
         Self { history, side: Side::of_plan(history, resume, plan), earlier: history.run.launches.len(), lacks_journal }
     }
 

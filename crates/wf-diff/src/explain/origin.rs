@@ -4,7 +4,7 @@ use wf_core::{Call, CallIndex, Trace};
 
 use super::probe::{Aim, Probe};
 use super::suspects::{self, Suspect};
-use super::{CallRef, Comparison, Detail, Miss, Origin, ScriptEdit, ScriptSource};
+use super::{CallRef, Comparison, Detail, Miss, Origin, ScriptEdit, ScriptSource, Side};
 use crate::align::{is_exact, same_input};
 use crate::text::TextChange;
 
@@ -29,12 +29,14 @@ pub(super) struct Search<'a> {
     old: Option<&'a Call>,
     replays: usize,
     hops: usize,
+    /// The old key is out of reach, so it is enough that the call would no longer miss in this way.
+    settles_for_less: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn new(of: &'a Comparison<'a>, miss: &'a Miss) -> Self {
         let old = miss.earlier_call.as_ref().map(|old| &of.old.trace[old.index]);
-        Self { of, miss, call: &of.new.trace[miss.call.index], old, replays: 0, hops: 0 }
+        Self { of, miss, call: &of.new.trace[miss.call.index], old, replays: 0, hops: 0, settles_for_less: false }
     }
 
     pub fn run(mut self) -> Blame {
@@ -62,9 +64,14 @@ impl<'a> Search<'a> {
             };
         };
         let all: Vec<&Suspect> = suspects.iter().collect();
-        if !all.is_empty() && self.is_undone_by(&probe, &all) {
-            let fewest = self.fewest(&probe, &[], &all, false);
-            return self.blame(fewest);
+        if !all.is_empty() {
+            let restored = probe.run(&all, self.aim());
+            self.settles_for_less = !self.shows_old(&restored);
+            if self.shows_old(&restored) {
+                let fewest = self.fewest(&probe, &[], &all, false);
+                return self.blame(fewest);
+            }
+            self.settles_for_less = false;
         }
         if self.of.knows_both_scripts() {
             return self.timing(Some(&probe), &all).map_or_else(Blame::default, only);
@@ -83,7 +90,7 @@ impl<'a> Search<'a> {
             Detail::Added { before } => before.index.offset(),
             _ => self.old.map_or(0, |old| old.index.offset()),
         };
-        Aim::Call(CallIndex::at(old.max(self.call.index.offset()) + SLACK))
+        Aim::Call { new: self.call.index, last: CallIndex::at(old.max(self.call.index.offset()) + SLACK) }
     }
 
     /// A replay that does not make the new call even with nothing restored proves nothing.
@@ -114,7 +121,19 @@ impl<'a> Search<'a> {
             (Detail::Prompt { .. } | Detail::Options { .. }, Some(old)) if old.prev != self.call.prev => {
                 copies(trace, old) > copies(self.of.new.trace, old)
             }
+            (_, Some(old)) if self.settles_for_less => self.misses_otherwise(old, trace),
             (_, old) => old.is_some_and(|old| trace.calls.iter().any(|call| call.key == old.key)),
+        }
+    }
+
+    /// Whether `trace` undoes the move of a call, which a race or a retry before it then keeps from its old key.
+    fn misses_otherwise(&self, old: &Call, trace: &Trace) -> bool {
+        let restored = Comparison::new(self.of.engine, self.of.old, Side { trace, ..self.of.new });
+        let Some(call) = restored.alignment.new_of(old.index) else { return false };
+        match (&self.miss.detail, restored.diagnose(call).detail) {
+            (Detail::Removed { .. } | Detail::Slot { .. }, Detail::Order { .. } | Detail::Regrouped) => true,
+            (Detail::Prompt { .. } | Detail::Options { .. }, _) => false,
+            (_, detail) => matches!(detail, Detail::AfterRerun { .. }),
         }
     }
 

@@ -32,9 +32,9 @@ pub(super) struct Probe<'a> {
 /// What a replay is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Aim {
-    /// To see whether one call is made: those far beyond it get no answer. Cached results arrive at once,
-    /// so that restoring an input cannot help by bringing back the journal's order.
-    Call(CallIndex),
+    /// To see whether the `new` side's call is made as before. Calls beyond the `last` get no answer. Cached results
+    /// arrive at once, so that restoring an input cannot help by bringing back the journal's order.
+    Call { new: CallIndex, last: CallIndex },
     /// To see the whole launch as the client would run it, with every agent answering as on the old side.
     Launch,
 }
@@ -129,11 +129,13 @@ struct Answers<'a> {
 
 impl<'a> Answers<'a> {
     fn restored(&self, known: Known<'a>) -> Option<&'a Call> {
-        known.old.filter(|_| known.new.is_some_and(|new| self.results.contains(&new.index)))
+        // A call that has moved behind the one in question did not change it, however it ends there.
+        let is_behind = |call: &Call| matches!(self.aim, Aim::Call { new, .. } if call.index > new);
+        known.old.filter(|_| known.new.is_some_and(|new| self.results.contains(&new.index) || is_behind(new)))
     }
 
     fn is_beyond_aim(&self, call: &Call) -> bool {
-        matches!(self.aim, Aim::Call(last) if call.index > last)
+        matches!(self.aim, Aim::Call { last, .. } if call.index > last)
     }
 }
 

@@ -26,8 +26,8 @@ pub fn cost(trial @ &Trial { wfx, case, step, seen }: &Trial) -> Check {
     // A reply that comes while its agent is being cut off is billed, but may reach no file.
     let was_cut_off =
         seen.status == Status::NoRecord || seen.calls.iter().any(|call| call.state != "done" && call.state != "error");
-    let started = evidence.agents().rev().take(seen.started_keys.len());
-    let spent = if was_cut_off { started.filter_map(|agent| evidence.usage(agent)).sum() } else { seen.billed };
+    let in_transcripts = || evidence.new_agents().iter().filter_map(|agent| evidence.usage(agent)).sum();
+    let spent = if was_cut_off { in_transcripts() } else { seen.billed };
     same("spent", last.spent, spent)?;
 
     let served = seen.calls.iter().filter(|call| call.cached);

@@ -1,6 +1,7 @@
 //! A second, naive reading of a step's journal and transcripts, to hold wfx's reading to.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -27,9 +28,12 @@ impl<'a> Evidence<'a> {
         self.journal.iter().rfind(|row| row["type"] == kind && row["key"] == key)?["agentId"].as_str()
     }
 
-    /// Every agent that the journal says was started.
-    pub fn agents(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.journal.iter().filter(|row| row["type"] == "started").filter_map(|row| row["agentId"].as_str())
+    /// The agents whose transcripts the step's launch added. One that starts as its script ends may have no row.
+    pub fn new_agents(&self) -> Vec<String> {
+        let before = self.step.previous().map(|previous| files::under(&previous.folder)).unwrap_or_default();
+        let is_new = |file: &PathBuf| !before.iter().any(|old| old.file_name() == file.file_name());
+        let agent = |file: PathBuf| Some(files::name(&file).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned());
+        files::under(&self.step.run_folder()).into_iter().filter(is_new).filter_map(agent).collect()
     }
 
     pub fn prompt(&self, key: &str) -> Option<String> {

@@ -59,6 +59,9 @@ impl Advice<'_> {
             (Cause::FailedBefore | Cause::Interrupted, _) => {
                 salvage("keeps every result but those of such calls and of what waits for them")
             }
+            _ if matches!(lead.detail, Detail::AfterRerun { .. }) => {
+                salvage("keeps every result that does not rest on that earlier attempt")
+            }
             (_, Some(Origin::Race { .. })) if lead.cause == Cause::Reordered => {
                 salvage("finds results whatever their order")
             }
@@ -120,6 +123,9 @@ impl Advice<'_> {
             _ if matches!(lead.origins[..], [Origin::Race { .. }]) && lead.cause != Cause::PromptChanged => {
                 vec![salvage("To keep the results, whatever their order:", &[])]
             }
+            _ if matches!(lead.detail, Detail::AfterRerun { .. }) => {
+                vec![salvage("To keep every result that does not rest on that earlier attempt:", &[])]
+            }
             _ => {
                 let undo = self.undo(lead).or_else(|| Some((Self::cure(lead)?, None)));
                 let keep = self.keep_the_rest(lead, if undo.is_some() { "Or keep" } else { "To keep" });
@@ -173,7 +179,10 @@ impl Advice<'_> {
     }
 
     fn undo(&self, lead: &Miss) -> Option<Step> {
-        self.explanation.if_restored.as_ref()?;
+        self.explanation
+            .if_restored
+            .as_ref()
+            .filter(|restored| restored.counts.cached > self.explanation.counts.cached)?;
         let names = origins::names(&lead.origins);
         let Some(corrected) = self.explanation.corrected_args() else {
             let or_move = if matches!(lead.detail, Detail::Added { .. }) {

@@ -61,12 +61,16 @@ impl<'a, 'w> Guided<'a, 'w> {
         if like.is_empty() && self.witnesses.left_no_row(call) {
             return true;
         }
-        let detour = self.detour_from(call);
+        let mut detour = self.detour_from(call);
+        if detour.is_empty() && like.is_empty() {
+            self.witnesses.learn_options_at(call);
+            detour = self.detour_from(call);
+        }
         if self.is_found_after(call, &detour, &like) {
             return true;
         }
         let live_here = detour.first().filter(|first| !first.is_cached());
-        if live_here.is_none() && self.can_serve(call.key) {
+        if live_here.is_none() && self.can_serve(call.key) && !self.ran_in_another_form(call, &like) {
             call.basis = Basis::Inferred;
             return true;
         }
@@ -98,6 +102,15 @@ impl<'a, 'w> Guided<'a, 'w> {
             return self.put(call, &found);
         }
         edited.is_some_and(|served| self.put(call, served))
+    }
+
+    /// Whether the launch ran a call with this prompt and label, which no other call of the guide could be.
+    fn ran_in_another_form(&self, call: &Call, like: &[usize]) -> bool {
+        let is_same = |offset: &usize| {
+            self.witnesses.prompt(*offset) == Some(&call.prompt)
+                && self.witnesses.label(*offset).is_none_or(|label| *label == *call.label)
+        };
+        like.iter().any(is_same) && self.guide.iter().filter(|other| other.prompt == call.prompt).count() == 1
     }
 
     /// Whether `real` starts more like a nearby call of the guide that is changed too, as the one after a new call is.

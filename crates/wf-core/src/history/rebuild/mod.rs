@@ -12,11 +12,11 @@ mod witnesses;
 use std::sync::Arc;
 
 use super::recorded::Recorded;
-use super::{History, Inputs, Mismatch, Replay};
+use super::{History, Mismatch, Replay};
 use crate::engine::{JournalCache, Stub, VirtualTime};
 use crate::key::Link;
 use crate::trace::{CallSet, Ending, LaneId, Step};
-use crate::{Call, CallIndex, Launch, Rules, Trace};
+use crate::{Call, CallIndex, Json, Launch, Rules, Script, Trace};
 use guided::Guided;
 use witnesses::Witnesses;
 
@@ -35,11 +35,16 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
     let runs = |guide: &&Replay| !matches!(guide.mismatch, Some(Mismatch::DidNotRun(_)));
     let inputs = guide.as_ref().filter(runs).and_then(Replay::inputs);
     // The guide's own replay stops at the first call that was not recorded.
-    let whole_guide = inputs.as_ref().map(|Inputs { script, args, client }| {
+    let whole = |script: &Script, args: &Option<Json>| {
         let mut cache = JournalCache::new(&history.run.journal.rows, rules, script, args.as_ref());
-        history.engine(*client).run(script, args.as_ref(), &mut cache, &mut Stub::new(0), &mut VirtualTime)
-    });
-    let mut witnesses = Witnesses::new(history.run, &recorded, whole_guide.iter().chain(earlier));
+        history.engine(client).run(script, args.as_ref(), &mut cache, &mut Stub::new(0), &mut VirtualTime)
+    };
+    let whole_guide = inputs.as_ref().map(|inputs| whole(&inputs.script, &inputs.args));
+    // Options that came with the lost script may live on in the next one.
+    let next = history.run.launches[launch.number.offset() + 1..].iter().find_map(|it| Some((it.script.as_ref()?, it)));
+    let next = next.filter(|(script, _)| inputs.as_ref().is_some_and(|guide| guide.script != **script));
+    let whole_next = next.map(|(script, next)| whole(script, &next.args));
+    let mut witnesses = Witnesses::new(history.run, &recorded, whole_guide.iter().chain(earlier).chain(&whole_next));
 
     let (mut trace, mut extras) = match inputs.zip(whole_guide.as_ref()) {
         Some((inputs, unguided)) => {

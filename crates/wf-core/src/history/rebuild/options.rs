@@ -11,20 +11,25 @@ const USUAL: [(&str, &[&str]); 4] = [
     ("isolation", &["worktree"]),
 ];
 
-/// `options` with one of them left out or set otherwise. `meta` is the agent's meta file, which may name two.
+/// About how many options [`near`] gives.
+pub(super) const MOST_NEAR: usize = 32;
+
+/// `options` with one of them left out or set otherwise, and each usual option alone. `meta` is the agent's meta file,
+/// which may name two.
 pub(super) fn near(options: &Options, meta: Option<Json>) -> Vec<Options> {
     let Value::Object(known) = options.to_value() else { return Vec::new() };
     let meta = meta.map_or(Value::Null, |meta| meta.to_value());
     let usual = USUAL.iter().flat_map(|(name, values)| values.iter().map(|value| (*name, Some(Value::from(*value)))));
     let named = ["model", "agentType"].into_iter().map(|name| (name, meta.get(name).cloned()));
-    let with = |(name, value): (&str, Option<Value>)| {
-        let mut changed: Map<String, Value> = known.clone();
+    let changes: Vec<_> = known.keys().map(|name| (name.as_str(), None)).chain(named).chain(usual).collect();
+    let with = |mut changed: Map<String, Value>, (name, value): &(&str, Option<Value>)| {
         match value {
-            Some(value) => changed.insert(name.into(), value),
-            None => changed.remove(name),
+            Some(value) => changed.insert((*name).into(), value.clone()),
+            None => changed.remove(*name),
         };
         changed.sort_keys();
         Options::from_canonical(&Value::Object(changed).to_string())
     };
-    known.keys().map(|name| (name.as_str(), None)).chain(named).chain(usual).map(with).collect()
+    let bases = [known.clone()].into_iter().chain((!known.is_empty()).then(Map::new));
+    bases.flat_map(|base| changes.iter().map(move |change| with(base.clone(), change))).collect()
 }

@@ -85,7 +85,7 @@ impl<'a> Witnesses<'a> {
 
     /// Whether it is known to fail before it gets an agent, which older clients do not journal.
     pub fn left_no_row(&self, call: &Call) -> bool {
-        self.recorded.stillborn_row(call).is_some()
+        self.recorded.is_stillborn(call)
     }
 
     pub fn offset_of(&self, key: Key) -> Option<usize> {
@@ -131,6 +131,18 @@ impl<'a> Witnesses<'a> {
             self.recorded.calls[offset].attempt.agent.and_then(|agent| self.run.location.transcript(agent));
         let meta = transcript.and_then(|path| Json::read(&path.with_extension("meta.json")).ok());
         self.prove_with(offset, hint.prev, Some(hint), options::near(&hint.options, meta).iter())
+    }
+
+    /// Looks for options that none of the related launches has, under which one of the next calls stood where `hint` does.
+    pub fn learn_options_at(&mut self, hint: &Call) {
+        for offset in self.next_unplaced() {
+            let cost = (self.prompt(offset).unwrap_or(&hint.prompt).len() + BYTES_A_TRY) * options::MOST_NEAR;
+            let Some(left) = self.bytes_left.checked_sub(cost) else { return };
+            self.bytes_left = left;
+            if let Some((_, options)) = self.prove_near(offset, hint) {
+                return self.known_options.extend((!self.known_options.contains(&options)).then_some(options));
+            }
+        }
     }
 
     /// Where a call with the options of `hint` stood, if not where `hint` does. `recent` are places on the way there.
