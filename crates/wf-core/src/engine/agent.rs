@@ -19,7 +19,7 @@ pub struct Reply {
     pub duration: Millis,
     /// Whether the outcome is a stand-in, so that calls made after it are projected.
     pub is_guess: bool,
-    /// No agent is started, so it ends as soon as it has a slot, whatever the schedule.
+    /// No agent is started, so the cache hears of its end as soon as it has a slot. The script hears when the schedule says.
     pub ends_at_once: bool,
 }
 

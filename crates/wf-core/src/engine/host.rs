@@ -59,6 +59,8 @@ pub(crate) struct Host<'a> {
     slots_in_use: usize,
     /// The first miss that waits for the cached results to be delivered.
     held_back: Option<CallIndex>,
+    /// Calls that could not start, and that the cache has yet to hear of.
+    stillborn: Vec<CallIndex>,
     tasks_run: usize,
     spent: u64,
     /// Live calls that have ended but are not in `spent` yet.
@@ -88,6 +90,7 @@ impl<'a> Host<'a> {
             waiting_for_slot: VecDeque::new(),
             slots_in_use: 0,
             held_back: None,
+            stillborn: Vec::new(),
             tasks_run: 0,
             spent: 0,
             uncounted: Vec::new(),
@@ -238,16 +241,19 @@ impl<'a> Host<'a> {
 
     /// The next task to run, or how the launch ends.
     pub fn next_task(&mut self) -> Result<Ticket, Ending> {
-        self.fill_slots();
-        if let Some(ending) = self.ending.take() {
-            return Err(ending);
+        loop {
+            self.fill_slots();
+            if let Some(ending) = self.ending.take() {
+                return Err(ending);
+            }
+            self.tasks_run += 1;
+            let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
+            match self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)? {
+                Ticket::HELD_BACK => self.held_back.into_iter().for_each(|call| self.cache.release(call)),
+                Ticket::STILLBORN => self.stillborn.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
+                ticket => return Ok(ticket),
+            }
         }
-        self.tasks_run += 1;
-        let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
-        let ticket = self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)?;
-        let Some(call) = self.held_back.filter(|_| ticket == Ticket::HELD_BACK) else { return Ok(ticket) };
-        self.cache.release(call);
-        self.next_task()
     }
 
     fn fill_slots(&mut self) {
@@ -260,8 +266,10 @@ impl<'a> Host<'a> {
             call.started_at = Some(self.queue.now);
             let reply = self.agent.answer(call);
             if reply.ends_at_once {
-                self.queue.at_once(ticket);
-            } else if reply.outcome != Outcome::Unsettled {
+                self.stillborn.push(call.index);
+                self.queue.at_once(Ticket::STILLBORN);
+            }
+            if reply.outcome != Outcome::Unsettled {
                 self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));
             }
             (call.agent, *outcome, *is_guess) = (reply.agent, reply.outcome, reply.is_guess);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{decode, read_bytes};
-use crate::{AgentId, Error, Json, Millis, Result, Text};
+use crate::{AgentId, Call, CallIndex, Error, Json, Millis, Result, Text};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -53,6 +53,7 @@ pub struct CallRow {
     kind: RowKind,
     index: usize,
     pub label: Text,
+    prompt_preview: Option<Text>,
     pub agent_id: Option<AgentId>,
     pub model: Option<String>,
     pub state: CallState,
@@ -87,6 +88,16 @@ pub enum CallState {
 }
 
 impl CallRow {
+    /// Whether the row could be this call's. It holds only the start of a long prompt.
+    pub fn fits(&self, call: &Call) -> bool {
+        let Some(Text(preview)) = &self.prompt_preview else { return self.label.0 == *call.label };
+        let prompt = call.prompt.trim();
+        preview.trim() == prompt
+            || preview
+                .strip_suffix('…')
+                .is_some_and(|start| prompt.starts_with(start.trim().trim_end_matches('\u{FFFD}')))
+    }
+
     /// The call failed before any agent was started.
     pub fn is_stillborn(&self) -> bool {
         self.state == CallState::Error && self.agent_id.is_none()
@@ -94,6 +105,16 @@ impl CallRow {
 }
 
 impl Record {
+    /// A call that was held back when its script threw has no row, so rows are not found by counting.
+    pub fn call(&self, index: CallIndex) -> Option<&CallRow> {
+        self.calls.binary_search_by_key(&(index.offset() + 1), |row| row.index).ok().map(|offset| &self.calls[offset])
+    }
+
+    /// How many calls the launch made, at least.
+    pub fn calls_made(&self) -> usize {
+        self.calls.last().map_or(0, |row| row.index)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&read_bytes(path)?, path)
     }

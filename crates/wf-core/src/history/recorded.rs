@@ -12,6 +12,9 @@ use crate::{AgentId, Call, Key, Launch, Millis, Outcome, Rules, Run};
 /// Allows for work between the last time that a stopped launch left in its files and the stop.
 const GRACE: Millis = Millis(1_000);
 
+/// A call that failed to start sooner than this after it was made had found a free slot.
+const SHORTEST_WAIT_FOR_SLOT: Millis = Millis(10);
+
 /// The rank of a call that has no row. The others are ranked by their line, from 1.
 const NO_ROW: usize = 0;
 
@@ -138,10 +141,9 @@ impl<'r> Recorded<'r> {
     fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
         let has_failed_row = self.call(call.key).is_some();
         match &self.launch.record {
-            Some(record) => {
-                let is_own = |row: &&CallRow| row.is_stillborn() && (has_failed_row || row.label.0 == *call.label);
-                record.calls.get(call.index.offset()).filter(is_own)
-            }
+            Some(record) => record
+                .call(call.index)
+                .filter(|row| row.is_stillborn() && (has_failed_row || (!self.rules.failed_rows && row.fits(call)))),
             None if has_failed_row => None,
             None => self.stillborn_elsewhere.get(&*call.label).copied(),
         }
@@ -190,9 +192,12 @@ impl<'r> Recorded<'r> {
 impl Agent for &Recorded<'_> {
     fn answer(&mut self, call: &Call) -> Reply {
         if self.is_stillborn(call) {
-            let error = self.stillborn_row(call).and_then(|row| row.error.clone());
+            let row = self.stillborn_row(call);
+            let error = row.and_then(|row| row.error.clone());
+            let waited = row.and_then(|row| Some(Millis::between(row.queued_at?, row.last_progress_at?)));
+            let ends_at_once = waited.is_none_or(|waited| waited < SHORTEST_WAIT_FOR_SLOT);
             let outcome = Outcome::Threw(self.rules.failure_to_start(error.map_or(NOT_STARTED.into(), |text| text.0)));
-            return Reply { duration: Millis(0), ..Reply::new(outcome) };
+            return Reply { duration: Millis(0), ends_at_once, ..Reply::new(outcome) };
         }
         let Some(recorded) = self.call(call.key) else { return Reply::new(Outcome::Unsettled) };
         let has_schema = recorded.attempt.result().is_none() && call.options.schema().is_some();

@@ -89,10 +89,14 @@ impl Agent for StandIns<'_, '_> {
         let earlier = self.earlier_call(call);
         let agent = earlier.and_then(|earlier| earlier.agent.clone());
         let own_duration = || agent.as_ref().and_then(|agent| self.history.run.duration_of(agent));
-        let duration = self.usual_duration.map(|usual| own_duration().unwrap_or(usual));
+        let duration = match self.usual_duration {
+            _ if ends_at_once => Millis(0),
+            Some(usual) => own_duration().unwrap_or(usual),
+            None => Reply::TYPICAL_DURATION,
+        };
         let outcome =
             earlier.map_or_else(|| Outcome::Result(Stub::new(0).result_for(call)), |earlier| earlier.outcome.clone());
-        Reply { outcome, agent, duration: duration.unwrap_or(Reply::TYPICAL_DURATION), is_guess: true, ends_at_once }
+        Reply { outcome, agent, duration, is_guess: true, ends_at_once }
     }
 
     fn output_tokens(&mut self, call: &Call) -> u64 {

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Recorded;
-use crate::files::record::Status;
-use crate::trace::Ending;
+use crate::files::record::{CallState, Status};
+use crate::trace::{Ending, MissReason};
 use crate::{AgentId, Call, CallIndex, Json, Key, Launch, Run, Trace};
 
 /// The first place where a replay and the recording part ways.
@@ -62,9 +62,15 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
     if let Some(record) = &launch.record {
         let keys: FxHashMap<&AgentId, Key> =
             run.journal.rows.iter().filter_map(|row| row.agent().zip(row.key())).collect();
-        for (call, row) in trace.calls.iter().zip(&record.calls) {
-            // An agent that starts as its script ends may leave no row.
-            let may_lack_row = run.has_journal && !row.cached;
+        for call in &trace.calls {
+            let Some(row) = record.call(call.index) else {
+                if has_ended && call.miss != Some(MissReason::FollowsFailure) {
+                    return Some(wrong_key(call));
+                }
+                continue;
+            };
+            // An agent that starts as its launch ends may leave no row. A script that needed its result would stall.
+            let may_lack_row = run.has_journal && !row.cached && (has_ended || row.state == CallState::Unfinished);
             let is_wrong = |agent| keys.get(agent).map_or(!may_lack_row, |key| *key != call.key);
             if row.agent_id.as_ref().is_some_and(is_wrong) {
                 return Some(wrong_key(call));
@@ -77,10 +83,7 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
                 });
             }
         }
-        if let Some(extra) = trace.calls.get(record.calls.len()).filter(|_| has_ended) {
-            return Some(wrong_key(extra));
-        }
-        missing = record.calls.len().saturating_sub(trace.calls.len());
+        missing = record.calls_made().saturating_sub(trace.calls.len());
     }
 
     let made: FxHashSet<Key> = trace.live_calls().map(|call| call.key).collect();

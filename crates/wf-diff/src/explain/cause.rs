@@ -59,8 +59,7 @@ impl Comparison<'_> {
             }
             None => {
                 // A call whose place is not proven may have followed one that no file shows.
-                let is_unplaced =
-                    |old: &Call| old.basis == Basis::Inferred && old.outcome.result().is_some() && !old.is_cached();
+                let is_unplaced = |old: &Call| old.basis == Basis::Inferred && !old.is_cached();
                 is_rebuilt && self.old.trace.calls.iter().any(|old| is_unplaced(old) || self.may_have_become(old, call))
             }
         }
