@@ -116,3 +116,21 @@ fn an_agent_that_started_too_late_for_the_journal_does_not_spoil_the_replay() {
     scene.write(scene.journal(), others);
     assert_eq!(scene.json(&["replay"])["verified"], false);
 }
+
+#[test]
+fn a_failed_row_that_came_late_does_not_cost_the_call_that_waited_for_it() {
+    let scene = Scene::after("usage-limit", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    assert!(journal.find(r#""label":"summary""#).unwrap() < journal.find(r#""type":"failed""#).unwrap());
+    assert_eq!(scene.json(&["salvage", "--dry-run", "--accept-failures"])["calls"][5]["fate"], "reused");
+    assert_eq!(scene.json(&["salvage", "--dry-run"])["calls"][5]["cached"], false);
+}
+
+#[test]
+fn a_result_whose_row_is_lost_is_not_shown_as_an_error() {
+    let scene = Scene::after("trailing-space", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    scene.write(scene.journal(), &journal[..journal.rfind(r#"{"type":"result""#).unwrap()]);
+    let shown = scene.text(&["show"]);
+    assert!(shown.contains("never ended") && !shown.contains("threw"), "{shown}");
+}

@@ -166,17 +166,18 @@ impl<'r> Recorded<'r> {
             return Outcome::Result(result.clone());
         }
         let no_object = || Outcome::Threw(Thrown::error(self.rules.no_structured_output_message()));
+        let has_failed_row = recorded.attempt.ended.is_some();
         if let Some(row) = recorded.row {
             return match row.state {
                 CallState::Error => Outcome::Null { error: row.error.clone().unwrap_or_default().0 },
-                CallState::Done => no_object(),
-                CallState::Unfinished => Outcome::Unsettled,
+                CallState::Done if has_failed_row || (has_schema && !self.rules.failed_rows) => no_object(),
+                // Its result came after the script had ended, or its row is lost.
+                CallState::Done | CallState::Unfinished => Outcome::Unsettled,
             };
         }
         let Some(agent) = recorded.attempt.agent else {
             return Outcome::Threw(Thrown::error(NOT_STARTED));
         };
-        let has_failed_row = recorded.attempt.ended.is_some();
         let closing = self.run.closing(agent).cloned().unwrap_or_default();
         match closing.api_error {
             // Newer clients write no `failed` row for a call that a usage limit refused.

@@ -63,7 +63,9 @@ fn parts(path: &JsonPath, was: Option<&str>, now: Option<&str>) -> Vec<ValueChan
             let order = if is_in_order(&olds, &news) { Vec::new() } else { whole(ChangeKind::KeyOrder) };
             [of_members(path, &olds, &news), order].concat()
         }
-        (Node::Array(olds), Node::Array(news)) if !is_shifted(&olds, &news) => of_members(path, &olds, &news),
+        (Node::Array(olds), Node::Array(news)) if !is_shifted(&olds, &news) && !is_shuffled(&olds, &news) => {
+            of_members(path, &olds, &news)
+        }
         (Node::Scalar, Node::Scalar) if is_same_scalar(old, new) => Vec::new(),
         (Node::Object(_) | Node::Array(_), Node::Scalar) if let Some(inner) = json_in(new) => {
             [whole(ChangeKind::BecameString), parts(path, was, Some(inner.text()))].concat()
@@ -98,6 +100,15 @@ fn is_in_order(olds: &[Member<'_>], news: &[Member<'_>]) -> bool {
 fn is_shifted(olds: &[Member<'_>], news: &[Member<'_>]) -> bool {
     let same = |(old, new): (&Member<'_>, &Member<'_>)| old.value == new.value;
     olds.len() != news.len() && olds.last().zip(news.last()).is_some_and(same) && !olds.iter().zip(news).all(same)
+}
+
+/// The same items stand in another order, so no one of them can be put back alone.
+fn is_shuffled<'a>(olds: &[Member<'a>], news: &[Member<'a>]) -> bool {
+    let [mut was, mut now] = [olds, news].map(|items| items.iter().map(|item| item.value).collect::<Vec<_>>());
+    let is_in_order = was == now;
+    was.sort_unstable();
+    now.sort_unstable();
+    !is_in_order && was == now
 }
 
 fn is_same_scalar(old: &str, new: &str) -> bool {
@@ -171,6 +182,7 @@ mod tests {
             listed(r#"{"a":{"x":1,"y":2},"b":[1],"c":0,"d":[1]}"#, r#"{"a":{"y":2,"x":1},"b":[1,2],"d":[0,1]}"#),
             ["args.a KeyOrder", "args.b[1] Added", "args.c Removed", "args.d Changed"]
         );
+        assert_eq!(listed(r#"{"a":[1,2,3],"b":[1, 2]}"#, r#"{"a":[2,1,3],"b":[1,2]}"#), ["args.a Changed"]);
         assert_eq!(listed("{}", r#""{}""#), ["args BecameString"]);
         assert_eq!(listed("{}", ""), ["args Removed"]);
     }

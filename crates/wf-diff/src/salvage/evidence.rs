@@ -55,8 +55,14 @@ impl<'r> Timeline<'r> {
 
     /// The first row at which all that `call` waits for had ended.
     fn ready_at(&self, trace: &Trace, call: &Call) -> Option<usize> {
-        let ends = call.waits_for.as_ref()?.iter().filter_map(|waited| self.span(&trace[waited]));
-        Some(ends.map(|span| span.last + 1).max().unwrap_or(0))
+        let started = self.span(call).map_or(usize::MAX, |own| own.first);
+        let end_of = |waited: &Call| {
+            let span = self.span(waited)?;
+            // A `failed` row can be written after what waited for the failure has started.
+            Some(if waited.outcome.result().is_none() && span.last > started { span.first } else { span.last })
+        };
+        let ends = call.waits_for.as_ref()?.iter().filter_map(|waited| end_of(&trace[waited]));
+        Some(ends.map(|end| end + 1).max().unwrap_or(0))
     }
 
     /// Whether `call`'s agent started only after all that it waits for in `trace` had ended.

@@ -37,6 +37,7 @@ use self::judge::{Brief, name_of};
 use self::stock::Stock;
 use self::wishes::Naming;
 use crate::Counterparts;
+use crate::by_hand::misfit;
 
 /// A new run, worked out but not written.
 pub struct Salvage {
@@ -189,9 +190,7 @@ fn check_wishes(wishes: &Wishes, draft: &Draft) -> Result<(), Error> {
         return Err(Error::SeveralCalls { label: label.clone(), count: namings(label).len() });
     }
     for (call, ruling) in draft.trace.calls.iter().zip(&draft.rulings) {
-        if let Some(why) =
-            ruling.supplied.and_then(|offset| crate::by_hand::misfit(&wishes.supply[offset].result, call))
-        {
+        if let Some(why) = ruling.supplied.and_then(|offset| misfit(&wishes.supply[offset].result, call)) {
             return Err(Error::Misfit { label: call.label.to_string(), why });
         }
     }
