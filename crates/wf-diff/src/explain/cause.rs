@@ -1,12 +1,13 @@
 //! What differs about one call. Nothing here runs a script.
 
-use wf_core::files::journal::{Event, Row};
-use wf_core::trace::{Basis, Ending, LaneId, MissReason, Step};
+use rustc_hash::FxHashSet;
+use wf_core::trace::{Basis, Ending, LaneId, MissReason};
 use wf_core::{Call, CallIndex, Json, Outcome, Trace};
 
+use super::chain::{feeds, last_feeding, marks_its_lane};
 use super::{CallRef, Comparison, Detail, Miss};
-use crate::align::lines::{Spot, Spots};
-use crate::align::{has_known_prompt, is_exact, is_named, same_input};
+use crate::align::lines::Spots;
+use crate::align::{has_known_prompt, is_exact, same_input};
 use crate::json::{self, ValueChange};
 use crate::text::TextChange;
 
@@ -44,41 +45,6 @@ impl Comparison<'_> {
             inferred: self.is_inferred(old, call),
             ..Miss::new(self.new.trace, call, detail)
         }
-    }
-
-    /// Whether the files would fit another cause as well.
-    fn is_inferred(&self, old: Option<&Call>, call: &Call) -> bool {
-        let is_rebuilt = !self.old.script_is_known();
-        match old {
-            // Such a row has no time, so it may be the new launch's own.
-            Some(old) if old.key == call.key => !has_known_prompt(old) && old.agent.is_none(),
-            Some(old) if !(is_exact(old) && is_exact(call)) => true,
-            Some(old) => {
-                let is_unlike = old.prompt != call.prompt && old.label != call.label && is_named(call);
-                is_unlike && (is_rebuilt || !self.come_from_one_kept_line(old, call))
-            }
-            None => {
-                // A call whose place is not proven may have followed one that no file shows.
-                let is_unplaced = |old: &Call| old.basis == Basis::Inferred && !old.is_cached();
-                is_rebuilt && self.old.trace.calls.iter().any(|old| is_unplaced(old) || self.may_have_become(old, call))
-            }
-        }
-    }
-
-    fn come_from_one_kept_line(&self, old: &Call, call: &Call) -> bool {
-        let (old_spots, new_spots) = Spots::of_both(self.old.trace, self.new.trace);
-        let spot = old.site.and_then(|site| old_spots.at(site));
-        spot.is_some_and(Spot::is_kept) && spot == call.site.and_then(|site| new_spots.at(site))
-    }
-
-    /// Whether `old` stood where `call` does, and neither its prompt nor a journaled label shows it to be another call.
-    fn may_have_become(&self, old: &Call, call: &Call) -> bool {
-        let has_label = |row: &Row| matches!(row.event, Event::Started { label: Some(_), .. });
-        let is_itself =
-            |new: &Call| new.prompt == old.prompt || (new.label == old.label && self.new.journal.iter().any(has_label));
-        old.prev == call.prev
-            && !old.never_started()
-            && !self.alignment.new_of(old.index).is_some_and(|new| is_itself(&self.new.trace[new]))
     }
 
     fn keyed_otherwise(&self, old: &Call, call: &Call) -> Detail {
@@ -165,7 +131,7 @@ impl Comparison<'_> {
         }
         let (old_spots, new_spots) = Spots::of_both(was, now);
         let Some(here) = call.site.and_then(|site| new_spots.at(site)) else { return Vec::new() };
-        let made: rustc_hash::FxHashSet<_> = now.calls.iter().filter_map(|call| new_spots.at(call.site?)).collect();
+        let made: FxHashSet<_> = now.calls.iter().filter_map(|call| new_spots.at(call.site?)).collect();
         // A helper's line says nothing of where it is called from, but lines that were only added removed no call.
         let patches = self.script_patches();
         let only_adds =
@@ -200,41 +166,7 @@ fn left_no_result(old: &Call, call: &Call) -> Detail {
     }
 }
 
-/// Whether later keys are hashed from this attempt at the call. They are not if its lane moved on while it ran.
-fn marks_its_lane(trace: &Trace, call: &Call) -> bool {
-    let moves_lane = |step: &Step| match *step {
-        Step::Made(other) => trace[other].lane == call.lane,
-        Step::Forked(fan_out) | Step::Joined(fan_out) => trace.fan_outs[fan_out].parent == call.lane,
-        Step::Ended(_) | Step::Replaced(_) => false,
-    };
-    let later = trace.steps.iter().skip_while(|step| **step != Step::Made(call.index)).skip(1);
-    trace.rules.lanes && later.take_while(|step| !moves_lane(step)).any(|step| *step == Step::Replaced(call.index))
-}
-
 fn option_changes(old: &Call, new: &Call) -> Vec<ValueChange> {
     let [was, now] = [old, new].map(|call| call.options.text().parse::<Json>().ok());
     json::changes(was.as_ref(), now.as_ref())
-}
-
-fn last_feeding<'t>(trace: &'t Trace, call: &Call) -> Option<&'t Call> {
-    let feeding = trace.calls[..call.index.offset()].iter().filter(|earlier| feeds(trace, earlier, call));
-    // A join takes its slots in their own order, whichever ended last.
-    let place =
-        |earlier: &&Call| (trace.rules.lanes && earlier.lane != call.lane).then(|| trace.slots_to(earlier.lane));
-    let last = feeding.clone().next_back()?;
-    let fan_out = |earlier: &Call| trace.slots_to(earlier.lane).first().map(|(fan_out, _)| *fan_out);
-    if place(&last).is_none() {
-        Some(last)
-    } else {
-        feeding.filter(|it| fan_out(it) == fan_out(last)).max_by_key(place)
-    }
-}
-
-/// Whether the key of `earlier` goes into that of `call`: it does unless they are in two slots of one fan-out.
-fn feeds(trace: &Trace, earlier: &Call, call: &Call) -> bool {
-    earlier.index < call.index && !(trace.rules.lanes && are_siblings(trace, earlier, call))
-}
-
-pub(super) fn are_siblings(trace: &Trace, a: &Call, b: &Call) -> bool {
-    trace.slots_to(a.lane).into_iter().zip(trace.slots_to(b.lane)).any(|(a, b)| a.0 == b.0 && a.1 != b.1)
 }

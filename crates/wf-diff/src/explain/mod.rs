@@ -4,23 +4,29 @@
 //! |---|---|
 //! | `miss` | The answer, as plain values |
 //! | `cause` | What differs about one call |
+//! | `chain` | Which calls go into which other calls' keys |
+//! | `doubt` | Whether a cause is proven, or only the likeliest |
 //! | `suspects` | What differs about the inputs, in parts that can be restored one by one |
+//! | `patch` | Putting old text back into a script |
 //! | `probe` | Running the script again with some of those restored |
 //! | `origin` | The fewest that bring the old call back |
 //! | `later` | What would still miss after that |
 //! | `of_run` | Choosing, among a run's launches, what to compare with |
 
 mod cause;
+mod chain;
+mod doubt;
 mod later;
 mod miss;
 mod of_run;
 mod origin;
+mod patch;
 mod probe;
 pub(crate) mod suspects;
 #[cfg(test)]
 mod tests;
 
-use wf_core::engine::Engine;
+use wf_core::engine::{Engine, JournalCache, args_as_received};
 use wf_core::files::journal::Row;
 use wf_core::history::Resume;
 use wf_core::{CallIndex, ClientVersion, History, Json, LaunchNumber, Trace};
@@ -81,6 +87,19 @@ impl<'a> Side<'a> {
 
     pub fn of_plan(history: &'a History<'_>, resume: &'a Resume, plan: &'a Trace) -> Self {
         Self { journal: history.rows_for(resume), ..Self::new(plan, resume.inputs.args.as_ref(), resume.inputs.client) }
+    }
+
+    fn script_is_known(&self) -> bool {
+        self.script == ScriptSource::Reproduces
+    }
+
+    fn keeps_journal_order(&self) -> bool {
+        let script = self.trace.scripts.first();
+        script.is_some_and(|script| JournalCache::is_first_input(self.journal, self.trace.rules, script, self.args))
+    }
+
+    pub(crate) fn received_args(&self) -> Option<Json> {
+        args_as_received(&self.trace.rules, self.args)
     }
 }
 

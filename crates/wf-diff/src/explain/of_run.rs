@@ -4,8 +4,8 @@ use wf_core::history::{Resume, ResumeRefusal};
 use wf_core::trace::{Basis, MissReason};
 use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
 
-use super::cause::are_siblings;
-use super::{Cause, Comparison, Detail, Explanation, Miss, Origin, Side};
+use super::chain::are_siblings;
+use super::{Cause, Comparison, Detail, Explanation, Followers, Miss, Origin, Side};
 use crate::align::same_input;
 use crate::earlier::{EarlierLaunches, rows_of};
 use crate::{Counterparts, oddities};
@@ -57,18 +57,8 @@ impl<'h> Subject<'h> {
         };
         (explanation.first_miss, explanation.reuse_ended) = (Some(first_miss), trace.reuse_ended.map(|_| lead));
         let lead = &trace[explanation.lead().map_or(first, |lead| lead.call.index)];
-        let is_changed = |call: &&Call| !counterparts.of(call.index).is_some_and(|it| it.finished && it.identical);
-        // By lane, the task that makes its first changed call. What the lane makes in later tasks waits for that call.
-        let mut first_changed = vec![None; trace.lanes.len()];
-        trace.live_calls().filter(is_changed).for_each(|call| _ = first_changed[call.lane.0].get_or_insert(call.task));
-        for (call, counterpart) in counterparts.paid_again().filter(|(call, _)| *call != lead.index) {
-            let (call, followers) = (&trace[call], &mut explanation.followers);
-            followers.all += 1;
-            followers.unchanged += usize::from(counterpart.identical && call.basis != Basis::Projected);
-            let is_beside = call.task == lead.task || are_siblings(trace, call, lead);
-            let waits_for_change = first_changed[call.lane.0].is_some_and(|task| task < call.task);
-            followers.bystanders += usize::from(counterpart.identical && is_beside && !waits_for_change);
-        }
+        explanation.followers =
+            Followers { unreached: explanation.followers.unreached, ..followers(trace, lead, counterparts) };
         explanation
     }
 
@@ -142,6 +132,24 @@ impl<'h> Subject<'h> {
         }
         best.map(|(_, comparison)| comparison)
     }
+}
+
+/// Counts the calls besides `lead` that are paid again.
+fn followers(trace: &Trace, lead: &Call, counterparts: &Counterparts<'_>) -> Followers {
+    let mut followers = Followers::default();
+    let is_changed = |call: &&Call| !counterparts.of(call.index).is_some_and(|it| it.finished && it.identical);
+    // By lane, the task that makes its first changed call. What the lane makes in later tasks waits for that call.
+    let mut first_changed = vec![None; trace.lanes.len()];
+    trace.live_calls().filter(is_changed).for_each(|call| _ = first_changed[call.lane.0].get_or_insert(call.task));
+    for (call, counterpart) in counterparts.paid_again().filter(|(call, _)| *call != lead.index) {
+        let call = &trace[call];
+        followers.all += 1;
+        followers.unchanged += usize::from(counterpart.identical && call.basis != Basis::Projected);
+        let is_beside = call.task == lead.task || are_siblings(trace, call, lead);
+        let waits_for_change = first_changed[call.lane.0].is_some_and(|task| task < call.task);
+        followers.bystanders += usize::from(counterpart.identical && is_beside && !waits_for_change);
+    }
+    followers
 }
 
 /// Options that differ only by which of them a client keys were changed by nobody.

@@ -2,8 +2,9 @@
 
 use wf_core::{Call, CallIndex, Trace};
 
+use super::patch::guesses;
 use super::probe::{Aim, Probe};
-use super::suspects::{self, Suspect};
+use super::suspects::Suspect;
 use super::{CallRef, Comparison, Detail, Miss, Origin, ScriptEdit, ScriptSource, Side};
 use crate::align::{is_exact, same_input};
 use crate::text::TextChange;
@@ -230,7 +231,7 @@ impl<'a> Search<'a> {
 
     /// Where the old script is gone, an edit that undoes the change stands for the one that made it.
     fn guess_edit(&mut self, probe: &Probe<'_>, others: &[&Suspect]) -> Option<Suspect> {
-        let guesses = suspects::guesses(&self.of.new.trace.scripts, &self.change_of_text()?, self.call.site);
+        let guesses = guesses(&self.of.new.trace.scripts, &self.change_of_text()?, self.call.site);
         guesses.into_iter().map(Suspect::Script).find(|guess| self.is_undone_by(probe, &[others, &[guess]].concat()))
     }
 

@@ -69,11 +69,19 @@ impl<'a, 'w> Guided<'a, 'w> {
         if self.is_found_after(call, &detour, &like) {
             return true;
         }
-        let live_here = detour.first().filter(|first| !first.is_cached());
-        if live_here.is_none() && self.can_serve(call.key) && !self.ran_in_another_form(call, &like) {
+        if detour.first().is_none_or(Call::is_cached)
+            && self.can_serve(call.key)
+            && !self.ran_in_another_form(call, &like)
+        {
             call.basis = Basis::Inferred;
             return true;
         }
+        self.is_found_edited(call, detour.first(), &like)
+    }
+
+    /// Whether the launch made `call` with another prompt, other options or at another place. `here` is the call that
+    /// stood where it does.
+    fn is_found_edited(&mut self, call: &mut Call, here: Option<&Call>, like: &[usize]) -> bool {
         let is_known_to_guide =
             |other: &Call| [&other.prompt, &other.label].iter().any(|text| self.guide_texts.contains(&***text));
         let is_edited = |other: &&Call| {
@@ -81,14 +89,14 @@ impl<'a, 'w> Guided<'a, 'w> {
                 || other.prompt == call.prompt
                 || (like.is_empty() && !is_known_to_guide(other) && !self.has_better_claimant(other, call))
         };
-        let edited = detour.first().filter(is_edited);
+        let edited = here.filter(is_edited);
         if let Some(edited) = edited.filter(|edited| !edited.is_cached()) {
             self.witnesses.claim(edited.key);
             return self.put(call, edited);
         }
         let near = |offset: &usize| Some((*offset, call.prev, Some(self.witnesses.prove_near(*offset, call)?)));
         let found = like.iter().take(2).find_map(near).or_else(|| {
-            let offset = *like.first().filter(|_| live_here.is_none())?;
+            let offset = *like.first().filter(|_| here.is_none_or(Call::is_cached))?;
             let elsewhere = self.witnesses.prove_elsewhere(offset, call, &self.recent);
             Some(elsewhere.map_or((offset, call.prev, None), |(prev, proof)| (offset, prev, Some(proof))))
         });
