@@ -86,10 +86,12 @@ pub fn is_script(path: &Path) -> bool {
 /// A new session has no files yet, so any whole id will do. Part of one would pass for a session with no journal.
 fn ensure_it_is_a_session(context: &Context, session: &SessionId) -> Result<()> {
     let is_whole_id = session.as_str().split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    if is_whole_id || context.store.session_dir(session).is_some() {
+    let is_named_so = |dir: PathBuf| dir.file_name().is_some_and(|name| name == session.as_str());
+    if is_whole_id || context.store.session_dir(session).is_some_and(is_named_so) {
         return Ok(());
     }
-    let trouble = CommandError::new(format!("no session {session} under {}", context.store.config_dir.display()));
+    let trouble =
+        CommandError::new(format!("no session {:?} under {}", session.as_str(), context.store.config_dir.display()));
     Err(trouble.hint("Give the whole id, which /status in Claude Code shows."))
 }
 

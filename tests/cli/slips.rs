@@ -12,12 +12,13 @@ fn assert_refused(scene: &Scene, args: &[&str], why: &str) {
 fn each_slip_is_named() {
     let scene = Scene::after("marketing-pack", NEWEST, 2);
     let session = scene.session_dir().file_name().unwrap().to_str().unwrap().to_owned();
-    let slips: [(&[&str], &str); 10] = [
+    let slips: [(&[&str], &str); 11] = [
         (&["plan", "workflow.js"], "is a script, and this command takes a run"),
         (&["test", "workflow.js"], "is a script, not a fixture"),
         (&["show", "."], "With no RUN, wfx takes the newest"),
         (&["show", "--results", "latest"], "A RUN goes before --results"),
         (&["plan", "--session", &session[..8]], "Give the whole id"),
+        (&["plan", "--session", ""], "no session \"\""),
         (&["plan", "--args", "{approved:true}"], "single quotes"),
         (&["plan", "--args", "args.json"], "--args-file FILE"),
         (&["plan", "--time-limit", "0"], "0 is not in 1.."),
@@ -41,6 +42,15 @@ fn a_salvage_that_was_not_resumed_is_not_taken_for_a_launch() {
     for command in ["simulate", "freeze"] {
         assert_refused(&scene, &[command, salvaged.as_str().unwrap()], &format!("came from, {}", scene.run_id()));
     }
+}
+
+#[test]
+fn a_release_that_wfx_does_not_know_is_named_with_the_one_that_stands_in() {
+    let scene = Scene::after("trailing-space", NEWEST, 1);
+    let notes = |client| scene.json(&["plan", "--client", client])["notes"].to_string();
+    assert!(notes("2.1.35").contains("Claude Code 2.1.35, and uses the rules of 2.1.154"));
+    assert!(notes("9.0.0").contains("Claude Code 9.0.0, and uses the rules of 2."));
+    assert_eq!(notes(NEWEST), "[]");
 }
 
 #[test]

@@ -147,9 +147,9 @@ impl Rules {
 impl ClientVersion {
     pub const NEWEST_TESTED: Self = release(358);
 
-    /// Whether this release came after the last one that the rules were held against.
-    pub fn is_untested(self) -> bool {
-        self > Self::NEWEST_TESTED
+    /// For a release outside those that the rules were held against, the one whose rules stand in.
+    pub fn stand_in(self) -> Option<Self> {
+        Some(self.clamp(RELEASES[0].0, Self::NEWEST_TESTED)).filter(|tested| *tested != self)
     }
 
     /// One release for each set of rules, newest first.

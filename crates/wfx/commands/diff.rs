@@ -156,13 +156,8 @@ impl Args {
             }
         };
         caveats.unverified = caveats.unverified.take().or(own.unverified);
-        for note in own
-            .notes
-            .into_iter()
-            .chain(predict::certain_throw(traced.side().trace).map(|how| format!("{} throws{how}", side.name())))
-        {
-            caveats.notes.extend((!caveats.notes.contains(&note)).then_some(note));
-        }
+        let throw = predict::certain_throw(traced.side().trace).map(|how| format!("{} throws{how}", side.name()));
+        own.notes.into_iter().chain(throw).for_each(|note| caveats.note_once(note));
         Ok(traced)
     }
 }

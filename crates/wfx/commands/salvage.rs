@@ -161,12 +161,11 @@ fn session_dir(context: &Context, run: &Run, asked: Option<&SessionId>) -> Resul
     let Some(session) = asked.filter(|asked| run.location.session().as_ref() != Some(asked)) else {
         return Ok(run.location.session_dir.clone());
     };
-    let is_one_name = Path::new(session.as_str()).file_name().is_some_and(|name| name == session.as_str());
     let unknown = || {
         CommandError::new(format!("no session {session} under {}", context.store.config_dir.display()))
-            .hint("/status in Claude Code shows a session's id. It has no files until its first message.")
+            .hint("A session has no files until its first message.")
     };
-    context.store.session_dir(session).filter(|_| is_one_name).map(Some).ok_or_else(unknown)
+    context.store.session_dir(session).map(Some).ok_or_else(unknown)
 }
 
 /// Keys depend on the client that will resume the run, which is the other session's.

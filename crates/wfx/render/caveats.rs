@@ -1,5 +1,6 @@
 //! What limits an answer: files that are missing or damaged, keys that wfx could not reproduce, an untested client.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use wf_core::history::{Replay, Resume};
 use wf_core::trace::Ending;
@@ -39,6 +40,11 @@ impl Caveats {
             let path = last.script_path.as_deref().unwrap_or("the script's file");
             caveats.notes.push(format!("{path} is not here, so the script is taken as it was last launched"));
         }
+        if let Some(pid) = history.run.running_in(Timestamp::now()) {
+            caveats
+                .notes
+                .push(format!("the run is still going, in process {pid}, so this is a resume after a stop now"));
+        }
         if let Some(call) = history.left_to_chance(resume, plan) {
             let call = words::call_title(&plan[call]);
             caveats.notes.push(format!("timing decides whether {call} is cached, so the resume may go otherwise"));
@@ -70,8 +76,12 @@ impl Caveats {
     }
 
     pub fn note_client(&mut self, client: ClientVersion) {
-        let note = format!("Claude Code {client} is newer than {}, whose rules wfx uses", ClientVersion::NEWEST_TESTED);
-        if client.is_untested() && !self.notes.contains(&note) {
+        let note = |tested| format!("wfx is not tested with Claude Code {client}, and uses the rules of {tested}");
+        client.stand_in().map(note).into_iter().for_each(|note| self.note_once(note));
+    }
+
+    pub fn note_once(&mut self, note: String) {
+        if !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }

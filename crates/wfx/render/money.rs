@@ -72,11 +72,7 @@ impl Caveats {
             let model = if model.is_empty() { "an unnamed model".into() } else { words::shortened(model, 60) };
             format!("{model} has no price, so dollars leave its tokens out; --prices FILE can give one")
         });
-        for note in cost.is_lower_bound.then(|| bound.to_owned()).into_iter().chain(unpriced) {
-            if !self.notes.contains(&note) {
-                self.notes.push(note);
-            }
-        }
+        cost.is_lower_bound.then(|| bound.to_owned()).into_iter().chain(unpriced).for_each(|note| self.note_once(note));
     }
 
     pub fn note_prices(&mut self, prices: &Prices) {
