@@ -84,8 +84,7 @@ fn a_child_with_crlf_or_a_bom_keeps_its_keys() {
 fn an_args_file_in_a_legacy_encoding_is_refused_rather_than_misread() {
     let scene = Scene::after("args-unicode", "2.1.358", 1);
     scene.write("args.json", b"{\n\"text\": \"caf\xE9\"}");
-    let text = scene.text(&["plan", "--args-file", "args.json"]);
-    assert!(text.contains("args.json, line 2, is not UTF-8") && text.ends_with("exit 2"), "{text}");
+    scene.assert_trouble(&["plan", "--args-file", "args.json"], "args.json, line 2, is not UTF-8");
 }
 
 #[test]
@@ -239,8 +238,7 @@ fn one_unreadable_run_hides_no_other() {
 #[test]
 fn a_conversation_is_not_taken_for_a_journal() {
     let scene = scene();
-    let text = scene.text(&["show", scene.conversation().to_str().unwrap()]);
-    assert!(text.contains("is not a run folder") && text.ends_with("exit 2"), "{text}");
+    scene.assert_trouble(&["show", scene.conversation().to_str().unwrap()], "is not a run folder");
 }
 
 #[test]

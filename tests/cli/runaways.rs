@@ -21,12 +21,6 @@ fn launch_with(scene: &Scene, body: &str) {
     scene.write(scene.record(), record.to_string());
 }
 
-#[track_caller]
-fn assert_trouble(scene: &Scene, args: &[&str], said: &str) {
-    let text = scene.text(args);
-    assert!(text.contains(said) && text.ends_with("exit 2"), "{args:?}: {text}");
-}
-
 #[test]
 fn every_command_names_the_option_for_the_limit_that_was_met() {
     for (body, option, value) in [
@@ -48,7 +42,7 @@ fn every_command_names_the_option_for_the_limit_that_was_met() {
             "salvage",
             "simulate",
         ] {
-            assert_trouble(&scene, &command.split(' ').chain([option, value]).collect::<Vec<_>>(), option);
+            scene.assert_trouble(&command.split(' ').chain([option, value]).collect::<Vec<_>>(), option);
         }
     }
 }
@@ -56,10 +50,10 @@ fn every_command_names_the_option_for_the_limit_that_was_met() {
 #[test]
 fn the_stack_limit_can_be_raised_within_bounds() {
     let scene = scene("const sum = n => n && n + sum(n - 1)\nsum(30000)");
-    assert_trouble(&scene, &["plan"], "too deep for 6 MB of stack");
+    scene.assert_trouble(&["plan"], "too deep for 6 MB of stack");
     assert!(scene.text(&["plan", "--stack-limit", "64"]).ends_with("exit 0"));
     for value in ["0", "257"] {
-        assert_trouble(&scene, &["plan", "--stack-limit", value], "1..=256");
+        scene.assert_trouble(&["plan", "--stack-limit", value], "1..=256");
     }
 }
 
@@ -67,14 +61,14 @@ fn the_stack_limit_can_be_raised_within_bounds() {
 fn args_that_nest_too_deep_meet_the_stack_limit() {
     let scene = scene("return 1");
     scene.write("args.json", "[".repeat(200_000) + &"]".repeat(200_000));
-    assert_trouble(&scene, &["plan", "--args-file", "args.json"], "--stack-limit");
+    scene.assert_trouble(&["plan", "--args-file", "args.json"], "--stack-limit");
 }
 
 #[test]
 fn a_promise_that_nothing_settles_is_trouble() {
     for before in ["", "await new Promise(wake => setTimeout(wake, 10))"] {
         let scene = scene(&format!("{before}\nawait new Promise(() => {{}})"));
-        assert_trouble(&scene, &["plan"], "waits for a promise that nothing will settle");
+        scene.assert_trouble(&["plan"], "waits for a promise that nothing will settle");
         assert!(scene.text(&["test", "it.toml"]).contains("waits for a promise that nothing will settle"));
     }
 }
@@ -96,5 +90,5 @@ fn a_mended_script_is_not_blamed_for_the_time_that_the_launched_one_takes() {
 #[test]
 fn a_script_stuck_in_built_ins_ends_the_process() {
     let scene = scene("const text = 'x'.repeat(5e7)\nfor (;;) text.includes('y')");
-    assert_trouble(&scene, &["plan", "--time-limit", "1"], "still running after 1s");
+    scene.assert_trouble(&["plan", "--time-limit", "1"], "still running after 1s");
 }

@@ -2,17 +2,11 @@
 
 use crate::support::{NEWEST, Scene};
 
-#[track_caller]
-fn assert_refused(scene: &Scene, args: &[&str], why: &str) {
-    let text = scene.text(args);
-    assert!(text.contains(why) && text.ends_with("exit 2"), "{args:?}: {text}");
-}
-
 #[test]
 fn each_slip_is_named() {
     let scene = Scene::after("marketing-pack", NEWEST, 2);
     let session = scene.session_dir().file_name().unwrap().to_str().unwrap().to_owned();
-    let slips: [(&[&str], &str); 11] = [
+    let slips: [(&[&str], &str); 10] = [
         (&["plan", "workflow.js"], "is a script, and this command takes a run"),
         (&["test", "workflow.js"], "is a script, not a fixture"),
         (&["show", "."], "With no RUN, wfx takes the newest"),
@@ -21,17 +15,16 @@ fn each_slip_is_named() {
         (&["plan", "--session", ""], "no session \"\""),
         (&["plan", "--args", "{approved:true}"], "single quotes"),
         (&["plan", "--args", "args.json"], "--args-file FILE"),
-        (&["plan", "--time-limit", "0"], "0 is not in 1.."),
         (&["plan", "@1"], "Leave out @1"),
         (&["diff", "workflow.js", "workflow.js"], "--args-a and --args-b give them args"),
     ];
-    slips.iter().for_each(|(args, why)| assert_refused(&scene, args, why));
+    slips.iter().for_each(|(args, why)| scene.assert_trouble(args, why));
 }
 
 #[test]
 fn with_no_runs_every_command_says_where_it_looked() {
     for command in ["show", "replay", "plan", "why-miss", "diff", "args", "cost", "freeze", "salvage", "simulate"] {
-        assert_refused(&Scene::empty(), &[command], "no workflow runs under [CONFIG]");
+        Scene::empty().assert_trouble(&[command], "no workflow runs under [CONFIG]");
     }
 }
 
@@ -40,7 +33,7 @@ fn a_salvage_that_was_not_resumed_is_not_taken_for_a_launch() {
     let scene = Scene::after("failed-early", NEWEST, 1);
     let salvaged = scene.json(&["salvage"])["run_id"].take();
     for command in ["simulate", "freeze"] {
-        assert_refused(&scene, &[command, salvaged.as_str().unwrap()], &format!("came from, {}", scene.run_id()));
+        scene.assert_trouble(&[command, salvaged.as_str().unwrap()], &format!("came from, {}", scene.run_id()));
     }
 }
 

@@ -61,3 +61,11 @@ fn the_verdict_counts_every_call_that_its_price_includes() {
     assert!(scene.text(&plan).contains("for 5 finished calls, and perhaps 1 more: about 374k tokens"));
     assert_eq!(scene.json(&plan)["cost"]["paid_again"]["calls"], json!(6));
 }
+
+#[test]
+fn a_call_whose_script_is_gone_comes_with_the_way_to_one_that_works() {
+    let scene = Scene::after("marketing-pack", NEWEST, 2);
+    std::fs::remove_file(scene.project().join("workflow.js")).unwrap();
+    let call = &scene.follow(&scene.text(&["args", "--call"]), "wfx salvage")["resume"];
+    assert!(scene.read(call["scriptPath"].as_str().unwrap()).contains("marketing-pack"));
+}

@@ -118,6 +118,12 @@ impl Scene {
             .replace(self.config_dir().to_str().unwrap(), "[CONFIG]")
     }
 
+    #[track_caller]
+    pub fn assert_trouble(&self, args: &[&str], said: &str) {
+        let text = self.text(args);
+        assert!(text.contains(said) && text.ends_with("exit 2"), "{args:?}: {text}");
+    }
+
     /// Runs the first command that `text` suggests and that starts so, exactly as it is printed.
     pub fn follow(&self, text: &str, start: &str) -> Value {
         let line = text.split(['\n', '`']).map(str::trim).find(|part| part.starts_with(start));

@@ -7,6 +7,7 @@ use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{self, ArgsOptions, RunArg, SetOptions};
 use crate::output;
+use crate::render::Tone;
 use crate::render::workflow_call::WorkflowCall;
 
 /// Print a launch's exact args, to pass again
@@ -75,6 +76,15 @@ impl Args {
                 .hint("Name it with --script FILE.")
         };
         let script_path = given.map(|path| path.display().to_string()).or_else(recorded).ok_or_else(unknown)?;
+        if !run.places.locate(&script_path).is_file() {
+            let cure = "`wfx salvage` gives a call with a copy of the script, and --script names another";
+            output::warn(|page| {
+                page.spans([
+                    (Tone::Warning, "warning: "),
+                    (Tone::Plain, &format!("{script_path} is not here. {cure}.")),
+                ])
+            });
+        }
         Ok(WorkflowCall { script_path, args, resume_from_run_id: run.id().clone() })
     }
 }
