@@ -134,10 +134,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
             }
             refuse(reason)
         })?;
-        let body = compile(&ctx, &script, offset, &host.with(|host| host.engine.rules)).map_err(|why| {
-            host.watchdog.note_error(&why.reason);
-            refuse(why.reason)
-        })?;
+        let body = compile(&ctx, &host, &script, offset).map_err(|why| refuse(why.reason))?;
         Result::Ok(List((offset, script.meta().map(|meta| meta.name.clone()), body)))
     };
     object.set("loadChild", Function::new(ctx.clone(), load_child)?)?;

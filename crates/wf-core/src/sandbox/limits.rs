@@ -57,6 +57,7 @@ pub(super) struct Watchdog {
     started: Instant,
     bytes: Cell<usize>,
     abort: OnceCell<Abort>,
+    is_compiling: Cell<bool>,
 }
 
 impl Watchdog {
@@ -68,6 +69,7 @@ impl Watchdog {
             started: Instant::now(),
             bytes: Cell::new(0),
             abort: OnceCell::new(),
+            is_compiling: Cell::new(false),
         })
     }
 
@@ -108,6 +110,14 @@ impl Watchdog {
         self.bytes.update(|used| used + bytes);
     }
 
+    /// QuickJS's compiler crashes if it is refused memory. The size of a script bounds what it asks for.
+    pub fn while_compiling<T>(&self, compile: impl FnOnce() -> T) -> T {
+        self.is_compiling.set(true);
+        let compiled = compile();
+        self.is_compiling.set(false);
+        compiled
+    }
+
     /// Past the limit, small requests are still met, so that the engine can unwind.
     fn admits(&self, bytes: usize) -> bool {
         const SMALL: usize = 64 << 10;
@@ -115,7 +125,9 @@ impl Watchdog {
         if wanted > limit {
             self.give_up(Abort::Memory(limit));
         }
-        if bytes <= SMALL {
+        if self.is_compiling.get() {
+            true
+        } else if bytes <= SMALL {
             wanted / 2 <= limit.max(1 << 20)
         } else {
             // The engine looks at the clock only every 10,000 steps, and steps this large are slow.

@@ -50,10 +50,7 @@ pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> 
     let ending =
         stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)))
             .unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string())));
-    if let Ending::Threw { error, .. }
-    | Ending::Refused(Refusal { reason: error, .. })
-    | Ending::Aborted(Abort::Engine(error)) = &ending
-    {
+    if let Ending::Threw { error, .. } | Ending::Aborted(Abort::Engine(error)) = &ending {
         watchdog.note_error(error);
     }
     watchdog.finish().map_or(ending, Ending::Aborted)
@@ -90,7 +87,7 @@ fn drive<'js>(
     script: &Script,
     args: Option<&Json>,
 ) -> rquickjs::Result<Ending> {
-    let body = match compile(ctx, script, 0, rules) {
+    let body = match compile(ctx, shared, script, 0) {
         Ok(body) => body,
         Err(refusal) => return Ok(Ending::Refused(refusal)),
     };
@@ -108,25 +105,25 @@ fn drive<'js>(
 }
 
 /// Gives a function from a script's globals and hooks to its body.
-fn compile<'js>(ctx: &Ctx<'js>, script: &Script, offset: usize, rules: &Rules) -> Result<Function<'js>, Refusal> {
-    let code = &script.launchable(rules)?.body.code;
+fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize) -> Result<Function<'js>, Refusal> {
+    let rules = shared.with(|host| host.engine.rules);
+    let code = format!("({{ {GLOBALS} }}, {HOOKS}) => async () => {{\n{}\n}}", script.launchable(&rules)?.body.code);
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (rules.strict_mode, Some(format!("{FILE_PREFIX}{offset}")));
-    ctx.eval_with_options(format!("({{ {GLOBALS} }}, {HOOKS}) => async () => {{\n{code}\n}}"), options).map_err(
-        |error| {
-            let (reason, stack) = match CaughtError::from_error(ctx, error) {
-                CaughtError::Exception(thrown) => {
-                    (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default())
-                }
-                other => (other.to_string(), String::new()),
-            };
-            let line =
-                place_in(&stack).and_then(|(site, _)| script.text().split_inclusive('\n').nth(site.line as usize - 1));
-            let start = line.map(|line| line.as_ptr() as usize - script.text().as_ptr() as usize);
-            let span = start.zip(line).map(|(start, line)| start..start + line.trim_end().len());
-            Refusal { reason: format!("SyntaxError: {reason}"), span }
-        },
-    )
+    shared.watchdog.while_compiling(|| ctx.eval_with_options(code, options)).map_err(|error| {
+        let (reason, stack) = match CaughtError::from_error(ctx, error) {
+            CaughtError::Exception(thrown) => {
+                (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default())
+            }
+            other => (other.to_string(), String::new()),
+        };
+        shared.watchdog.note_error(&reason);
+        let line =
+            place_in(&stack).and_then(|(site, _)| script.text().split_inclusive('\n').nth(site.line as usize - 1));
+        let start = line.map(|line| line.as_ptr() as usize - script.text().as_ptr() as usize);
+        let span = start.zip(line).map(|(start, line)| start..start + line.trim_end().len());
+        Refusal { reason: format!("SyntaxError: {reason}"), span }
+    })
 }
 
 /// The innermost place in a script that a stack trace names: its line, and its column in the rewritten code.

@@ -69,6 +69,15 @@ fn hoarding_runs_out_of_memory_whatever_it_catches() {
 }
 
 #[test]
+fn a_limit_may_be_met_while_the_script_is_compiled() {
+    let body = "if (args) {} else ".repeat(20_000) + "{}";
+    for memory_bytes in (4..12).map(|quarters| quarters << 18) {
+        let limits = Limits { memory_bytes, stack_bytes: 64 << 20, ..PATIENT };
+        assert_eq!(run_under(limits, &body).ending, Ending::Aborted(Abort::Memory(memory_bytes)));
+    }
+}
+
+#[test]
 fn deep_recursion_is_given_up_on() {
     for body in [
         "const again = () => again() + 1; again()",
