@@ -12,6 +12,7 @@ mod hook_settings;
 mod looking;
 mod mock_client;
 mod narrow_terminals;
+mod readers;
 mod real_client;
 mod real_files;
 mod recordings;
