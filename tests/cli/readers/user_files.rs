@@ -17,7 +17,7 @@ use wf_diff::json::{changes, merge_patch};
 
 use super::harm::{Harm, harmed, harms};
 use super::{lines_in, quick, saved, slow};
-use crate::support::Scene;
+use crate::support::{SAVED_FORMS, Scene};
 
 const FIXTURES: &[&str] = &["gate.toml", "failures.toml", "frozen/rare.toml", "frozen/resumed.toml"];
 const SCRIPTS: &[&str] = &[
@@ -61,15 +61,8 @@ proptest! {
     #![proptest_config(quick())]
 
     #[test]
-    fn args_are_the_same_however_they_are_saved(args in any_json(), form in 0..4) {
-        let text = format!("\u{FEFF}{args:#}\n").replace('\n', "\r\n");
-        let bytes: Vec<u8> = match form {
-            0 => text.trim_start_matches('\u{FEFF}').into(),
-            1 => text.into(),
-            2 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            _ => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        };
-        prop_assert_eq!(Json::read(&saved(bytes)).unwrap().to_value(), args);
+    fn args_are_the_same_however_they_are_saved(args in any_json(), (_, form) in select(&SAVED_FORMS)) {
+        prop_assert_eq!(Json::read(&saved(form(&format!("{args:#}\n")))).unwrap().to_value(), args);
     }
 
     #[test]

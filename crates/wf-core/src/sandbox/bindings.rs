@@ -118,7 +118,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         .end(Ending::Threw { error: error.0, site: site_in(host, &stack) }));
     let watchdog = shared.watchdog.clone();
     bind!("swallowed", keeps ENTRY_BYTES + error.0.len(), |host, lane: usize, error: Lossy, stack: Lossy| {
-        watchdog.note_error(&error.0);
+        watchdog.note_thrown(&error.0);
         let site = site_in(host, &stack);
         host.trace.swallowed.push(Swallowed { lane: LaneId(lane), error: error.0, site });
     });

@@ -82,13 +82,21 @@ impl Watchdog {
         self.abort.get_or_init(|| abort);
     }
 
-    /// Gives up if this is one of QuickJS's errors for a limit of its own, which the client's engine does not share.
-    pub fn note_error(&self, error: &str) {
-        let message = error.split_once("Error: ").map_or(error, |(_, message)| message);
-        if message.starts_with("Maximum call stack size exceeded") {
-            self.give_up(Abort::Stack(self.limits.stack_bytes));
-        } else if message.starts_with("string too long") && error.contains("InternalError") {
-            self.give_up(Abort::Memory(self.limits.memory_bytes));
+    /// Gives up if QuickJS's message is about a limit of its own, which the client's engine does not share.
+    pub fn note_message(&self, message: &str) {
+        match message {
+            "Maximum call stack size exceeded" | "stack overflow" => {
+                self.give_up(Abort::Stack(self.limits.stack_bytes))
+            }
+            "string too long" => self.give_up(Abort::Memory(self.limits.memory_bytes)),
+            _ => {}
+        }
+    }
+
+    /// The same for a thrown value as text. A plain `Error` is the script's own, whatever it says.
+    pub fn note_thrown(&self, error: &str) {
+        if let Some(("RangeError" | "SyntaxError" | "InternalError", message)) = error.split_once(": ") {
+            self.note_message(message);
         }
     }
 

@@ -50,8 +50,8 @@ pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> 
     let ending =
         stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)))
             .unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string())));
-    if let Ending::Threw { error, .. } | Ending::Aborted(Abort::Engine(error)) = &ending {
-        watchdog.note_error(error);
+    if let Ending::Threw { error, .. } = &ending {
+        watchdog.note_thrown(error);
     }
     watchdog.finish().map_or(ending, Ending::Aborted)
 }
@@ -70,8 +70,18 @@ fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Re
             qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), shared.watchdog.limits.stack_bytes as _);
         }
         let ended = Events::with(shared, waits, |events| drive(&ctx, shared, events, &rules, script, args));
-        ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(CaughtError::from_error(&ctx, error).to_string())))
+        ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(caught(&ctx, shared, error).0)))
     }))
+}
+
+/// The message and the stack of an error that no code of the script saw.
+fn caught(ctx: &Ctx<'_>, shared: &Shared, error: rquickjs::Error) -> (String, String) {
+    let (message, stack) = match CaughtError::from_error(ctx, error) {
+        CaughtError::Exception(thrown) => (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default()),
+        other => (other.to_string(), String::new()),
+    };
+    shared.watchdog.note_message(&message);
+    (message, stack)
 }
 
 fn load<'js>(ctx: &Ctx<'js>, bytecode: &'static [u8]) -> rquickjs::Result<Function<'js>> {
@@ -111,13 +121,11 @@ fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize)
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (rules.strict_mode, Some(format!("{FILE_PREFIX}{offset}")));
     shared.watchdog.while_compiling(|| ctx.eval_with_options(code, options)).map_err(|error| {
-        let (reason, stack) = match CaughtError::from_error(ctx, error) {
-            CaughtError::Exception(thrown) => {
-                (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default())
-            }
-            other => (other.to_string(), String::new()),
-        };
-        shared.watchdog.note_error(&reason);
+        let (reason, stack) = caught(ctx, shared, error);
+        // The script has parsed once already. QuickJS says this when its stack runs out at a name.
+        if reason == "invalid property name" {
+            shared.watchdog.give_up(Abort::Stack(shared.watchdog.limits.stack_bytes));
+        }
         let line =
             place_in(&stack).and_then(|(site, _)| script.text().split_inclusive('\n').nth(site.line as usize - 1));
         let start = line.map(|line| line.as_ptr() as usize - script.text().as_ptr() as usize);

@@ -83,11 +83,13 @@ fn deep_recursion_is_given_up_on() {
         "const again = () => again() + 1; again()",
         "const again = () => [1, 2].sort(again); again()",
         "let list = []; for (let i = 0; i < 1e5; i++) list = [list]; return list",
+        "new RegExp('(?:'.repeat(1e5) + ')'.repeat(1e5))",
         "const again = () => again() + 1; return await parallel([again])",
         "const again = () => again() + 1; await new Promise(wake => setTimeout(() => wake(again())))",
     ] {
         assert_eq!(run(body).ending, Ending::Aborted(Abort::Stack(6 << 20)), "{body}");
     }
+    assert!(thrown_by("throw new Error('stack overflow')").ends_with("stack overflow"));
     assert!(thrown_by("try { JSON.parse('['.repeat(1e6)) } catch { throw 'caught' }").contains("caught"));
     let ending = run("const sum = n => n && n + sum(n - 1); return sum(3000)").ending;
     assert_eq!(ending, Ending::Returned("4501500".parse().ok()));
@@ -107,7 +109,7 @@ fn any_stack_limit_is_kept() {
 
 #[test]
 fn deeply_nested_source_is_given_up_on() {
-    for (open, close) in [("[", "]"), ("a => ", ""), ("`${", "}`")] {
+    for (open, close) in [("[", "]"), ("{a:", "}"), ("a => ", ""), ("`${", "}`")] {
         let ending = run(&format!("return {}1{}", open.repeat(60_000), close.repeat(60_000))).ending;
         assert_eq!(ending, Ending::Aborted(Abort::Stack(6 << 20)), "{open}");
     }
