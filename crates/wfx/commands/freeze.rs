@@ -24,7 +24,7 @@ pub struct Args {
     /// The script that the fixture tests [default: the last launch's file]
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
-    /// The .toml file to write, or its folder [default: .claude/workflow-tests/<workflow>.toml]
+    /// The .toml file to write, or its folder [default: .claude/workflow-tests/WORKFLOW.toml]
     #[arg(long, short, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Replace a fixture that exists, with all that was written in it by hand
