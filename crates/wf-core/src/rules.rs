@@ -64,7 +64,7 @@ pub struct Rules {
     pub await_wrap: AwaitWrap,
     /// Microtasks between the client having an answer and the script's promise settling.
     pub answer_ticks: u8,
-    /// Microtasks until a child that is called by name starts. With none, it waits for a file to be read.
+    /// Microtasks until a child that is called by name starts. With none, it starts in the next task, as a fan-out does.
     pub saved_child_ticks: Option<u8>,
     pub string_args_parsed: bool,
     /// A call that was in flight runs again without ending reuse.

@@ -14,7 +14,7 @@ pub struct Moment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Task {
     Timer,
-    /// The start of a fan-out, or a timer of no delay.
+    /// The start of a fan-out or of a child that is called by name, or a timer of no delay.
     Soon,
     FileRead,
     CachedResult,

@@ -34,6 +34,8 @@ pub struct Recorded<'r> {
     pub(super) presumed_stillborn: FxHashSet<Key>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
+    /// How late the client's timers are taken to have run, against these times.
+    pub(super) timer_lag: Millis,
     /// The ranks of the calls with no result. A `failed` row may be missing or late, so it does not say when they ended.
     pub(super) loose_ranks: FxHashSet<usize>,
 }
@@ -76,6 +78,7 @@ impl<'r> Recorded<'r> {
             stillborn_elsewhere,
             presumed_stillborn: FxHashSet::default(),
             is_timed,
+            timer_lag: Millis(0),
             loose_ranks: [NO_ROW].into_iter().collect(),
         };
         recorded.place_in_time();
@@ -216,12 +219,13 @@ impl Agent for &Recorded<'_> {
 
 impl Schedule for &Recorded<'_> {
     fn finish(&mut self, call: &Call, _: &Reply, now: Millis) -> Moment {
-        self.call(call.key).map(|recorded| recorded.finish).unwrap_or_else(|| {
+        let finish = self.call(call.key).map(|recorded| recorded.finish).unwrap_or_else(|| {
             // Older clients journal nothing for a call that never got an agent, though it waits for a slot like any other.
             let failed_at =
                 self.launch.record.as_ref().and(self.stillborn_row(call)).and_then(|row| row.last_progress_at);
             let at = self.launch.started_at.zip(failed_at).map_or(now, |(origin, end)| Millis::between(origin, end));
             Moment { at, rank: NO_ROW }
-        })
+        });
+        Moment { at: finish.at - self.timer_lag, ..finish }
     }
 }

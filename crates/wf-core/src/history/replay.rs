@@ -6,7 +6,7 @@ use super::verify::{self, Mismatch};
 use super::{Changes, History, Inputs};
 use crate::engine::{Cache, Engine, JournalCache, Schedule};
 use crate::trace::{Basis, Ending};
-use crate::{Call, ClientVersion, Error, Json, Launch, Result, Rules, Script, Trace};
+use crate::{Call, ClientVersion, Error, Json, Launch, Millis, Result, Rules, Script, Trace};
 
 /// What a past launch did.
 #[derive(Clone, Debug)]
@@ -131,18 +131,15 @@ impl History<'_> {
             recorded = Recorded::new(self.run, launch, rules, true);
             first = self.trial(launch, inputs, &recorded, &[]);
         }
-        while let Some(call) = first.wrong_call().filter(|call| recorded.may_be_stillborn(call)) {
-            let key = call.key;
-            recorded.presumed_stillborn.insert(key);
-            let next = self.trial(launch, inputs, &recorded, &[]);
-            // Only a recorded key that it leads to shows that the call did fail.
-            if next.keys_reproduced(&recorded) <= first.keys_reproduced(&recorded) {
-                recorded.presumed_stillborn.remove(&key);
-                break;
-            }
-            first = next;
+        let trial = |recorded: &Recorded<'_>| self.trial(launch, inputs, recorded, &[]);
+        let first = with_stillborn_calls(first, &mut recorded, trial);
+        let on_time = races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets));
+        if on_time.chances.is_empty() || !on_time.trace.used_timers {
+            return on_time;
         }
-        races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets))
+        let first = with_late_timers(&mut recorded, trial);
+        let late = races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets));
+        if late.progress() > on_time.progress() { late } else { on_time }
     }
 
     fn trial(&self, launch: &Launch, inputs: &Inputs, recorded: &Recorded<'_>, upsets: &[Upset]) -> Trial {
@@ -176,4 +173,29 @@ impl History<'_> {
     ) -> Trace {
         self.replay_engine(inputs.client, agent).run(&inputs.script, inputs.args.as_ref(), cache, &mut agent, order)
     }
+}
+
+/// Takes calls that left no row to have failed to start, so long as that leads to more of the recorded keys.
+fn with_stillborn_calls(mut best: Trial, recorded: &mut Recorded<'_>, trial: impl Fn(&Recorded<'_>) -> Trial) -> Trial {
+    while let Some(key) = best.wrong_call().filter(|call| recorded.may_be_stillborn(call)).map(|call| call.key) {
+        recorded.presumed_stillborn.insert(key);
+        let next = trial(recorded);
+        if next.keys_reproduced(recorded) <= best.keys_reproduced(recorded) {
+            recorded.presumed_stillborn.remove(&key);
+            break;
+        }
+        best = next;
+    }
+    best
+}
+
+/// Leaves `recorded` with the lag that gets furthest. A busy client runs a timer after several results that came later.
+fn with_late_timers(recorded: &mut Recorded<'_>, trial: impl Fn(&Recorded<'_>) -> Trial) -> Trial {
+    let trials = [320, 160, 80, 40].map(Millis).map(|lag| {
+        recorded.timer_lag = lag;
+        (lag, trial(recorded))
+    });
+    let (lag, best) = trials.into_iter().max_by_key(|(_, trial)| trial.progress()).expect("there are four");
+    recorded.timer_lag = lag;
+    best
 }

@@ -13,8 +13,12 @@ impl Comparison<'_> {
     pub(super) fn is_inferred(&self, old: Option<&Call>, call: &Call) -> bool {
         let is_rebuilt = !self.old.script_is_known();
         match old {
-            // Such a row has no time, so it may be the new launch's own.
-            Some(old) if old.key == call.key => !has_known_prompt(old) && old.agent.is_none(),
+            // A failure to start has no time, or no row at all, so it may be the new launch's own.
+            Some(old) if old.key == call.key && old.agent.is_none() => {
+                !has_known_prompt(old)
+                    || (old.could_not_start() && self.old.lacks_record && !self.old.trace.rules.failed_rows)
+            }
+            Some(old) if old.key == call.key => false,
             Some(old) if !(is_exact(old) && is_exact(call)) => true,
             Some(old) => {
                 let is_unlike = old.prompt != call.prompt && old.label != call.label && is_named(call);

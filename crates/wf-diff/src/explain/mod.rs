@@ -48,6 +48,8 @@ pub struct Side<'a> {
     pub launch: Option<LaunchNumber>,
     /// It stands for a salvage, which started no call.
     pub is_salvage: bool,
+    /// It is a past launch whose record a later one has overwritten, or that left none.
+    pub lacks_record: bool,
     /// The journal as it found it.
     pub journal: &'a [Row],
 }
@@ -67,20 +69,21 @@ impl<'a> Side<'a> {
     /// For a trace that belongs to no run. It need hold no script, but then no origin can be proved from one.
     pub fn new(trace: &'a Trace, args: Option<&'a Json>, client: ClientVersion) -> Self {
         let script = if trace.scripts.is_empty() { ScriptSource::Lost } else { ScriptSource::Reproduces };
-        Self { trace, args, client, script, launch: None, is_salvage: false, journal: &[] }
+        Self { trace, args, client, script, launch: None, is_salvage: false, lacks_record: false, journal: &[] }
     }
 
     pub fn of_launch(history: &'a History<'_>, number: LaunchNumber) -> Self {
-        let replay = history.launch(number);
+        let (launch, replay) = (&history.run.launches[number.offset()], history.launch(number));
         Self {
-            script: match (&replay.script, &history.run.launches[number.offset()].script) {
+            script: match (&replay.script, &launch.script) {
                 (Some(_), _) => ScriptSource::Reproduces,
                 (None, Some(_)) => ScriptSource::Recorded,
                 (None, None) => ScriptSource::Lost,
             },
             launch: Some(number),
             is_salvage: history.run.salvage.is_some() && number == LaunchNumber::FIRST,
-            journal: history.run.rows_before(&history.run.launches[number.offset()]),
+            lacks_record: launch.record.is_none(),
+            journal: history.run.rows_before(launch),
             ..Self::new(&replay.trace, replay.args.as_ref(), replay.client)
         }
     }

@@ -107,6 +107,20 @@ impl File {
                 format!("Promise.allSettled([{}]).then(all => all.map(one => one.value))", self.each(nodes, "\n", ","))
             }
             Shape::Race if !nodes.is_empty() => format!("Promise.race([{}])", self.each(nodes, "\n", ",")),
+            Shape::Any if !nodes.is_empty() => format!("Promise.any([{}])", self.each(nodes, "\n", ",")),
+            Shape::Finally => format!("{}\n.finally(() => {})", self.sequence(first), self.sequence(rest)),
+            Shape::Retry => format!(
+                "(async () => {{ for (let tries = 0; tries < 2; tries++) {{ const got = await {}\nif (got !== null) return got }}\nreturn null }})()",
+                self.sequence(nodes)
+            ),
+            Shape::Pool => format!(
+                "(async (jobs, done) => {{ await Promise.all([1, 2].map(async () => {{ for (let job; job = jobs.shift();) done.push(await job()) }}))\nreturn done }})([{}], [])",
+                self.each(nodes, "\n() => ", ",")
+            ),
+            Shape::Stream => format!(
+                "(async v => {{ for await (v of (async function* () {{{} }})());\nreturn v }})(v)",
+                self.each(nodes, "\nyield ", ";")
+            ),
             Shape::Then => self.sequence(first) + &self.each(rest, "\n.then(v => ", ")"),
             Shape::Try => format!(
                 "(async () => {{ try {{ return need(await {}) }}\ncatch {{ return await {} }} }})()",
@@ -152,7 +166,7 @@ impl File {
                 self.children.insert(path, child.text(&name, "let { v, at } = args", &body));
                 format!("workflow({reference}, {{ ...args, v, at }})")
             }
-            Shape::Sequence | Shape::Race | Shape::Child | Shape::SavedChild => self.sequence(nodes),
+            Shape::Sequence | Shape::Race | Shape::Any | Shape::Child | Shape::SavedChild => self.sequence(nodes),
         }
     }
 }

@@ -37,6 +37,15 @@ pub enum Shape {
     All,
     AllSettled,
     Race,
+    Any,
+    /// The rest runs in the first node's `.finally`.
+    Finally,
+    /// A sequence that is tried once more if it gives `null`.
+    Retry,
+    /// Two workers take the nodes from a list.
+    Pool,
+    /// An async generator yields each node's value to a `for await`.
+    Stream,
     /// A sequence chained with `.then`.
     Then,
     /// The rest runs if the first node throws or gives `null`, by `try`.
@@ -101,6 +110,11 @@ fn shape() -> impl Strategy<Value = Shape> {
         Twins,
         AllSettled,
         Race,
+        Any,
+        Finally,
+        Retry,
+        Pool,
+        Stream,
         Then,
         Try,
         Catch,
@@ -121,7 +135,7 @@ fn shape() -> impl Strategy<Value = Shape> {
         2 => items().prop_map(FanOut),
         1 => items().prop_map(Loop),
         2 => Just(All),
-        12 => select(&rarer[..]),
+        16 => select(&rarer[..]),
     ]
 }
 

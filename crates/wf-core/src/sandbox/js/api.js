@@ -90,8 +90,9 @@ export default function (host, rules, events, { answer, iterating }, { clientErr
         throw clientError(error?.name ?? 'Error', error?.message ?? toText(error))
       }))
     }
-    if (byName && rules.savedChildTicks) events.afterTicks(rules.savedChildTicks, start)
-    else host.afterFileRead(events.defer(start))
+    if (!byName) host.afterFileRead(events.defer(start))
+    else if (rules.savedChildTicks) events.afterTicks(rules.savedChildTicks, start)
+    else host.nextTask(events.defer(start))
   })
 
   function describe(error) {
