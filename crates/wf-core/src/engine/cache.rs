@@ -31,6 +31,11 @@ pub trait Cache {
         self.inner_mut().into_iter().for_each(|inner| inner.result_delivered(call));
     }
 
+    /// Whether cached results arrive one at a time, in the journal's order.
+    fn delivers_in_turn(&self) -> bool {
+        self.inner().is_some_and(Cache::delivers_in_turn)
+    }
+
     /// Whether this miss takes effect only when no cached result is left waiting for its turn.
     fn holds_back(&self, call: &Call) -> bool {
         self.inner().is_some_and(|inner| inner.holds_back(call))
@@ -203,6 +208,10 @@ impl Cache for JournalCache<'_> {
         };
         self.end_reuse_if(Reuse::EndsAtOnce, call, reason);
         Lookup::Miss { reason, replaces: !matches!(reason, MissReason::UnknownKey | MissReason::InFlight) }
+    }
+
+    fn delivers_in_turn(&self) -> bool {
+        self.has_first_input
     }
 
     fn holds_back(&self, call: &Call) -> bool {

@@ -137,7 +137,7 @@ impl<'a> Host<'a> {
                 call.miss = Some(reason);
                 if self.held_back.is_none() && self.cache.holds_back(&call) {
                     self.held_back = Some(index);
-                    self.queue.cached_result(Ticket::HELD_BACK, usize::MAX);
+                    self.queue.after_cached_results(Ticket::HELD_BACK);
                 }
                 self.waiting_for_slot.push_back(ticket);
                 (Pending::Live { call: index, replaces, outcome: Outcome::Unsettled, is_guess: false }, false)
@@ -267,7 +267,10 @@ impl<'a> Host<'a> {
             let reply = self.agent.answer(call);
             if reply.ends_at_once {
                 self.stillborn.push(call.index);
-                self.queue.at_once(Ticket::STILLBORN);
+                match self.cache.delivers_in_turn() {
+                    true => self.queue.after_cached_results(Ticket::STILLBORN),
+                    false => self.queue.at_once(Ticket::STILLBORN),
+                }
             }
             if reply.outcome != Outcome::Unsettled {
                 self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));

@@ -49,10 +49,9 @@ impl Queue {
         self.tasks.insert(self.next_round(Task::Soon, ticket));
     }
 
-    /// Before any other task or, while cached results wait for their turn, after the last round of them.
+    /// Before any other task.
     pub fn at_once(&mut self, ticket: Ticket) {
-        let round = if self.held.is_empty() { 0 } else { usize::MAX };
-        self.tasks.insert(Place { at: self.now, round, task: Task::LiveResult, rank: 0, ticket });
+        self.tasks.insert(Place { at: self.now, round: 0, task: Task::LiveResult, rank: 0, ticket });
     }
 
     pub fn after_file_read(&mut self, ticket: Ticket) {
@@ -64,6 +63,11 @@ impl Queue {
             self.tasks.insert(self.next_round(Task::CachedResult, ticket));
         }
         self.held.insert((turn, ticket));
+    }
+
+    /// In the first round in which no cached result waits for its turn.
+    pub fn after_cached_results(&mut self, ticket: Ticket) {
+        self.cached_result(ticket, usize::MAX);
     }
 
     pub fn live_result(&mut self, ticket: Ticket, Moment { at, rank }: Moment) {

@@ -7,7 +7,7 @@ use crate::engine::{Agent, Moment, Reply, Schedule};
 use crate::files::record::{CallRow, CallState};
 use crate::run::Attempt;
 use crate::trace::Thrown;
-use crate::{AgentId, Call, Key, Launch, Millis, Outcome, Rules, Run};
+use crate::{AgentId, Call, Key, Launch, Millis, Options, Outcome, Rules, Run};
 
 /// Allows for work between the last time that a stopped launch left in its files and the stop.
 const GRACE: Millis = Millis(1_000);
@@ -30,8 +30,8 @@ pub struct Recorded<'r> {
     by_key: FxHashMap<Key, usize>,
     /// By label. Older clients journal nothing for such a call, so another launch's record is the only sign of it.
     stillborn_elsewhere: FxHashMap<&'r str, &'r CallRow>,
-    /// Calls that are taken to have failed so, though nothing records it.
-    pub(super) presumed_stillborn: FxHashSet<Key>,
+    /// The options with which calls are taken to have failed so, though nothing records it.
+    pub(super) presumed_stillborn: FxHashSet<Options>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
     /// How late the client's timers are taken to have run, against these times.
@@ -153,7 +153,8 @@ impl<'r> Recorded<'r> {
     }
 
     pub(super) fn is_stillborn(&self, call: &Call) -> bool {
-        self.stillborn_row(call).is_some() || self.presumed_stillborn.contains(&call.key)
+        self.stillborn_row(call).is_some()
+            || (self.presumed_stillborn.contains(&call.options) && self.call(call.key).is_none())
     }
 
     /// Whether a call that left no row could have failed to start: its client would not have journaled that.

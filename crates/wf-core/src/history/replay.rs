@@ -177,11 +177,11 @@ impl History<'_> {
 
 /// Takes calls that left no row to have failed to start, so long as that leads to more of the recorded keys.
 fn with_stillborn_calls(mut best: Trial, recorded: &mut Recorded<'_>, trial: impl Fn(&Recorded<'_>) -> Trial) -> Trial {
-    while let Some(key) = best.wrong_call().filter(|call| recorded.may_be_stillborn(call)).map(|call| call.key) {
-        recorded.presumed_stillborn.insert(key);
+    while let Some(call) = best.wrong_call().filter(|call| recorded.may_be_stillborn(call)) {
+        recorded.presumed_stillborn.insert(call.options.clone());
         let next = trial(recorded);
         if next.keys_reproduced(recorded) <= best.keys_reproduced(recorded) {
-            recorded.presumed_stillborn.remove(&key);
+            recorded.presumed_stillborn.remove(&call.options);
             break;
         }
         best = next;

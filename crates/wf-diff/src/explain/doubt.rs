@@ -2,7 +2,7 @@
 
 use wf_core::Call;
 use wf_core::files::journal::{Event, Row};
-use wf_core::trace::Basis;
+use wf_core::trace::{Basis, Ending};
 
 use super::Comparison;
 use crate::align::lines::{Spot, Spots};
@@ -22,7 +22,10 @@ impl Comparison<'_> {
             Some(old) if !(is_exact(old) && is_exact(call)) => true,
             Some(old) => {
                 let is_unlike = old.prompt != call.prompt && old.label != call.label && is_named(call);
-                is_unlike && (is_rebuilt || !self.come_from_one_kept_line(old, call))
+                // A launch that ended early may have been about to make the old call as well.
+                let ended_early = self.new.launch.is_some()
+                    && matches!(self.new.trace.ending, Ending::Threw { .. } | Ending::Stalled);
+                is_unlike && (is_rebuilt || ended_early || !self.come_from_one_kept_line(old, call))
             }
             None => {
                 // A call whose place is not proven may have followed one that no file shows.

@@ -107,7 +107,10 @@ fn is_plausible(miss: &Miss, call: &ObservedCall, step: &Step) -> Check {
             holds(parts_there, || refuted(&format!("no earlier prompt parts from it at {:?}", miss.byte_offset)))
         }
         "options-changed" | "reordered" | "call-removed" | "client-changed" => {
-            holds(sent.contains(&prompt), || refuted("its prompt was never sent before"))
+            let had_no_agent = |other: &ObservedCall| other.label == call.label && other.key.is_none();
+            holds(sent.contains(&prompt) || previous.observed.calls.iter().any(had_no_agent), || {
+                refuted("its prompt was never sent before")
+            })
         }
         "new-work" | "call-added" => {
             let namesakes = |seen: &Observed| seen.calls.iter().filter(|other| other.label == call.label).count();
