@@ -245,3 +245,15 @@ fn runs_and_show_agree_with_the_ledger() {
     assert_eq!(scene.json(&["show"])["launches"][3]["paid_again"], ledger["launches"][3]["paid_again"]);
     assert_eq!(scene.json(&["why-miss"])["cost"]["paid_again"], ledger["launches"][3]["paid_again"]);
 }
+
+#[test]
+fn side_effects_are_those_that_the_clients_tools_really_had() {
+    for release in ["2.1.186", "2.1.358"] {
+        let scene = Scene::after("side-effects", release, 1);
+        scene.edit("workflow.js", "Plan the", "Plan a");
+        let plan = scene.json(&["plan"]);
+        let calls = plan["cost"]["side_effects"].as_array().unwrap().iter();
+        let found: Vec<_> = calls.map(|call| format!("{} {}", call["label"], call["effects"][0]["kind"])).collect();
+        assert_eq!(found, [r#""commit" "committed""#, r#""write" "wrote-file""#], "{release}");
+    }
+}

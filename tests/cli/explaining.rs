@@ -180,3 +180,25 @@ fn a_cause_is_marked_inferred_only_where_the_files_fit_another() {
         assert!(doubt.map_or(!text.contains(", probably"), |doubt| text.contains(doubt)), "{text}");
     }
 }
+
+#[test]
+fn a_script_that_claude_edited_is_recovered_from_the_clients_own_rows() {
+    for release in ["2.1.186", "2.1.358"] {
+        let scene = Scene::after("edited-by-claude", release, 4);
+        for (launch, was, now) in [(2, "'array', items", "maxItems: 9"), (3, "maxItems: 9", "maxItems: 5")] {
+            let miss = &scene.json(&["why-miss", &format!("latest@{launch}")])["first_miss"];
+            let holds = |side: &str, text| miss["origins"][0][side].as_str().is_some_and(|line| line.contains(text));
+            assert!(holds("was", was) && holds("now", now) && miss["inferred"] == false, "{release}: {miss}");
+        }
+    }
+}
+
+#[test]
+fn a_race_is_blamed_for_neither_a_retry_nor_an_edit() {
+    let scene = Scene::after("retry-rekeys-its-neighbour", "2.1.358", 3);
+    let miss = &scene.json(&["why-miss"])["first_miss"];
+    assert_eq!((&miss["detail"]["kind"], &miss["origins"]), (&json!("after-rerun"), &json!([])));
+
+    let scene = Scene::after("moved-before-a-failure", "2.1.358", 2);
+    assert_eq!(scene.json(&["why-miss"])["first_miss"]["origins"][0]["source"], "script");
+}

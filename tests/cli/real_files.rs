@@ -278,3 +278,29 @@ fn any_one_kind_of_file_may_be_missing() {
         assert_eq!((&answer["verified"], &answer["calls"]), (&true.into(), &whole["calls"]), "removal {number}");
     }
 }
+
+#[test]
+fn an_agent_that_started_too_late_for_the_journal_does_not_spoil_the_replay() {
+    let scene = Scene::after("stopped-in-flight", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    let rows: Vec<Value> = journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let is_alone = |row: &&Value| rows.iter().filter(|other| other["agentId"] == row["agentId"]).count() == 1;
+    let held = rows.iter().filter(|row| row["type"] == "started").find(is_alone).unwrap();
+    scene.edit(scene.journal(), &format!("{held}\n"), "");
+    assert_eq!(scene.json(&["replay"])["verified"], true);
+
+    let finished = rows.iter().find(|row| row["type"] == "result").unwrap()["agentId"].as_str().unwrap();
+    let others =
+        scene.read(scene.journal()).split_inclusive('\n').filter(|line| !line.contains(finished)).collect::<String>();
+    scene.write(scene.journal(), others);
+    assert_eq!(scene.json(&["replay"])["verified"], false);
+}
+
+#[test]
+fn a_result_whose_row_is_lost_is_not_shown_as_an_error() {
+    let scene = Scene::after("trailing-space", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    scene.write(scene.journal(), &journal[..journal.rfind(r#"{"type":"result""#).unwrap()]);
+    let shown = scene.text(&["show"]);
+    assert!(shown.contains("never ended") && !shown.contains("threw"), "{shown}");
+}

@@ -128,3 +128,12 @@ fn a_link_does_not_lead_onto_a_run_file() {
     std::os::unix::fs::symlink(scene.journal(), scene.project().join("link.html")).unwrap();
     assert!(scene.text(&["report", "-o", "link.html"]).contains("among Claude Code's files"));
 }
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_read_a_new_page() {
+    use std::os::unix::fs::PermissionsExt;
+    let scene = Scene::after("trailing-space", "2.1.358", 1);
+    scene.output(&["report", "-o", "page.html"]);
+    assert_eq!(scene.project().join("page.html").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

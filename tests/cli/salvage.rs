@@ -221,3 +221,12 @@ fn the_first_format_stays_readable_and_a_newer_one_is_refused() {
     client.scene.write(&path, r#"{"format_version": 2}"#);
     assert!(client.scene.text(&["plan"]).ends_with("has format version 2, which takes a newer wfx\n--- exit 2"));
 }
+
+#[test]
+fn a_failed_row_that_came_late_does_not_cost_the_call_that_waited_for_it() {
+    let scene = Scene::after("usage-limit", "2.1.358", 1);
+    let journal = scene.read(scene.journal());
+    assert!(journal.find(r#""label":"summary""#).unwrap() < journal.find(r#""type":"failed""#).unwrap());
+    assert_eq!(scene.json(&["salvage", "--dry-run", "--accept-failures"])["calls"][5]["fate"], "reused");
+    assert_eq!(scene.json(&["salvage", "--dry-run"])["calls"][5]["cached"], false);
+}

@@ -69,3 +69,22 @@ fn a_call_whose_script_is_gone_comes_with_the_way_to_one_that_works() {
     let call = &scene.follow(&scene.text(&["args", "--call"]), "wfx salvage")["resume"];
     assert!(scene.read(call["scriptPath"].as_str().unwrap()).contains("marketing-pack"));
 }
+
+#[test]
+fn the_cure_for_a_neighbours_retry_is_offered_and_works() {
+    let scene = Scene::after("retry-rekeys-its-neighbour", "2.1.358", 2);
+    assert!(scene.text(&["plan", "--args", "1"]).contains("\n  wfx salvage "));
+    let calls = scene.json(&["salvage", "--args", "1", "--dry-run"])["calls"].clone();
+    assert_eq!([&calls[0]["cached"], &calls[1]["cached"]], [true, true]);
+}
+
+#[test]
+fn undoing_an_edit_is_advised_only_where_it_saves_a_call() {
+    let advises_undo = |release| {
+        let scene = Scene::after("moved-before-a-failure", release, 1);
+        scene.edit("workflow.js", "await gather(); await sum()", "await sum(); await gather()");
+        scene.text(&["plan", "--script", "workflow.js"]).contains("undo it at")
+    };
+    // On the older release the failure ends reuse at once, edit or no edit.
+    assert_eq!(["2.1.328", "2.1.358"].map(advises_undo), [false, true]);
+}

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
+use tempfile::{Builder, NamedTempFile};
+
 use crate::{Error, Result};
 
 /// What to do if the file is there already.
@@ -15,11 +17,25 @@ pub enum Existing {
 
 /// The file appears whole or not at all. One that it replaces keeps its permissions, and a link to it stays a link.
 pub fn write_whole(path: &Path, text: &str, existing: Existing) -> Result<()> {
+    write_through(path, text, existing, |folder| Builder::new().make_in(folder, |path| File::create_new(path)))
+}
+
+/// The same, but on Unix only its owner can read a new file.
+pub fn write_private(path: &Path, text: &str) -> Result<()> {
+    write_through(path, text, Existing::Replace, |folder| NamedTempFile::new_in(folder))
+}
+
+fn write_through(
+    path: &Path,
+    text: &str,
+    existing: Existing,
+    draft_in: fn(&Path) -> io::Result<NamedTempFile>,
+) -> Result<()> {
     let write = || {
         let path = real(path);
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let mut draft = draft_in(folder)?;
         draft.write_all(text.as_bytes())?;
         if let Ok(old) = fs::metadata(&path) {
             if !old.is_file() {

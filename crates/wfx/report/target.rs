@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use wf_core::Run;
 use wf_core::files::Store;
-use wf_core::save::{Existing, write_whole};
+use wf_core::save::write_private;
 
 use crate::error::{CommandError, Result};
 
@@ -25,7 +25,7 @@ impl Target {
     }
 
     pub fn write(&self, page: &str) -> Result<()> {
-        Ok(write_whole(&self.real, page, Existing::Replace)?)
+        Ok(write_private(&self.real, page)?)
     }
 }
 

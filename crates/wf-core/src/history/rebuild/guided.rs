@@ -66,7 +66,8 @@ impl<'a, 'w> Guided<'a, 'w> {
             self.witnesses.learn_options_at(call);
             detour = self.detour_from(call);
         }
-        if self.is_found_after(call, &detour, &like) {
+        let nearest = like.is_empty().then(|| self.nearest_behind_the_first(&detour, call)).flatten();
+        if self.is_found_after(call, &detour, if like.is_empty() { nearest.as_slice() } else { &like }) {
             return true;
         }
         if detour.first().is_none_or(Call::is_cached)
@@ -82,12 +83,10 @@ impl<'a, 'w> Guided<'a, 'w> {
     /// Whether the launch made `call` with another prompt, other options or at another place. `here` is the call that
     /// stood where it does.
     fn is_found_edited(&mut self, call: &mut Call, here: Option<&Call>, like: &[usize]) -> bool {
-        let is_known_to_guide =
-            |other: &Call| [&other.prompt, &other.label].iter().any(|text| self.guide_texts.contains(&***text));
         let is_edited = |other: &&Call| {
             other.label == call.label
                 || other.prompt == call.prompt
-                || (like.is_empty() && !is_known_to_guide(other) && !self.has_better_claimant(other, call))
+                || (like.is_empty() && !self.is_known_to_guide(other) && !self.has_better_claimant(other, call))
         };
         let edited = here.filter(is_edited);
         if let Some(edited) = edited.filter(|edited| !edited.is_cached()) {
@@ -121,12 +120,22 @@ impl<'a, 'w> Guided<'a, 'w> {
         like.iter().any(is_same) && self.guide.iter().filter(|other| other.prompt == call.prompt).count() == 1
     }
 
+    /// The call of `detour` that starts most like `call`, if that is not its first, and no other call of the guide.
+    fn nearest_behind_the_first(&self, detour: &[Call], call: &Call) -> Option<usize> {
+        let nearest = detour.iter().rev().max_by_key(|real| shared_start(real, call))?;
+        let is_free = !self.is_known_to_guide(nearest) && !self.has_better_claimant(nearest, call);
+        self.witnesses.offset_of(nearest.key).filter(|_| is_free && nearest.key != detour[0].key)
+    }
+
+    fn is_known_to_guide(&self, real: &Call) -> bool {
+        [&real.prompt, &real.label].iter().any(|text| self.guide_texts.contains(&***text))
+    }
+
     /// Whether `real` starts more like a nearby call of the guide that is changed too, as the one after a new call is.
     fn has_better_claimant(&self, real: &Call, call: &Call) -> bool {
-        let shared = |other: &Call| other.prompt.bytes().zip(real.prompt.bytes()).take_while(|(a, b)| a == b).count();
         let mut next = self.guide.iter().skip(call.index.offset()).take(LONGEST_DETOUR);
-        let (own, was_made) = (shared(call), |other: &Call| self.witnesses.has_prompt(&other.prompt));
-        next.any(|other| other.site != call.site && shared(other) > own && !was_made(other))
+        let (own, was_made) = (shared_start(call, real), |other: &Call| self.witnesses.has_prompt(&other.prompt));
+        next.any(|other| other.site != call.site && shared_start(other, real) > own && !was_made(other))
     }
 
     fn is_proved_as(&mut self, call: &mut Call, among: &[usize]) -> bool {
@@ -244,6 +253,11 @@ impl<'a, 'w> Guided<'a, 'w> {
         let result = sooner.find(|extra| extra.prompt == call.prompt).and_then(|extra| extra.outcome.result());
         result.cloned().unwrap_or_else(|| Stub::new(0).result_for(call))
     }
+}
+
+/// How many bytes both prompts start with.
+fn shared_start(a: &Call, b: &Call) -> usize {
+    a.prompt.bytes().zip(b.prompt.bytes()).take_while(|(a, b)| a == b).count()
 }
 
 impl Cache for Guided<'_, '_> {
