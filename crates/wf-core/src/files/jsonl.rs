@@ -46,10 +46,9 @@ impl<'a> Block<'a> {
         let mut lines = Vec::new();
         for needle in needles {
             let mut from = 0;
-            while let Some(found) = needle.find(&self.bytes[from..]) {
-                lines.push(self.line_at(from + found));
-                from =
-                    memchr(b'\n', &self.bytes[from + found..]).map_or(self.bytes.len(), |length| from + found + length);
+            while let Some(found) = self.bytes.get(from..).and_then(|rest| needle.find(rest)) {
+                let line = lines.push_mut(self.line_at(from + found));
+                from = (line.offset - self.offset) as usize + line.bytes.len() + 1;
             }
         }
         lines.sort_by_key(|line| line.offset);
@@ -119,4 +118,10 @@ pub(super) fn damage_at(path: &Path, offset: u64, error: &serde_json::Error) -> 
         if before < block.bytes.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     Ok(Damage::new(path, line, error))
+}
+
+#[test]
+fn an_empty_needle_finds_each_line_once() {
+    let lines = Block { bytes: b"a\n\nb", offset: 7 }.lines_with(&[memchr::memmem::Finder::new("")]);
+    assert_eq!(lines.iter().map(|line| line.offset).collect::<Vec<_>>(), [7, 9, 10]);
 }
