@@ -229,9 +229,7 @@ fn predecessors(shape: &Shape) -> BTreeMap<&str, Vec<&str>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 16, failure_persistence: None, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig::with_cases(16))]
 
     /// The rule again, written plainly: the newest attempt with this label that came after these very attempts.
     #[test]

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use wf_core::engine::{Engine, JournalCache, NoCache, Stub, VirtualTime};
 use wf_core::files::journal::Journal;
@@ -115,7 +114,7 @@ fn attempts() -> impl Strategy<Value = Vec<Written>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(128))]
 
     #[test]
     fn a_change_alters_its_key_and_every_later_one_in_its_chain(

@@ -6,18 +6,12 @@ mod harm;
 mod run_files;
 mod user_files;
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 use tempfile::{NamedTempFile, TempPath};
-
-fn quick() -> Config {
-    let asked = Config::default();
-    let rng_seed = if asked.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { asked.rng_seed };
-    Config { rng_seed, failure_persistence: None, ..asked }
-}
 
 /// For a property that runs scripts or starts a process.
 fn slow() -> Config {
-    Config { cases: quick().cases / 8, max_shrink_iters: 64, ..quick() }
+    Config { cases: Config::default().cases / 8, max_shrink_iters: 64, ..Config::default() }
 }
 
 fn saved(bytes: impl AsRef<[u8]>) -> TempPath {

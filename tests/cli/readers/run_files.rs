@@ -18,7 +18,7 @@ use wf_core::{History, Key, Options, Run};
 use wf_cost::Prices;
 
 use super::harm::{Harm, harmed, harms};
-use super::{lines_in, quick, saved, slow};
+use super::{lines_in, saved, slow};
 use crate::support::{Scene, corpus};
 
 /// A case, a release and a step. Between them they have failures, stops, timers, tool calls and edits to the script.
@@ -91,8 +91,6 @@ fn parse(text: &str) -> Journal {
 }
 
 proptest! {
-    #![proptest_config(quick())]
-
     #[test]
     fn line_ends_blank_lines_and_unknown_rows_change_nothing(
         results in prop::collection::vec(".{0,20}", 0..6),

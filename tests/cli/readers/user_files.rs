@@ -16,7 +16,7 @@ use wf_cost::Prices;
 use wf_diff::json::{changes, merge_patch};
 
 use super::harm::{Harm, harmed, harms};
-use super::{lines_in, quick, saved, slow};
+use super::{lines_in, saved, slow};
 use crate::support::{SAVED_FORMS, Scene};
 
 const FIXTURES: &[&str] = &["gate.toml", "failures.toml", "frozen/rare.toml", "frozen/resumed.toml"];
@@ -58,8 +58,6 @@ fn harmed_script(name: &str, harms: &[Harm]) -> Script {
 }
 
 proptest! {
-    #![proptest_config(quick())]
-
     #[test]
     fn args_are_the_same_however_they_are_saved(args in any_json(), (_, form) in select(&SAVED_FORMS)) {
         prop_assert_eq!(Json::read(&saved(form(&format!("{args:#}\n")))).unwrap().to_value(), args);

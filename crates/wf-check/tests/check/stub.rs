@@ -52,7 +52,7 @@ fn schema() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 512, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(512))]
 
     #[test]
     fn a_value_satisfies_its_schema(field in schema(), seed: u64, array_len in 0..5u64, lean in select(vec![Lean::Random, Lean::High, Lean::Low])) {

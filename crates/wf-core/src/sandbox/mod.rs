@@ -114,6 +114,8 @@ fn drive<'js>(
     events.run(ctx)
 }
 
+const FEWEST_BRACES_TO_OVERFLOW: usize = 200;
+
 /// Gives a function from a script's globals and hooks to its body.
 fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize) -> Result<Function<'js>, Refusal> {
     let rules = shared.with(|host| host.engine.rules);
@@ -122,8 +124,8 @@ fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize)
     (options.strict, options.filename) = (rules.strict_mode, Some(format!("{FILE_PREFIX}{offset}")));
     shared.watchdog.while_compiling(|| ctx.eval_with_options(code, options)).map_err(|error| {
         let (reason, stack) = caught(ctx, shared, error);
-        // The script has parsed once already. QuickJS says this when its stack runs out at a name.
-        if reason == "invalid property name" {
+        // The script has parsed once already. QuickJS says this when its stack runs out at a name in nested objects.
+        if reason == "invalid property name" && script.text().matches('{').count() > FEWEST_BRACES_TO_OVERFLOW {
             shared.watchdog.give_up(Abort::Stack(shared.watchdog.limits.stack_bytes));
         }
         let line =

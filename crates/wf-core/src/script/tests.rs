@@ -1,7 +1,6 @@
 //! The rewriter must not change what a script does. Set `PROPTEST_CASES` to search for longer.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rquickjs::{Context, Runtime};
 
 use crate::engine::{Engine, NoCache, Stub, VirtualTime};
@@ -61,13 +60,7 @@ fn logs_without_rewriting(body: &str) -> Vec<String> {
     })
 }
 
-fn config() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
-}
-
 proptest! {
-    #![proptest_config(config())]
-
     /// The first release did not rewrite scripts, so under its rules even the order of microtasks must stay.
     #[test]
     fn a_rewritten_script_does_the_same_in_the_same_order(pieces in prop::collection::vec(expression(), 1..4), track_waits: bool) {

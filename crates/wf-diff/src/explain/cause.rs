@@ -103,8 +103,12 @@ impl Comparison<'_> {
         before.find(ran_again).map_or(Detail::Regrouped, |(_, new)| Detail::AfterRerun { call: CallRef::of(now, new) })
     }
 
+    /// Whether the new side may lack calls that its script would otherwise make.
     fn is_cut_short(&self) -> bool {
-        self.new.trace.had_stand_ins || !matches!(self.new.trace.ending, Ending::Returned(_))
+        let trace = self.new.trace;
+        let has_failure =
+            trace.calls.iter().any(|call| matches!(call.outcome, Outcome::Null { .. } | Outcome::Threw(_)));
+        trace.had_stand_ins || has_failure || !matches!(trace.ending, Ending::Returned(_))
     }
 
     fn never_ran(&self, call: &Call, was_queued: bool) -> Detail {
