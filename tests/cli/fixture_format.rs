@@ -145,14 +145,14 @@ fn a_report_never_takes_the_place_of_a_fixture() {
 }
 
 #[test]
-fn a_result_that_the_client_would_never_deliver_fails() {
+fn a_result_that_the_client_would_never_deliver_gets_a_warning() {
     let answered = |result: &str| {
         tested(&format!("[[answer]]\nlabel = 'review:*'\n{result}\n[[launch]]\nargs = {{ files = ['a', 'b'] }}"))
     };
     let text = answered("result = { bugs = 'none' }");
-    assert_eq!(text.matches("(it.toml:3): no agent could give this result").count(), 1, "{text}");
-    assert!(text.contains("at /bugs") && text.ends_with("exit 1"), "{text}");
-    assert!(answered("result = { bugs = [] }").ends_with("exit 0"));
+    assert_eq!(text.matches("line 3: no agent could give this result").count(), 1, "{text}");
+    assert!(text.contains("at /bugs") && text.ends_with("exit 0"), "{text}");
+    assert!(!answered("result = { bugs = [] }").contains("Warning"));
 }
 
 #[test]
