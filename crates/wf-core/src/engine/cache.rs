@@ -114,12 +114,18 @@ pub struct JournalCache<'a> {
     rules: Rules,
     entries: FxHashMap<Key, Entry<'a>>,
     has_first_input: bool,
+    delivers_in_turn: bool,
     reuse_ended: Option<CallIndex>,
 }
 
 impl<'a> Entry<'a> {
     fn new(row: &'a Row) -> Self {
         Self { row, is_repeat: false, last_gave_result: false, failure: None }
+    }
+
+    /// It had a result, and was started again and never ended.
+    fn lost_its_result(&self) -> bool {
+        self.last_gave_result && self.row.result().is_none()
     }
 
     fn add(&mut self, row: &'a Row, rules: &Rules) {
@@ -148,7 +154,9 @@ impl<'a> JournalCache<'a> {
         for (key, row) in rows.iter().filter_map(|row| Some((row.key()?, row))) {
             entries.entry(key).or_insert(Entry::new(row)).add(row, &rules);
         }
-        Self { rules, entries, has_first_input: Self::is_first_input(rows, rules, script, args), reuse_ended: None }
+        let has_first_input = Self::is_first_input(rows, rules, script, args);
+        let delivers_in_turn = has_first_input && !entries.values().any(Entry::lost_its_result);
+        Self { rules, entries, has_first_input, delivers_in_turn, reuse_ended: None }
     }
 
     /// Whether the script and args are those of the run's first launch, and the client looks at that.
@@ -172,7 +180,7 @@ impl<'a> JournalCache<'a> {
                 result: result.clone(),
                 agent: agent.clone(),
                 replaced: is_repeat,
-                turn: self.has_first_input.then_some(row.line),
+                turn: self.delivers_in_turn.then_some(row.line),
             }),
             Event::Failed { .. } => Err(MissReason::Failed),
             _ if is_repeat => Err(MissReason::Voided),
@@ -185,9 +193,9 @@ impl<'a> JournalCache<'a> {
         match (reason, entry.and_then(|entry| entry.failure)) {
             (MissReason::InFlight, _) if self.rules.in_flight_keeps_reuse => Reuse::GoesOn,
             (MissReason::UnknownKey, _) if self.has_first_input => Reuse::GoesOn,
-            (MissReason::Voided, _) if entry.is_some_and(|entry| entry.last_gave_result) => Reuse::EndsAtOnce,
+            (MissReason::Voided, _) if entry.is_some_and(Entry::lost_its_result) => Reuse::EndsAtOnce,
             (_, Some(failure)) => failure,
-            (MissReason::FollowsFailure, None) if self.has_first_input => Reuse::EndsAfterDelivery,
+            (MissReason::FollowsFailure, None) if self.delivers_in_turn => Reuse::EndsAfterDelivery,
             _ => Reuse::EndsAtOnce,
         }
     }
@@ -211,7 +219,7 @@ impl Cache for JournalCache<'_> {
     }
 
     fn delivers_in_turn(&self) -> bool {
-        self.has_first_input
+        self.delivers_in_turn
     }
 
     fn holds_back(&self, call: &Call) -> bool {

@@ -64,7 +64,9 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
             run.journal.rows.iter().filter_map(|row| row.agent().zip(row.key())).collect();
         for call in &trace.calls {
             let Some(row) = record.call(call.index) else {
-                if has_ended && call.miss != Some(MissReason::FollowsFailure) {
+                let may_be_held_back = trace.rules.journal_order_delivery
+                    && matches!(call.miss, Some(MissReason::Failed | MissReason::FollowsFailure));
+                if has_ended && !may_be_held_back {
                     return Some(wrong_key(call));
                 }
                 continue;

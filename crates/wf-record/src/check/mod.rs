@@ -107,7 +107,9 @@ impl Checker {
                 // The same files led the client to do what wfx foresaw, at another try.
                 Err(_)
                     if section.foresees()
-                        && repeats.iter().any(|seen| Trial { seen, ..trial }.run(section).is_ok()) =>
+                        && repeats.iter().any(|seen| {
+                            seen.status == step.observed.status && Trial { seen, ..trial }.run(section).is_ok()
+                        }) =>
                 {
                     Verdict::ClientVaries
                 }
