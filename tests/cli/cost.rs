@@ -257,3 +257,14 @@ fn side_effects_are_those_that_the_clients_tools_really_had() {
         assert_eq!(found, [r#""commit" "committed""#, r#""write" "wrote-file""#], "{release}");
     }
 }
+
+#[test]
+fn an_agent_that_is_taken_up_again_is_charged_once_and_wastes_nothing() {
+    let answer = Scene::after("interrupted-agent-goes-on", "2.1.358", 4).json(&["cost"]);
+    for step in 1..=4 {
+        let billed =
+            crate::support::corpus().step("interrupted-agent-goes-on", "2.1.358", step).unwrap().observed.billed;
+        let launch = &answer["launches"][step - 1];
+        assert_eq!((tokens(&launch["spent"]), tokens(&launch["wasted"])), (billed.total(), 0), "launch {step}");
+    }
+}

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
+use wf_core::files::journal::Row;
 use wf_core::files::map_in_parallel;
 use wf_core::files::record::Status;
 use wf_core::files::transcript::{Closing, Opening};
@@ -147,14 +148,17 @@ impl Books<'_> {
         let mut attempts = run.attempts(launch);
         attempts
             .retain(|attempt| attempt.agent.is_some_and(|agent| !counted.agents.contains(agent) && seen.insert(agent)));
-        let closings = map_in_parallel(&attempts, |attempt| run.closing(attempt.agent?));
+        let closings = map_in_parallel(&attempts, |attempt| run.closing_in(launch, attempt.agent?));
         let repeats = if attempts.is_empty() { FxHashMap::default() } else { self.repeats(launch) };
         let charges = attempts.iter().zip(closings).filter_map(|(attempt, closing)| {
-            let has_result = attempt.result().is_some();
+            let (closing, has_result) = (closing.as_deref(), attempt.result().is_some());
+            let is_answered = |row: &Row| row.agent() == attempt.agent && row.result().is_some();
+            let led_to_result =
+                has_result || (run.was_taken_up_again(attempt.agent?) && run.journal.rows.iter().any(is_answered));
             // Old clients journal an API error as a result.
-            let gave_no_result = !has_result || closing.is_some_and(|closing| closing.api_error.is_some());
+            let gave_no_result = !led_to_result || closing.is_some_and(|closing| closing.api_error.is_some());
             let mut cost = self.cost(closing);
-            cost.is_lower_bound |= !gave_no_result && cost.total_tokens() == 0;
+            cost.is_lower_bound |= has_result && !gave_no_result && cost.total_tokens() == 0;
             // Where launches cannot be told apart, a key that is paid for twice still shows.
             let same_key = self.finished.contains(&attempt.key).then_some(Repeat::Identical);
             self.finished.extend((has_result && launch.may_be_several).then_some(attempt.key));

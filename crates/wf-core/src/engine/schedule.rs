@@ -16,8 +16,8 @@ pub enum Task {
     Timer,
     /// The start of a fan-out or of a child that is called by name, or a timer of no delay.
     Soon,
-    FileRead,
     CachedResult,
+    FileRead,
     LiveResult,
 }
 

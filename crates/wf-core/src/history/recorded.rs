@@ -86,14 +86,14 @@ impl<'r> Recorded<'r> {
     }
 
     fn place_in_time(&mut self) {
-        let (run, is_timed) = (self.run, self.is_timed);
+        let (run, launch, is_timed) = (self.run, self.launch, self.is_timed);
         let start_of = |call: &RecordedCall<'_>| match call.row {
             Some(row) => row.started_at,
             None => run.opening(call.attempt.agent.filter(|_| is_timed)?)?.started_at,
         };
         let end_of = |call: &RecordedCall<'_>| match call.row {
             Some(row) => row.last_progress_at,
-            None => run.closing(call.attempt.agent.filter(|_| is_timed)?)?.ended_at,
+            None => run.closing_in(launch, call.attempt.agent.filter(|_| is_timed)?)?.ended_at,
         };
         let origin = self.launch.started_at.or_else(|| self.calls.iter().find_map(start_of));
         let on_clock = |time: Option<Timestamp>| Some(Millis::between(origin?, time?));
@@ -182,7 +182,7 @@ impl<'r> Recorded<'r> {
         let Some(agent) = recorded.attempt.agent else {
             return Outcome::Threw(Thrown::error(NOT_STARTED));
         };
-        let closing = self.run.closing(agent).cloned().unwrap_or_default();
+        let closing = self.run.closing_in(self.launch, agent).unwrap_or_default().into_owned();
         match closing.api_error {
             // Newer clients write no `failed` row for a call that a usage limit refused.
             Some(error) => Outcome::Null { error },

@@ -1,6 +1,6 @@
 //! Works out a run's launches, and which rows of the journal each one wrote.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Launch, Transcripts};
 use crate::files::conversation::LaunchRow;
@@ -125,17 +125,28 @@ fn ended_at(launch: &Launch) -> Option<jiff::Timestamp> {
 fn rows_of_record(record: &Record, rows: &[Row]) -> Option<std::ops::Range<usize>> {
     let live: FxHashSet<&AgentId> =
         record.calls.iter().filter(|call| !call.cached).filter_map(|call| call.agent_id.as_ref()).collect();
-    let is_own = |row: &Row| row.agent().is_some_and(|agent| live.contains(agent));
-    Some(rows.iter().position(is_own)?..rows.iter().rposition(is_own)? + 1)
+    let taken_up = last_taken_up(rows);
+    let is_own = |offset: &usize| {
+        let agent = rows[*offset].agent().filter(|agent| live.contains(agent));
+        agent.is_some_and(|agent| taken_up.get(agent).is_none_or(|last| offset >= last))
+    };
+    Some((0..rows.len()).find(is_own)?..(0..rows.len()).rfind(is_own)? + 1)
+}
+
+/// Newer clients go on with an agent that was cut off. This gives the last `started` row of each that has several.
+pub(super) fn last_taken_up(rows: &[Row]) -> FxHashMap<&AgentId, usize> {
+    let mut seen = FxHashSet::default();
+    starts(rows).filter(|(_, agent)| !seen.insert(*agent)).map(|(offset, agent)| (agent, offset)).collect()
+}
+
+fn starts(rows: &[Row]) -> impl Iterator<Item = (usize, &AgentId)> {
+    (0..).zip(rows).filter(|(_, row)| !row.ends_an_attempt()).filter_map(|(offset, row)| Some((offset, row.agent()?)))
 }
 
 /// `rows` end where the launch does.
 fn first_row_of(launch: &Launch, rows: &[Row], transcripts: &Transcripts) -> usize {
-    let starts: Vec<(usize, &AgentId)> = (0..)
-        .zip(rows)
-        .filter(|(_, row)| !row.ends_an_attempt())
-        .filter_map(|(offset, row)| Some((offset, row.agent()?)))
-        .collect();
+    let mut seen = FxHashSet::default();
+    let starts: Vec<(usize, &AgentId)> = starts(rows).filter(|(_, agent)| seen.insert(*agent)).collect();
     // Rows have no times, but they are in order of time, so a few transcripts settle it.
     let started_earlier = |offset: usize| {
         let known = starts[..=offset].iter().rev().find_map(|(_, agent)| transcripts.opening(agent)?.started_at);
@@ -143,8 +154,20 @@ fn first_row_of(launch: &Launch, rows: &[Row], transcripts: &Transcripts) -> usi
     };
     let earlier = (0..starts.len()).collect::<Vec<_>>().partition_point(|offset| started_earlier(*offset));
     let by_time = starts.get(earlier).map_or(rows.len(), |(offset, _)| *offset);
-    let by_record = launch.record.as_ref().and_then(|record| rows_of_record(record, rows));
-    let first = by_record.map_or(by_time, |own| own.start.min(by_time));
+    let first_own = match &launch.record {
+        Some(record) => rows_of_record(record, rows).map(|own| own.start),
+        None => {
+            // Nothing dates the row with which an agent is taken up again. It is this launch's unless the agent had ended.
+            let is_older = |offset: usize| starts[..earlier].last().is_some_and(|(dated, _)| offset < *dated);
+            let had_ended = |agent: &AgentId| {
+                rows.iter().any(|row| row.ends_an_attempt() && row.agent() == Some(agent))
+                    && transcripts.closing(agent).is_none_or(|closing| closing.ended_at < launch.started_at)
+            };
+            let taken_up = last_taken_up(rows).into_iter();
+            taken_up.filter(|(agent, offset)| !is_older(*offset) && !had_ended(agent)).map(|(_, offset)| offset).min()
+        }
+    };
+    let first = first_own.map_or(by_time, |own| own.min(by_time));
 
     // A call that failed before its agent started has no time. The record says how many such rows are this launch's.
     let has_no_agent = |row: &Row| matches!(row.event, Event::Failed { agent: None, .. });

@@ -7,10 +7,12 @@ mod salvaged;
 mod summary;
 mod transcripts;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 
 pub use attempt::Attempt;
 pub use summary::RunSummary;
@@ -37,6 +39,7 @@ pub struct Run {
     pub salvage: Option<SalvageFile>,
     gaps: Vec<Gap>,
     transcripts: Transcripts,
+    taken_up_again: FxHashSet<AgentId>,
 }
 
 /// One Workflow tool call: the first, or a resume.
@@ -138,7 +141,19 @@ impl Run {
                 .or_else(|| first_opening()?.cwd.clone()),
         };
         let session_client = conversation.and_then(|read| read.client);
-        Ok(Self { location, places, journal, has_journal, launches, session_client, gaps, salvage, transcripts })
+        let taken_up_again = launches::last_taken_up(&journal.rows).into_keys().cloned().collect();
+        Ok(Self {
+            location,
+            places,
+            journal,
+            has_journal,
+            launches,
+            session_client,
+            gaps,
+            salvage,
+            transcripts,
+            taken_up_again,
+        })
     }
 
     pub fn id(&self) -> &RunId {
@@ -191,9 +206,28 @@ impl Run {
         self.transcripts.closing(agent)
     }
 
-    /// From an agent's prompt to its last reply. This reads the whole transcript.
+    /// The launch's share of that, where several launches worked with the agent.
+    pub fn closing_in(&self, launch: &Launch, agent: &AgentId) -> Option<Cow<'_, Closing>> {
+        if !self.was_taken_up_again(agent) {
+            return self.closing(agent).map(Cow::Borrowed);
+        }
+        let has_agent =
+            |other: &&Launch| self.journal.rows[other.rows.clone()].iter().any(|row| row.agent() == Some(agent));
+        let (earlier, later) = (&self.launches[..launch.number.offset()], &self.launches[launch.number.offset() + 1..]);
+        let from = earlier.iter().find(has_agent).and(launch.started_at).unwrap_or(Timestamp::MIN);
+        let until = later.iter().find(has_agent).and_then(|next| next.started_at).unwrap_or(Timestamp::MAX);
+        Closing::read_during(from..until, &self.location.transcript(agent)?).ok().map(Cow::Owned)
+    }
+
+    /// Whether a resume went on with this agent after it was cut off, as newer clients do.
+    pub fn was_taken_up_again(&self, agent: &AgentId) -> bool {
+        self.taken_up_again.contains(agent)
+    }
+
+    /// From an agent's prompt to its last reply, unless it lay idle between launches. This reads the whole transcript.
     pub fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
-        Some(Millis::between(self.opening(agent)?.started_at?, self.closing(agent)?.ended_at?))
+        let opening = self.opening(agent).filter(|_| !self.was_taken_up_again(agent))?;
+        Some(Millis::between(opening.started_at?, self.closing(agent)?.ended_at?))
     }
 
     /// A launch's script file as it is now.

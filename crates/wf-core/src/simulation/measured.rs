@@ -126,13 +126,15 @@ fn stamps(run: &Run, launch: &Launch, calls: &[Call]) -> Vec<Stamps> {
     let attempts = if launch.may_be_several { Vec::new() } else { run.attempts(launch) };
     let first_agents: FxHashMap<Key, &AgentId> =
         attempts.iter().rev().filter_map(|&Attempt { key, agent, .. }| Some((key, agent?))).collect();
-    let opened_at = |agent: &AgentId| run.opening(agent)?.started_at;
+    // An agent that is taken up again opened in an earlier launch.
+    let opened_at =
+        |agent: &AgentId| run.opening(agent)?.started_at.map(|at| launch.started_at.map_or(at, |start| at.max(start)));
     let of_call = |call: &Call| {
         let agent = call.agent.as_ref().filter(|_| !call.is_cached())?;
         let last = match rows.get(agent) {
             Some(row) => Stamps { queued: row.queued_at, started: row.started_at, ended: row.last_progress_at },
             None => {
-                let ended = run.closing(agent).and_then(|closing| closing.ended_at);
+                let ended = run.closing_in(launch, agent).and_then(|closing| closing.ended_at);
                 Stamps { queued: None, started: opened_at(agent), ended }
             }
         };

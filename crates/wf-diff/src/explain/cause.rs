@@ -42,7 +42,7 @@ impl Comparison<'_> {
         Miss {
             earlier_launch: self.old.launch,
             earlier_call: old.map(|old| CallRef::of(self.old.trace, old)),
-            inferred: self.is_inferred(old, call),
+            inferred: self.is_inferred(old, call) || self.may_not_have_got_to_them(&detail),
             ..Miss::new(self.new.trace, call, detail)
         }
     }
@@ -104,7 +104,7 @@ impl Comparison<'_> {
     }
 
     /// Whether the new side may lack calls that its script would otherwise make.
-    fn is_cut_short(&self) -> bool {
+    pub(super) fn is_cut_short(&self) -> bool {
         let trace = self.new.trace;
         let has_failure =
             trace.calls.iter().any(|call| matches!(call.outcome, Outcome::Null { .. } | Outcome::Threw(_)));

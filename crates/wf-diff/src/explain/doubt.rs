@@ -4,7 +4,7 @@ use wf_core::Call;
 use wf_core::files::journal::{Event, Row};
 use wf_core::trace::{Basis, Ending};
 
-use super::Comparison;
+use super::{Comparison, Detail};
 use crate::align::lines::{Spot, Spots};
 use crate::align::{has_known_prompt, is_exact, is_named};
 
@@ -33,6 +33,11 @@ impl Comparison<'_> {
                 is_rebuilt && self.old.trace.calls.iter().any(|old| is_unplaced(old) || self.may_have_become(old, call))
             }
         }
+    }
+
+    /// Whether calls that seem removed may only have moved behind a failure.
+    pub(super) fn may_not_have_got_to_them(&self, detail: &Detail) -> bool {
+        matches!(detail, Detail::Removed { .. }) && self.new.launch.is_some() && self.is_cut_short()
     }
 
     fn come_from_one_kept_line(&self, old: &Call, call: &Call) -> bool {

@@ -26,9 +26,16 @@ pub fn cost(trial @ &Trial { wfx, case, step, seen }: &Trial) -> Check {
     // A reply that comes while its agent is being cut off is billed, but may reach no file.
     let was_cut_off =
         seen.status == Status::NoRecord || seen.calls.iter().any(|call| call.state != "done" && call.state != "error");
-    let in_transcripts = || evidence.new_agents().iter().filter_map(|agent| evidence.usage(agent)).sum();
-    let spent = if was_cut_off { in_transcripts() } else { seen.billed };
-    same("spent", last.spent, spent)?;
+    if was_cut_off {
+        let previous = step
+            .previous()
+            .ok()
+            .filter(|it| it.observed.run_id == seen.run_id && it.observed.session_id == seen.session_id);
+        let before = previous.map(|previous| Evidence::of(&previous).usage_so_far()).unwrap_or_default();
+        same("spent so far", [before, last.spent].into_iter().sum(), evidence.usage_so_far())?;
+    } else {
+        same("spent", last.spent, seen.billed)?;
+    }
 
     let served = seen.calls.iter().filter(|call| call.cached);
     let saved: Option<Usage> = served.map(|call| evidence.usage(evidence.agent("result", call.key.as_ref()?)?)).sum();

@@ -28,12 +28,10 @@ impl<'a> Evidence<'a> {
         self.journal.iter().rfind(|row| row["type"] == kind && row["key"] == key)?["agentId"].as_str()
     }
 
-    /// The agents whose transcripts the step's launch added. One that starts as its script ends may have no row.
-    pub fn new_agents(&self) -> Vec<String> {
-        let before = self.step.previous().map(|previous| files::under(&previous.folder)).unwrap_or_default();
-        let is_new = |file: &PathBuf| !before.iter().any(|old| old.file_name() == file.file_name());
+    /// What the transcripts in the run's folder hold, which a resume adds to.
+    pub fn usage_so_far(&self) -> Usage {
         let agent = |file: PathBuf| Some(files::name(&file).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned());
-        files::under(&self.step.run_folder()).into_iter().filter(is_new).filter_map(agent).collect()
+        files::under(&self.step.run_folder()).into_iter().filter_map(agent).filter_map(|it| self.usage(&it)).sum()
     }
 
     pub fn prompt(&self, key: &str) -> Option<String> {

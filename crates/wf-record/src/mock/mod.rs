@@ -135,19 +135,17 @@ impl MockApi {
         let rule = self.play.rules.iter().find(|rule| prompt.contains(&rule.pattern)).cloned().unwrap_or_default();
         let messages = request["messages"].as_array().into_iter().flatten();
         let round_trip = messages.filter(|message| message["role"] == "assistant").count();
-        if round_trip == 0 {
-            self.update(|now| {
-                now.prompts.push(prompt.clone());
-                now.reached_stop |= self.play.stop_at.as_ref().is_some_and(|text| prompt.contains(text));
-            });
-        }
+        self.update(|now| {
+            now.prompts.extend((round_trip == 0).then(|| prompt.clone()));
+            now.reached_stop |= self.play.stop_at.as_ref().is_some_and(|text| prompt.contains(text));
+        });
         let mut pause = Duration::from_millis(if round_trip == 0 { rule.delay_ms } else { 0 });
         match rule.fail {
             Some(fault @ (Fault::ApiError | Fault::UsageLimit | Fault::SubscriptionLimit)) => {
                 thread::sleep(pause);
                 return wire::refuse(stream, fault);
             }
-            Some(Fault::Hang) => pause = Duration::from_secs(60),
+            Some(Fault::Hang) if round_trip >= rule.tools.len() + rule.tool_calls => pause = Duration::from_secs(60),
             _ => {}
         }
 

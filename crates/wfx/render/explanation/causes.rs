@@ -136,6 +136,7 @@ fn doubt(miss: &Miss, earlier: &str) -> Option<String> {
             "it may instead be a rewrite of the call that stood in its place"
         }
         Detail::Prompt { .. } => "these may instead be two different calls, or differ elsewhere too",
+        Detail::Removed { .. } => "those calls may only have moved, or its options may have changed",
         Detail::Failed { .. } => "the failure has no time, and may be from the launch after it",
         _ => "its options may have changed instead",
     };

@@ -1,6 +1,6 @@
 //! One pass over a transcript's replies: how the agent ended, what it used and what it changed.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -37,6 +37,8 @@ pub struct Closing {
 
 #[derive(Default)]
 struct Reader {
+    /// Replies with a time outside it are passed over.
+    period: Option<Range<Timestamp>>,
     requests: Requests,
     tool_calls: ToolCalls,
     damage: Option<Damage>,
@@ -44,7 +46,15 @@ struct Reader {
 
 impl Closing {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut reader = Reader::default();
+        Self::read_with(Reader::default(), path)
+    }
+
+    /// What the replies of one period tell, for an agent that worked in several.
+    pub(crate) fn read_during(period: Range<Timestamp>, path: &Path) -> Result<Self> {
+        Self::read_with(Reader { period: Some(period), ..Reader::default() }, path)
+    }
+
+    fn read_with(mut reader: Reader, path: &Path) -> Result<Self> {
         let closing = reader.read(path)?;
         // One reader for all, because a forked subagent's transcript repeats its parent's replies.
         let mut followed = 0;
@@ -67,6 +77,10 @@ fn subagent_transcript(parent: &Path, agent: &AgentId) -> Option<PathBuf> {
 }
 
 impl Reader {
+    fn is_in_period(&self, row: &Row<'_>) -> bool {
+        self.period.as_ref().is_none_or(|period| row.time().is_none_or(|time| period.contains(&time)))
+    }
+
     fn read(&mut self, path: &Path) -> Result<Closing> {
         let (mut closing, mut unreadable) = (Closing::default(), None);
         jsonl::scan(path, |block| {
@@ -74,8 +88,8 @@ impl Reader {
             let mut passed = 0;
             for line in block.lines_with(&*REPLY) {
                 let row = match Row::of_kind("assistant", line.bytes) {
-                    Ok(Some(row)) => row,
-                    Ok(None) => continue,
+                    Ok(Some(row)) if self.is_in_period(&row) => row,
+                    Ok(_) => continue,
                     Err(error) => {
                         self.requests.note_gap();
                         if !line.is_unfinished {
