@@ -53,6 +53,8 @@ pub struct Call {
     pub waits_for: Option<Arc<CallSet>>,
     /// Why it is live; `None` if it is cached.
     pub miss: Option<MissReason>,
+    /// It missed, but the launch ended while it waited for cached results to be delivered, so it never ran.
+    pub is_held_back: bool,
     pub outcome: Outcome,
     /// The attempt that gave the outcome. For a stand-in, the attempt whose result was borrowed.
     pub agent: Option<AgentId>,
@@ -297,7 +299,7 @@ impl Trace {
     }
 
     pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter().filter(|call| !call.is_cached())
+        self.calls.iter().filter(|call| !call.is_cached() && !call.is_held_back)
     }
 
     /// It waits for a promise that nothing will settle. A launch that was stopped stalls too, but on a call or a timer.

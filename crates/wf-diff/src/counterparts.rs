@@ -22,7 +22,7 @@ pub struct Counterpart<'h> {
 #[derive(Clone, Debug)]
 pub struct Counterparts<'h>(Vec<Option<Counterpart<'h>>>);
 
-/// A launch's calls by what they cost. `cached`, `paid_again`, `retried` and `new` add up to all of them.
+/// A launch's calls by what they cost. `cached`, `paid_again`, `retried` and `new` add up to all that are served or run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
     pub cached: usize,
@@ -53,7 +53,10 @@ impl<'h> Counterparts<'h> {
         while !trace.live_calls().all(|call| is_settled(&found, call))
             && let Some((launch, calls)) = earlier.next()
         {
-            for (old, new) in Alignment::new(calls, trace).pairs().filter(|(_, new)| !trace[*new].is_cached()) {
+            for (old, new) in Alignment::new(calls, trace)
+                .pairs()
+                .filter(|(_, new)| !trace[*new].is_cached() && !trace[*new].is_held_back)
+            {
                 let (call, best) = (&calls[old], &mut found.0[new.offset()]);
                 let (finished, identical) = (call.outcome.result().is_some(), same_input(call, &trace[new]));
                 let is_better = match best {
@@ -82,7 +85,7 @@ impl<'h> Counterparts<'h> {
     /// `trace` is the one that these were found for.
     pub fn tally(&self, trace: &Trace) -> Tally {
         let mut tally = Tally::default();
-        for call in &trace.calls {
+        for call in trace.calls.iter().filter(|call| !call.is_held_back) {
             match self.of(call.index) {
                 _ if call.is_cached() => tally.cached += 1,
                 Some(counterpart) if counterpart.finished => {

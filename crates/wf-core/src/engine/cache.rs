@@ -31,18 +31,13 @@ pub trait Cache {
         self.inner_mut().into_iter().for_each(|inner| inner.result_delivered(call));
     }
 
-    /// Whether cached results arrive one at a time, in the journal's order.
-    fn delivers_in_turn(&self) -> bool {
-        self.inner().is_some_and(Cache::delivers_in_turn)
-    }
-
-    /// Whether this miss takes effect only when no cached result is left waiting for its turn.
+    /// Whether this miss starts, and takes effect, only when no cached result is left waiting for its turn.
     fn holds_back(&self, call: &Call) -> bool {
         self.inner().is_some_and(|inner| inner.holds_back(call))
     }
 
-    /// That moment has come for the first miss that was held back.
-    fn release(&mut self, call: CallIndex) {
+    /// That moment has come for a miss that was held back.
+    fn release(&mut self, call: &Call) {
         self.inner_mut().into_iter().for_each(|inner| inner.release(call));
     }
 
@@ -218,16 +213,17 @@ impl Cache for JournalCache<'_> {
         Lookup::Miss { reason, replaces: !matches!(reason, MissReason::UnknownKey | MissReason::InFlight) }
     }
 
-    fn delivers_in_turn(&self) -> bool {
-        self.delivers_in_turn
-    }
-
     fn holds_back(&self, call: &Call) -> bool {
-        call.miss.is_some_and(|reason| self.after_miss(call.key, reason) == Reuse::EndsAfterDelivery)
+        let effect = call.miss.map(|reason| self.after_miss(call.key, reason));
+        self.delivers_in_turn
+            && self.reuse_ended.is_none()
+            && matches!(effect, Some(Reuse::EndsAfterDelivery | Reuse::EndsWithTheCall))
     }
 
-    fn release(&mut self, call: CallIndex) {
-        self.reuse_ended.get_or_insert(call);
+    fn release(&mut self, call: &Call) {
+        if let Some(reason) = call.miss {
+            self.end_reuse_if(Reuse::EndsAfterDelivery, call, reason);
+        }
     }
 
     fn call_ended(&mut self, call: &Call) {

@@ -57,8 +57,8 @@ pub(crate) struct Host<'a> {
     pending: FxHashMap<Ticket, Pending>,
     waiting_for_slot: VecDeque<Ticket>,
     slots_in_use: usize,
-    /// The first miss that waits for the cached results to be delivered.
-    held_back: Option<CallIndex>,
+    /// Misses that wait for the cached results to be delivered. One is let go each round.
+    held_back: VecDeque<(CallIndex, Ticket)>,
     /// Calls that could not start, and that the cache has yet to hear of.
     stillborn: Vec<CallIndex>,
     tasks_run: usize,
@@ -89,7 +89,7 @@ impl<'a> Host<'a> {
             pending: FxHashMap::default(),
             waiting_for_slot: VecDeque::new(),
             slots_in_use: 0,
-            held_back: None,
+            held_back: VecDeque::new(),
             stillborn: Vec::new(),
             tasks_run: 0,
             spent: 0,
@@ -135,11 +135,13 @@ impl<'a> Host<'a> {
             Lookup::Miss { reason, replaces } => {
                 *self.chains.end_of(call.lane) = call.key.into();
                 call.miss = Some(reason);
-                if self.held_back.is_none() && self.cache.holds_back(&call) {
-                    self.held_back = Some(index);
+                call.is_held_back = self.cache.holds_back(&call);
+                if call.is_held_back {
+                    self.held_back.push_back((index, ticket));
                     self.queue.after_cached_results(Ticket::HELD_BACK);
+                } else {
+                    self.waiting_for_slot.push_back(ticket);
                 }
-                self.waiting_for_slot.push_back(ticket);
                 (Pending::Live { call: index, replaces, outcome: Outcome::Unsettled, is_guess: false }, false)
             }
         };
@@ -163,6 +165,7 @@ impl<'a> Host<'a> {
             site,
             waits_for: self.engine.track_waits.then(|| self.waits.current_set()),
             miss: None,
+            is_held_back: false,
             outcome: Outcome::Unsettled,
             agent: None,
             basis: if self.trace.had_stand_ins { Basis::Projected } else { Basis::Script },
@@ -249,10 +252,20 @@ impl<'a> Host<'a> {
             self.tasks_run += 1;
             let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
             match self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)? {
-                Ticket::HELD_BACK => self.held_back.into_iter().for_each(|call| self.cache.release(call)),
+                Ticket::HELD_BACK => self.let_one_go(),
                 Ticket::STILLBORN => self.stillborn.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
                 ticket => return Ok(ticket),
             }
+        }
+    }
+
+    fn let_one_go(&mut self) {
+        let Some((call, ticket)) = self.held_back.pop_front() else { return };
+        self.trace.calls[call.offset()].is_held_back = false;
+        self.cache.release(&self.trace[call]);
+        self.waiting_for_slot.push_back(ticket);
+        if !self.held_back.is_empty() {
+            self.queue.after_cached_results(Ticket::HELD_BACK);
         }
     }
 
@@ -267,10 +280,7 @@ impl<'a> Host<'a> {
             let reply = self.agent.answer(call);
             if reply.ends_at_once {
                 self.stillborn.push(call.index);
-                match self.cache.delivers_in_turn() {
-                    true => self.queue.after_cached_results(Ticket::STILLBORN),
-                    false => self.queue.at_once(Ticket::STILLBORN),
-                }
+                self.queue.at_once(Ticket::STILLBORN);
             }
             if reply.outcome != Outcome::Unsettled {
                 self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));

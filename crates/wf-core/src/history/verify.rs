@@ -64,6 +64,7 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
             run.journal.rows.iter().filter_map(|row| row.agent().zip(row.key())).collect();
         for call in &trace.calls {
             let Some(row) = record.call(call.index) else {
+                // How many are let go before a script throws is a race.
                 let may_be_held_back = trace.rules.journal_order_delivery
                     && matches!(call.miss, Some(MissReason::Failed | MissReason::FollowsFailure));
                 if has_ended && !may_be_held_back {

@@ -11,6 +11,7 @@ struct Call {
     label: Option<String>,
     key: Option<String>,
     cached: bool,
+    miss_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +44,12 @@ pub fn replay(&Trial { wfx, case, step, seen }: &Trial) -> Check {
     same("keys not reproduced", keys.filter(is_missing).map(|key| name_of(key, seen)).collect(), Vec::new())?;
     same("verified", answer.verified, true)?;
     if seen.status == Status::Completed {
-        same("calls", answer.calls.len(), seen.calls.len())?;
+        // The record leaves out a failed call that the client held back to the end.
+        let is_listed = |call: &&Call| {
+            !matches!(call.miss_reason.as_deref(), Some("failed" | "follows-failure"))
+                || seen.calls.iter().any(|it| it.label == call.label)
+        };
+        same("calls", answer.calls.iter().filter(is_listed).count(), seen.calls.len())?;
         same("result", answer.result.to_string(), seen.result.to_string())?;
     }
     Ok(())

@@ -203,6 +203,7 @@ impl<'a> Witnesses<'a> {
             made_at: recorded.started_at.unwrap_or_default(),
             started_at: recorded.started_at,
             ended_at: recorded.attempt.ended.map(|_| recorded.finish.at),
+            is_held_back: false,
             task: 0,
             prompt,
             options,
