@@ -108,7 +108,8 @@ impl Comparison<'_> {
         let trace = self.new.trace;
         let has_failure =
             trace.calls.iter().any(|call| matches!(call.outcome, Outcome::Null { .. } | Outcome::Threw(_)));
-        trace.had_stand_ins || has_failure || !matches!(trace.ending, Ending::Returned(_))
+        let has_open_fan_out = trace.fan_outs.iter().any(|fan_out| fan_out.ended_at.is_none());
+        trace.had_stand_ins || has_failure || has_open_fan_out || !matches!(trace.ending, Ending::Returned(_))
     }
 
     fn never_ran(&self, call: &Call, was_queued: bool) -> Detail {

@@ -68,7 +68,8 @@ impl<'a> Search<'a> {
         if !all.is_empty() {
             let restored = probe.run(&all, self.aim());
             self.settles_for_less = !self.shows_old(&restored);
-            if self.shows_old(&restored) {
+            let helps = |search: &mut Self| !search.settles_for_less || !search.is_undone_by(&probe, &[]);
+            if self.shows_old(&restored) && helps(&mut self) {
                 let fewest = self.fewest(&probe, &[], &all, false);
                 return self.blame(fewest);
             }

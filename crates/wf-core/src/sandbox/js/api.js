@@ -1,6 +1,6 @@
 // The globals that a script is given, and the launch itself.
 
-export default function (host, rules, events, { answer, iterating }, { clientError, toText, swallow, keyedOptionsId, plainOptionsId, cross }, fanOuts) {
+export default function (host, rules, events, { answer, handingOver, iterating }, { clientError, toText, swallow, keyedOptionsId, plainOptionsId, cross }, fanOuts) {
   const { stringify } = JSON, { call } = events
   const StackError = Error
 
@@ -56,10 +56,10 @@ export default function (host, rules, events, { answer, iterating }, { clientErr
         return ticket
       },
       clearTimeout: ticket => { if (host.clearTimer(Number(ticket) || 0)) events.cancel(ticket) },
-      agent,
-      parallel: thunks => fanOuts.parallel(script, takeLine(), thunks),
-      pipeline: (items, ...stages) => fanOuts.pipeline(script, takeLine(), items, stages),
-      workflow: child ? refuseGrandchild : workflow,
+      agent: handingOver(agent),
+      parallel: handingOver(thunks => fanOuts.parallel(script, takeLine(), thunks)),
+      pipeline: handingOver((items, ...stages) => fanOuts.pipeline(script, takeLine(), items, stages)),
+      workflow: handingOver(child ? refuseGrandchild : workflow),
       args,
     }
   }

@@ -12,7 +12,16 @@ export default function (events, rules, { clientError }) {
 
   Promise.prototype.then = function then(onFulfilled, onRejected) {
     if (this instanceof Promise) beforeReaction(this)
-    return nativeThen.call(this, onFulfilled, onRejected)
+    const next = nativeThen.call(this, onFulfilled, onRejected)
+    if (foreign?.has(this)) foreign.add(next)
+    return next
+  }
+
+  // The first releases hand over promises of their own realm, which `Promise.resolve`, and so `all` and `race`, wrap.
+  const foreign = rules.hardenedSandbox ? undefined : new WeakSet(), resolve = Promise.resolve.bind(Promise)
+  if (foreign) {
+    const nativeResolve = Promise.resolve
+    Promise.resolve = function (value) { return foreign.has(value) ? new this(settle => settle(value)) : nativeResolve.call(this, value) }
   }
 
   // This built-in awaits by itself, out of the rewriter's reach.
@@ -36,16 +45,23 @@ export default function (events, rules, { clientError }) {
   }
 
   return {
+    // For a function of the script API.
+    handingOver: action => !foreign ? action : (...values) => {
+      const promise = action(...values)
+      foreign.add(promise)
+      return promise
+    },
+
     iterating(iterable) {
       const isAsync = iterable[Symbol.asyncIterator] !== undefined
       const iterator = isAsync ? iterable[Symbol.asyncIterator]() : iterable[Symbol.iterator]()
-      const unwrap = step => Promise.resolve(wrap(step.value)).then(value => ({ value, done: step.done }))
-      const settle = step => rules.awaitWrap !== 'none' ? wrap(step).then(unwrap) : isAsync ? Promise.resolve(step) : unwrap(step)
+      const unwrap = step => resolve(wrap(step.value)).then(value => ({ value, done: step.done }))
+      const settle = step => rules.awaitWrap !== 'none' ? wrap(step).then(unwrap) : isAsync ? resolve(step) : unwrap(step)
       const inContext = step => { beforeReaction(step); return step }
       const forward = name => iterator[name] && ((...values) => inContext(settle(iterator[name](...values))))
       // Leaving a loop takes time even where there is nothing to close.
       const close = rules.awaitWrap !== 'none' ? () => inContext(settle({ done: true }))
-        : isAsync ? undefined : () => inContext(Promise.resolve({ done: true }))
+        : isAsync ? undefined : () => inContext(resolve({ done: true }))
       return { [Symbol.asyncIterator]: () => ({ next: forward('next'), return: forward('return') ?? close, throw: forward('throw') }) }
     },
 
