@@ -218,6 +218,11 @@ impl Call {
         self.miss.is_none()
     }
 
+    /// It missed, and the client lets it run.
+    pub fn is_live(&self) -> bool {
+        !self.is_cached() && !self.is_held_back
+    }
+
     /// It was still waiting for a slot when the launch ended.
     pub fn never_started(&self) -> bool {
         self.outcome == Outcome::Unsettled && self.agent.is_none()
@@ -299,7 +304,11 @@ impl Trace {
     }
 
     pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter().filter(|call| !call.is_cached() && !call.is_held_back)
+        self.calls.iter().filter(|call| call.is_live())
+    }
+
+    pub fn cached_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| call.is_cached())
     }
 
     /// It waits for a promise that nothing will settle. A launch that was stopped stalls too, but on a call or a timer.

@@ -53,10 +53,7 @@ impl<'h> Counterparts<'h> {
         while !trace.live_calls().all(|call| is_settled(&found, call))
             && let Some((launch, calls)) = earlier.next()
         {
-            for (old, new) in Alignment::new(calls, trace)
-                .pairs()
-                .filter(|(_, new)| !trace[*new].is_cached() && !trace[*new].is_held_back)
-            {
+            for (old, new) in Alignment::new(calls, trace).pairs().filter(|(_, new)| trace[*new].is_live()) {
                 let (call, best) = (&calls[old], &mut found.0[new.offset()]);
                 let (finished, identical) = (call.outcome.result().is_some(), same_input(call, &trace[new]));
                 let is_better = match best {

@@ -19,7 +19,7 @@ pub(crate) struct EarlierLaunches<'h> {
 impl<'h> EarlierLaunches<'h> {
     /// The run's first `launches`, for a `trace` that follows them.
     pub fn new(history: &'h History<'h>, launches: usize, trace: &Trace) -> Self {
-        let answered = trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
+        let answered = trace.cached_calls().map(|call| call.key).collect();
         Self { history, left: &history.run.launches[..launches], answered, visited: Vec::new(), alignments: Vec::new() }
     }
 

@@ -214,10 +214,10 @@ impl Cache for JournalCache<'_> {
     }
 
     fn holds_back(&self, call: &Call) -> bool {
-        let effect = call.miss.map(|reason| self.after_miss(call.key, reason));
+        let effect = || call.miss.map(|reason| self.after_miss(call.key, reason));
         self.delivers_in_turn
             && self.reuse_ended.is_none()
-            && matches!(effect, Some(Reuse::EndsAfterDelivery | Reuse::EndsWithTheCall))
+            && matches!(effect(), Some(Reuse::EndsAfterDelivery | Reuse::EndsWithTheCall))
     }
 
     fn release(&mut self, call: &Call) {

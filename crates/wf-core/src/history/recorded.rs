@@ -159,9 +159,11 @@ impl<'r> Recorded<'r> {
 
     /// Whether a call that left no row could have failed to start: its client would not have journaled that.
     pub(super) fn may_be_stillborn(&self, call: &Call) -> bool {
+        if self.rules.failed_rows || self.call(call.key).is_some() || self.is_stillborn(call) {
+            return false;
+        }
         let options = call.options.to_value();
-        let can_fail = ["agentType", "isolation", "schema"].iter().any(|name| options.get(name).is_some());
-        can_fail && !self.rules.failed_rows && self.call(call.key).is_none() && !self.is_stillborn(call)
+        ["agentType", "isolation", "schema"].iter().any(|name| options.get(name).is_some())
     }
 
     /// The journal does not say how a call without a result ended; the record or the transcript does.
@@ -182,8 +184,8 @@ impl<'r> Recorded<'r> {
         let Some(agent) = recorded.attempt.agent else {
             return Outcome::Threw(Thrown::error(NOT_STARTED));
         };
-        let closing = self.run.closing_in(self.launch, agent).unwrap_or_default().into_owned();
-        match closing.api_error {
+        let closing = self.run.closing_in(self.launch, agent).unwrap_or_default();
+        match closing.api_error.clone() {
             // Newer clients write no `failed` row for a call that a usage limit refused.
             Some(error) => Outcome::Null { error },
             None if self.rules.failed_rows && !has_failed_row => Outcome::Unsettled,

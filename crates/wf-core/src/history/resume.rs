@@ -94,9 +94,9 @@ impl<'r> History<'r> {
         let differs = |mut luck: Luck| {
             let stand_ins = self.stand_ins().with_durations();
             let other = self.project(self.rows_for(resume), &resume.inputs, stand_ins, &mut luck);
-            let served: FxHashSet<_> = other.calls.iter().filter(|call| call.is_cached()).map(Call::identity).collect();
+            let served: FxHashSet<_> = other.cached_calls().map(Call::identity).collect();
             let is_served = |call: &Call| served.contains(&call.identity());
-            let is_same = cached_calls(&other) == cached_calls(plan);
+            let is_same = other.cached_calls().count() == plan.cached_calls().count();
             let changed = plan.calls.iter().find(|call| call.is_cached() != is_served(call));
             changed.or(plan.first_miss()).filter(|_| !is_same).map(|call| call.index)
         };
@@ -119,10 +119,6 @@ impl<'r> History<'r> {
         let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, args);
         engine.run(&inputs.script, args, &mut cache, &mut stand_ins, order)
     }
-}
-
-fn cached_calls(trace: &Trace) -> usize {
-    trace.calls.iter().filter(|call| call.is_cached()).count()
 }
 
 /// Running such a script again would only use up the limit once more.

@@ -92,7 +92,7 @@ impl Draft {
     }
 
     pub fn served(&self) -> impl Iterator<Item = &Call> {
-        self.trace.calls.iter().filter(|call| call.is_cached())
+        self.trace.cached_calls()
     }
 
     fn serves_after_a_live_call(&self) -> bool {
@@ -138,8 +138,7 @@ impl Draft {
             let mut cache = JournalCache::new(&rows, self.trace.rules, &inputs.script, args);
             let trace =
                 history.engine(inputs.client).run(&inputs.script, args, &mut cache, agent, &mut Seeded::new(seed));
-            let served: FxHashSet<Key> =
-                trace.calls.iter().filter(|call| call.is_cached()).map(|call| call.key).collect();
+            let served: FxHashSet<Key> = trace.cached_calls().map(|call| call.key).collect();
             // A call that such answers keep from being made at all has not missed.
             let live: FxHashSet<&str> = trace.live_calls().map(|call| &*call.label).collect();
             let missed = |call: &&Call| !served.contains(&call.key) && live.contains(&*call.label);

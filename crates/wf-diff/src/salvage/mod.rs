@@ -144,7 +144,7 @@ impl Salvage {
     /// Plans the resume by the client's rules alone, and holds it to what was meant.
     fn ensure_served(&self, history: &History<'_>, journal: &Journal) -> Result<(), Error> {
         fn served(trace: &Trace) -> FxHashMap<Key, &Call> {
-            trace.calls.iter().filter(|call| call.is_cached()).map(|call| (call.key, call)).collect()
+            trace.cached_calls().map(|call| (call.key, call)).collect()
         }
 
         let resumed = history.plan_against(&journal.rows, &self.inputs);
@@ -157,7 +157,7 @@ impl Salvage {
 }
 
 fn served_agents(trace: &Trace) -> FxHashSet<&AgentId> {
-    trace.calls.iter().filter(|call| call.is_cached()).filter_map(|call| call.agent.as_ref()).collect()
+    trace.cached_calls().filter_map(|call| call.agent.as_ref()).collect()
 }
 
 /// The judge knows only identical calls. Aligning the traces tells a changed call from a new one.

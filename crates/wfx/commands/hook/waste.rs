@@ -168,7 +168,7 @@ impl Check<'_> {
     fn relaunch(&self, run: &Run) -> Result<bool> {
         let history = self.history(run);
         let Some((_, plan)) = self.plan(&history)? else { return Ok(true) };
-        let served: Vec<_> = plan.calls.iter().filter(|call| call.is_cached()).collect();
+        let served: Vec<_> = plan.cached_calls().collect();
         if served.is_empty() {
             return Ok(false);
         }
