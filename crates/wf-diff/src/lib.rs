@@ -10,7 +10,6 @@
 //! | [`oddities`] | Journal rows that do not pair up as usual |
 //! | [`json`] | Paths into JSON, and edits that keep every other byte |
 //! | [`by_hand`] | Which calls a result that the user wrote is for, and whether it fits them |
-//! | [`salvage`] | A new run whose journal serves every result that is still good |
 //!
 //! ```
 //! use wf_core::engine::{Engine, NoCache, Stub, VirtualTime};
@@ -35,7 +34,6 @@ mod earlier;
 pub mod explain;
 pub mod json;
 pub mod oddities;
-pub mod salvage;
 #[cfg(test)]
 mod testing;
 pub mod text;

@@ -7,7 +7,7 @@ use wf_core::files::if_present;
 use wf_core::history::{Changes, Settings};
 use wf_core::{ClientVersion, History, Run, RunId, SessionId};
 use wf_cost::Cost;
-use wf_diff::salvage::{self, Fate, Salvage, Selector, Supplied, Wishes};
+use wf_reuse::salvage::{self, Fate, Salvage, Selector, Supplied, Wishes};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};

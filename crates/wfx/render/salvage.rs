@@ -3,7 +3,7 @@
 use wf_core::trace::{Basis, Ending};
 use wf_core::{Call, Run};
 use wf_cost::Cost;
-use wf_diff::salvage::{Fate, Salvage};
+use wf_reuse::salvage::{Fate, Salvage};
 
 use super::caveats::Caveats;
 use super::workflow_call::WorkflowCall;

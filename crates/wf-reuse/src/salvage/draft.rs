@@ -15,7 +15,7 @@ use wf_core::trace::Basis;
 use wf_core::{AgentId, Call, History, Json, Key, Millis, Outcome, Trace};
 
 use super::judge::{Brief, FirstRun, Judge, Name, Ruling, name_of};
-use crate::json::{self, JsonPath, Step};
+use wf_diff::json::{self, JsonPath, Step};
 
 /// How many orders of finishing are tried on results that are served after a live call.
 const ORDERS_TRIED: u64 = 6;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use wf_core::Json;
 
-use crate::by_hand::label_matches;
+use wf_diff::by_hand::label_matches;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wishes {

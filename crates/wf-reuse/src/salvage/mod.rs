@@ -36,8 +36,8 @@ use self::draft::Draft;
 use self::judge::{Brief, name_of};
 use self::stock::Stock;
 use self::wishes::Naming;
-use crate::Counterparts;
-use crate::by_hand::misfit;
+use wf_diff::Counterparts;
+use wf_diff::by_hand::misfit;
 
 /// A new run, worked out but not written.
 pub struct Salvage {
