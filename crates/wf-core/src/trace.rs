@@ -51,10 +51,8 @@ pub struct Call {
     pub site: Option<Site>,
     /// Every call whose end this one waited for, directly or not. Only if the engine was asked to track that.
     pub waits_for: Option<Arc<CallSet>>,
-    /// Why it is live; `None` if it is cached.
-    pub miss: Option<MissReason>,
-    /// It missed, but the launch ended while it waited for cached results to be delivered, so it never ran.
-    pub is_held_back: bool,
+    /// Whether it is cached, live or held back.
+    pub state: CallState,
     pub outcome: Outcome,
     /// The attempt that gave the outcome. For a stand-in, the attempt whose result was borrowed.
     pub agent: Option<AgentId>,
@@ -65,6 +63,28 @@ pub struct Call {
     pub ended_at: Option<Millis>,
     /// How many tasks the launch had run when it made this call.
     pub task: usize,
+}
+
+/// What the client does with a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallState {
+    /// The journal serves its result.
+    Cached,
+    /// It missed, and the client lets it run.
+    Live(MissReason),
+    /// It missed, but the launch ended while it waited for cached results to be delivered, so it never ran.
+    HeldBack(MissReason),
+}
+
+/// How many of a trace's calls are in each [`CallState`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CallCounts {
+    /// Served by the journal.
+    pub cached: usize,
+    /// Let run.
+    pub live: usize,
+    /// Neither served nor let run.
+    pub held_back: usize,
 }
 
 /// Something that moved a chain of keys, or ended a live call.
@@ -215,12 +235,25 @@ impl CallSet {
 
 impl Call {
     pub fn is_cached(&self) -> bool {
-        self.miss.is_none()
+        self.state == CallState::Cached
     }
 
     /// It missed, and the client lets it run.
     pub fn is_live(&self) -> bool {
-        !self.is_cached() && !self.is_held_back
+        matches!(self.state, CallState::Live(_))
+    }
+
+    /// It missed, and the launch ended before the client let it run.
+    pub fn is_held_back(&self) -> bool {
+        matches!(self.state, CallState::HeldBack(_))
+    }
+
+    /// Why the journal did not serve it. `None` if it is cached.
+    pub fn miss(&self) -> Option<MissReason> {
+        match self.state {
+            CallState::Cached => None,
+            CallState::Live(reason) | CallState::HeldBack(reason) => Some(reason),
+        }
     }
 
     /// It was still waiting for a slot when the launch ended.
@@ -301,6 +334,19 @@ impl Trace {
             used_timers: false,
             read_budget: None,
         }
+    }
+
+    /// How many calls are cached, live and held back.
+    pub fn counts(&self) -> CallCounts {
+        let mut counts = CallCounts::default();
+        for call in &self.calls {
+            match call.state {
+                CallState::Cached => counts.cached += 1,
+                CallState::Live(_) => counts.live += 1,
+                CallState::HeldBack(_) => counts.held_back += 1,
+            }
+        }
+        counts
     }
 
     pub fn live_calls(&self) -> impl Iterator<Item = &Call> {

@@ -82,7 +82,7 @@ impl<'h> Counterparts<'h> {
     /// `trace` is the one that these were found for.
     pub fn tally(&self, trace: &Trace) -> Tally {
         let mut tally = Tally::default();
-        for call in trace.calls.iter().filter(|call| !call.is_held_back) {
+        for call in trace.calls.iter().filter(|call| !call.is_held_back()) {
             match self.of(call.index) {
                 _ if call.is_cached() => tally.cached += 1,
                 Some(counterpart) if counterpart.finished => {

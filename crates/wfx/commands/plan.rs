@@ -70,7 +70,7 @@ impl Args {
         let state = |call: &Call| {
             let state = match finished(call) {
                 _ if call.is_cached() => "cached",
-                _ if call.is_held_back => "never starts",
+                _ if call.is_held_back() => "never starts",
                 Some(counterpart) if counterpart.identical => "paid again, same input",
                 Some(_) => "paid again, changed",
                 None => "live",

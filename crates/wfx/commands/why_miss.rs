@@ -98,7 +98,7 @@ fn ask(outlook: &Outlook<'_>, index: CallIndex) -> Result<Asked> {
     let call = trace.calls.get(index.offset()).ok_or_else(too_high)?;
     let is_unchanged = outlook.counterparts.of(index).is_some_and(|it| it.finished && it.identical);
     let said = |what: &str| Ok(Asked::Sentence(format!("Asked about: {} {what}.", words::call_title(call))));
-    match (call.miss, trace.reuse_ended) {
+    match (call.miss(), trace.reuse_ended) {
         (None, _) => said("is cached"),
         (Some(reason), Some(ended)) if ended < index && (is_unchanged || reason == MissReason::ReuseEnded) => {
             said(&format!("has the same input as before, and is live only because it is made after call {ended}"))

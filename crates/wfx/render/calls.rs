@@ -28,7 +28,7 @@ impl<'a> CallJson<'a> {
             label: &call.label,
             key: call.known_key(),
             cached: call.is_cached(),
-            miss_reason: call.miss,
+            miss_reason: call.miss(),
             basis: call.basis,
             phase: call.phase.as_deref(),
             line: call.site.map(|site| site.line),

@@ -96,7 +96,7 @@ impl<'a> Forecast<'a> {
     }
 
     fn cached_calls(&self) -> usize {
-        self.plan.calls.len() - self.estimate.calls.len()
+        self.plan.counts().cached
     }
 
     fn json(&self) -> ForecastJson<'_> {

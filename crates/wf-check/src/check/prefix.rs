@@ -53,7 +53,7 @@ pub fn map(lab: &Lab<'_>, scenarios: &[Scenario]) -> Vec<ArgReach> {
             // Only the first live call matters, so it need not end.
             answers.most_calls = 0;
             let trace = run.clone().launch(&lab.engine(), lab.script, Some(&changed), &mut answers, &mut VirtualTime);
-            let cached = trace.calls.len() - trace.live_calls().count();
+            let cached = trace.counts().cached;
             let effect = match trace.first_miss() {
                 Some(call) => ArgEffect::Reaches {
                     index: call.index,

@@ -214,20 +214,20 @@ impl Cache for JournalCache<'_> {
     }
 
     fn holds_back(&self, call: &Call) -> bool {
-        let effect = || call.miss.map(|reason| self.after_miss(call.key, reason));
+        let effect = || call.miss().map(|reason| self.after_miss(call.key, reason));
         self.delivers_in_turn
             && self.reuse_ended.is_none()
             && matches!(effect(), Some(Reuse::EndsAfterDelivery | Reuse::EndsWithTheCall))
     }
 
     fn release(&mut self, call: &Call) {
-        if let Some(reason) = call.miss {
+        if let Some(reason) = call.miss() {
             self.end_reuse_if(Reuse::EndsAfterDelivery, call, reason);
         }
     }
 
     fn call_ended(&mut self, call: &Call) {
-        if let Some(reason) = call.miss {
+        if let Some(reason) = call.miss() {
             self.end_reuse_if(Reuse::EndsWithTheCall, call, reason);
         }
     }

@@ -10,7 +10,7 @@ use super::queue::{Queue, Ticket};
 use super::waits::Waits;
 use super::{Agent, Cache, ChildRef, Engine, Lookup, Schedule};
 use crate::key::FanOutKind;
-use crate::trace::{Basis, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
+use crate::trace::{Basis, CallState, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
 use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Script, Trace};
 
 /// What a script passed to `agent()`.
@@ -134,9 +134,9 @@ impl<'a> Host<'a> {
             }
             Lookup::Miss { reason, replaces } => {
                 *self.chains.end_of(call.lane) = call.key.into();
-                call.miss = Some(reason);
-                call.is_held_back = self.cache.holds_back(&call);
-                if call.is_held_back {
+                call.state = CallState::Live(reason);
+                if self.cache.holds_back(&call) {
+                    call.state = CallState::HeldBack(reason);
                     self.held_back.push_back((index, ticket));
                     self.queue.after_cached_results(Ticket::HELD_BACK);
                 } else {
@@ -164,8 +164,7 @@ impl<'a> Host<'a> {
             lane,
             site,
             waits_for: self.engine.track_waits.then(|| self.waits.current_set()),
-            miss: None,
-            is_held_back: false,
+            state: CallState::Cached,
             outcome: Outcome::Unsettled,
             agent: None,
             basis: if self.trace.had_stand_ins { Basis::Projected } else { Basis::Script },
@@ -261,7 +260,9 @@ impl<'a> Host<'a> {
 
     fn let_one_go(&mut self) {
         let Some((call, ticket)) = self.held_back.pop_front() else { return };
-        self.trace.calls[call.offset()].is_held_back = false;
+        if let CallState::HeldBack(reason) = self.trace[call].state {
+            self.trace.calls[call.offset()].state = CallState::Live(reason);
+        }
         self.cache.release(&self.trace[call]);
         self.waiting_for_slot.push_back(ticket);
         if !self.held_back.is_empty() {

@@ -66,7 +66,7 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
             let Some(row) = record.call(call.index) else {
                 // How many are let go before a script throws is a race.
                 let may_be_held_back = trace.rules.journal_order_delivery
-                    && matches!(call.miss, Some(MissReason::Failed | MissReason::FollowsFailure));
+                    && matches!(call.miss(), Some(MissReason::Failed | MissReason::FollowsFailure));
                 if has_ended && !may_be_held_back {
                     return Some(wrong_key(call));
                 }

@@ -33,7 +33,7 @@ impl Comparison<'_> {
         let (call, old) = (&self.new.trace[index], self.alignment.old_of(index).map(|old| &self.old.trace[old]));
         let detail = match old {
             Some(old) if old.key == call.key && !old.never_started() => left_no_result(old, call),
-            None if !matches!(call.miss, None | Some(MissReason::UnknownKey | MissReason::ReuseEnded)) => {
+            None if !matches!(call.miss(), None | Some(MissReason::UnknownKey | MissReason::ReuseEnded)) => {
                 left_no_result(call, call)
             }
             Some(old) if !old.never_started() => self.keyed_otherwise(old, call),
@@ -97,7 +97,8 @@ impl Comparison<'_> {
         let mut before =
             self.alignment.pairs().map(|(old, new)| (&was[old], &now[new])).filter(|(_, new)| feeds(now, new, call));
         let ran_again = |(old, new): &(&Call, &Call)| {
-            let is_other_attempt = old.agent != new.agent || new.miss.is_some_and(|why| why != MissReason::UnknownKey);
+            let is_other_attempt =
+                old.agent != new.agent || new.miss().is_some_and(|why| why != MissReason::UnknownKey);
             old.key == new.key && (is_other_attempt || marks_its_lane(was, old) != marks_its_lane(now, new))
         };
         before.find(ran_again).map_or(Detail::Regrouped, |(_, new)| Detail::AfterRerun { call: CallRef::of(now, new) })
@@ -163,7 +164,7 @@ fn left_no_result(old: &Call, call: &Call) -> Detail {
         Outcome::Threw(thrown) => Some(thrown.message.clone()),
         _ => None,
     };
-    match call.miss {
+    match call.miss() {
         Some(MissReason::FollowsFailure) => Detail::FollowsFailure,
         Some(MissReason::Failed) => Detail::Failed { error },
         _ if error.is_some() => Detail::Failed { error },

@@ -87,7 +87,7 @@ impl<'h> Subject<'h> {
             None => Miss::new(
                 trace,
                 call,
-                match call.miss {
+                match call.miss() {
                     Some(MissReason::InFlight | MissReason::Voided) => Detail::Interrupted { had_result: false },
                     Some(MissReason::Failed) => Detail::Failed { error: None },
                     _ => Detail::NewWork { was_queued: false },

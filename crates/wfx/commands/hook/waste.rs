@@ -201,7 +201,7 @@ fn unfinished_state(history: &History<'_>, plan: &Trace) -> Option<&'static str>
         let status = result.to_value()["status"].as_str().map(str::to_lowercase);
         status.is_some_and(|status| WAITING.iter().any(|word| status.contains(word)))
     };
-    let served = plan.calls.len() - plan.live_calls().count();
+    let served = plan.counts().cached;
     // The script goes on from where it stopped.
     let is_a_gate = served >= last.calls.len() && plan.first_miss().is_some();
     match history.run.last_launch().status {

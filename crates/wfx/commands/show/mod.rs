@@ -92,7 +92,7 @@ fn problems<'a>(launch: &Launch, replay: &'a Replay) -> Vec<Problem<'a>> {
 /// Cached, then live.
 fn call_counts(replay: &Replay) -> [usize; 2] {
     let live = replay.trace.live_calls().count();
-    [replay.trace.calls.len() - live, live]
+    [replay.trace.counts().cached, live]
 }
 
 fn answer(

@@ -63,10 +63,11 @@ fn races(lab: &Lab<'_>, scenario: &Scenario, order: Order) -> Vec<Finding> {
         let was_cut_short = !matches!(earlier.ending, Ending::Returned(_));
         let before = run.clone();
         let resumed = launch(&mut run, false);
-        let Some(miss) = resumed.reuse_ended.filter(|miss| resumed[*miss].miss == Some(MissReason::UnknownKey)) else {
+        let Some(miss) = resumed.reuse_ended.filter(|miss| resumed[*miss].miss() == Some(MissReason::UnknownKey))
+        else {
             break;
         };
-        let kept = resumed.calls.len() - resumed.live_calls().count();
+        let kept = resumed.counts().cached;
         let lost = earlier.calls.iter().filter(|call| call.outcome.result().is_some()).count().saturating_sub(kept);
         if lost == 0 || (was_cut_short && !was_made(&earlier, &resumed[miss])) {
             break;

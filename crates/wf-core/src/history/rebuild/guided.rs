@@ -6,7 +6,7 @@ use super::Extra;
 use super::witnesses::Witnesses;
 use crate::engine::{Cache, JournalCache, Lookup, Stub};
 use crate::key::Link;
-use crate::trace::{Basis, MissReason};
+use crate::trace::{Basis, CallState, MissReason};
 use crate::{Call, Json, Key, Rules, Trace};
 
 /// How many calls in a row the launch may have made that the guide lacks.
@@ -173,7 +173,7 @@ impl<'a, 'w> Guided<'a, 'w> {
                 let served =
                     self.served.get(&prev).filter(|it| self.can_serve(it.key) && detour.iter().all(Call::is_cached))?;
                 Some(Call {
-                    miss: None,
+                    state: CallState::Cached,
                     basis: Basis::Inferred,
                     lane: call.lane,
                     site: None,
@@ -212,7 +212,7 @@ impl<'a, 'w> Guided<'a, 'w> {
                     let mut extra = Call { index: call.index, task: call.task, ..extra.clone() };
                     self.witnesses.claim(extra.key);
                     if let Lookup::Miss { reason, .. } = self.look_up_known(&mut extra) {
-                        extra.miss = Some(reason);
+                        extra.state = CallState::Live(reason);
                     }
                     self.extras.push((call.index.offset(), extra));
                 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{options, places};
 use crate::history::Recorded;
 use crate::key::Link;
-use crate::trace::{Basis, LaneId, MissReason};
+use crate::trace::{Basis, CallState, LaneId, MissReason};
 use crate::{Call, CallIndex, Json, Key, Options, Run, Trace};
 
 /// How many calls are tried at each place, of those that might stand there. `started` order is nearly call order.
@@ -196,14 +196,13 @@ impl<'a> Witnesses<'a> {
             lane,
             site: None,
             waits_for: None,
-            miss: Some(MissReason::UnknownKey),
+            state: CallState::Live(MissReason::UnknownKey),
             outcome: self.recorded.outcome(recorded, options.schema().is_some()),
             agent: recorded.attempt.agent.cloned(),
             basis,
             made_at: recorded.started_at.unwrap_or_default(),
             started_at: recorded.started_at,
             ended_at: recorded.attempt.ended.map(|_| recorded.finish.at),
-            is_held_back: false,
             task: 0,
             prompt,
             options,
