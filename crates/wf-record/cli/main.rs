@@ -199,12 +199,13 @@ impl Bench {
         Ok(false)
     }
 
-    /// Prints a line a launch, with a character a call: `.` cached, `L` live, `X` failed, `?` unfinished.
+    /// Prints a line a launch, with a character a call: `.` cached, `s` served by a plugin, `L` live, `X` failed, `?` unfinished.
     fn record(&self, name: &str, case: &Case, release: Release) -> Result<Vec<Step>> {
         let steps = self.recorder.record(name, case, release, &self.out)?;
         for step @ Step { observed, .. } in &steps {
             let calls = observed.calls.iter().map(|call| match call.state.as_str() {
                 _ if call.cached => '.',
+                _ if call.served_by_plugin => 's',
                 "done" => 'L',
                 "error" => 'X',
                 _ => '?',

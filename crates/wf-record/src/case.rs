@@ -1,13 +1,13 @@
 //! A case file: a script, its launches, how the mock answers, and what wfx should say.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::error::{At, Error, Result};
-use crate::{Release, Section, files};
+use crate::{Release, Section, Workload, files};
 
 /// The script's file in the project.
 pub(crate) const SCRIPT: &str = "workflow.js";
@@ -22,6 +22,11 @@ pub struct Case {
     pub script: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
+    /// Make the project a git repository, with its first files committed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub git: bool,
+    /// A plugin's folder, absolute or relative to the repository. Every launch loads it.
+    pub plugin: Option<PathBuf>,
     #[serde(rename = "agent", skip_serializing_if = "is_default")]
     pub rules: Vec<Rule>,
     /// The sections that cannot be held against this case, each with the reason.
@@ -48,6 +53,14 @@ pub struct Launch {
     pub changed_with: Option<FileTool>,
     #[serde(skip_serializing_if = "is_default")]
     pub files: Files,
+    /// Files of the project to delete first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delete: Vec<String>,
+    /// Do not load the case's plugin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_plugin: bool,
+    /// Launch the saved or built-in workflow of this name instead of the script.
+    pub name: Option<String>,
     pub resume: Option<bool>,
     pub resume_id: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -67,6 +80,8 @@ pub struct Launch {
     pub crash: bool,
     /// A shell command to run first. The last run id that it prints is resumed.
     pub before: Option<String>,
+    /// A shell command to run once the client has exited.
+    pub after: Option<String>,
     /// Tried before the case's own.
     #[serde(rename = "agent", skip_serializing_if = "is_default")]
     pub rules: Vec<Rule>,
@@ -103,6 +118,11 @@ pub struct Rule {
     /// How many files it then reads before it answers.
     #[serde(skip_serializing_if = "is_default")]
     pub tool_calls: usize,
+    /// Then do what the prompt's `[read …]`, `[grep …]`, `[run …]` and `[write …]` say, and answer by what was seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub works: bool,
+    /// Spend as this kind of real agent does.
+    pub workload: Option<Workload>,
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Map<String, Value>,
     /// Answer differently at each launch.
@@ -172,7 +192,10 @@ impl Case {
             }
         }
         let mut files = self.files.clone();
-        files.extend(self.launches[number - 1].files.clone());
+        for launch in &self.launches[..number] {
+            files.retain(|name, _| !launch.delete.contains(name));
+            files.extend(launch.files.clone());
+        }
         files.insert(SCRIPT.into(), script);
         Ok(files)
     }

@@ -34,6 +34,17 @@ pub fn under(folder: &Path) -> Vec<PathBuf> {
     files.filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned())).collect()
 }
 
+/// Copies the files under `source`, with their times, but for a git repository's own.
+pub fn copy_project(source: &Path, target: &Path) -> Result<()> {
+    for file in under(source).iter().filter(|file| !file.components().any(|part| part.as_os_str() == ".git")) {
+        let (from, to) = (source.join(file), target.join(file));
+        write(&to, read(&from)?)?;
+        let modified = fs::metadata(&from).and_then(|it| it.modified()).at(&from)?;
+        fs::File::options().write(true).open(&to).and_then(|copy| copy.set_modified(modified)).at(&to)?;
+    }
+    Ok(())
+}
+
 /// The whole rows of a JSON Lines file. None if it is missing.
 pub fn rows(path: &Path) -> Vec<serde_json::Value> {
     let bytes = fs::read(path).unwrap_or_default();

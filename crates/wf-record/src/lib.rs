@@ -45,9 +45,10 @@ pub use check::{Checker, Outcome, Report, Section, Verdict};
 pub use corpus::{Corpus, corpus_folder};
 pub use error::{Error, Result};
 pub use fuzz::Fuzzer;
+pub use mock::Workload;
 pub use record::Recorder;
 pub use release::Release;
-pub use step::{Observed, ObservedCall, Status, Step, Usage};
+pub use step::{Observed, ObservedCall, Paid, Status, Step, Usage};
 
 /// The SHA-256 of `bytes`, in hex.
 fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -59,6 +59,15 @@ pub struct Observed {
     /// What the step's `before` command printed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before_output: Option<String>,
+    /// What the step's `after` command printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_output: Option<String>,
+    /// What the main conversation's model was told from its first reply on: tool results, notices and added context.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub told: Vec<String>,
+    /// What the user was shown: the client's notices and its standard error, or the screens of a terminal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +91,20 @@ pub struct ObservedCall {
     pub cached: bool,
     /// The record's word for it, such as `done`, `error` or `start`.
     pub state: String,
+    /// The call got its result in this launch with no request, so a plugin answered it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub served_by_plugin: bool,
+    /// What the API billed for the call in this launch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paid: Option<Paid>,
+}
+
+/// What the API billed for one agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Paid {
+    pub model: String,
+    pub requests: usize,
+    pub usage: Usage,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,7 +158,15 @@ impl Observed {
             billed: Usage::default(),
             client_ms: 0,
             before_output: None,
+            after_output: None,
+            told: Vec::new(),
+            shown: Vec::new(),
         }
+    }
+
+    /// The labels of the calls that the API billed, in the order made.
+    pub fn paid_labels(&self) -> Vec<&str> {
+        self.calls.iter().filter(|call| call.paid.is_some()).filter_map(|call| call.label.as_deref()).collect()
     }
 }
 

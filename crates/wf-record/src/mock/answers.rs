@@ -1,10 +1,13 @@
-//! What the mock's agents say and spend. Both follow from the prompt, so a case can be recorded again.
+//! What the mock's agents say. It follows from the prompt, so a case can be recorded again.
 
 use serde_json::{Map, Value, json};
 
 use super::wire::Block;
-use crate::case::{Fault, Rule};
-use crate::{Usage, digest};
+use crate::case::{Fault, Rule, ToolUse};
+use crate::digest;
+
+/// An agent that spends more makes more requests, since the client compacts a context that grows much past this.
+const MOST_TOKENS_A_REQUEST: u64 = 100_000;
 
 /// The script's prompt in an agent's first message, less the frame that newer clients put around it.
 pub fn unframed(message: &Value) -> String {
@@ -19,46 +22,40 @@ pub fn unframed(message: &Value) -> String {
     }
 }
 
-/// One reply. A tool call gets a preamble, so that one message spans two rows of the transcript, as real ones do.
-pub fn blocks(rule: &Rule, round_trip: usize, schema: Option<&Value>, seed: &str) -> Vec<Block> {
-    let call =
-        |tool: &str, input: Value| vec![Block::Text("Working.".into()), Block::ToolUse(tool.into(), input.to_string())];
-    if let Some(tool) = rule.tools.get(round_trip) {
-        return call(&tool.name, tool.input.clone());
-    }
-    let round_trip = round_trip - rule.tools.len();
-    if round_trip < rule.tool_calls {
-        return call("Read", json!({ "file_path": format!("notes-{round_trip}.txt") }));
-    }
+/// A tool call gets a preamble, so that one message spans two rows of the transcript, as real ones do.
+pub fn call(tool: &ToolUse) -> Vec<Block> {
+    vec![Block::Text("Working.".into()), Block::ToolUse(tool.name.clone(), tool.input.to_string())]
+}
+
+/// The tool calls that a rule fixes in advance.
+pub fn scripted_calls(rule: &Rule, seed: &str) -> Vec<ToolUse> {
+    let read = |n| ToolUse { name: "Read".into(), input: json!({ "file_path": format!("notes-{n}.txt") }) };
+    let to_spend = rule.workload.map_or(0, |workload| workload.draw(seed).total() / MOST_TOKENS_A_REQUEST);
+    rule.tools.iter().cloned().chain((0..rule.tool_calls.max(to_spend as usize)).map(read)).collect()
+}
+
+/// An agent's answer, through StructuredOutput if it is given a `schema`.
+pub fn answer(rule: &Rule, schema: Option<&Value>, seed: &str) -> Vec<Block> {
     match (schema, &rule.reply) {
-        (Some(schema), reply) if round_trip == rule.tool_calls && rule.fail != Some(Fault::NoStructuredOutput) => {
-            call("StructuredOutput", reply.clone().unwrap_or_else(|| instance_of(schema, seed)))
+        (Some(schema), reply) if rule.fail != Some(Fault::NoStructuredOutput) => {
+            let input = reply.clone().unwrap_or_else(|| instance_of(schema, seed));
+            call(&ToolUse { name: "StructuredOutput".into(), input })
         }
         (_, Some(Value::String(text))) => vec![Block::Text(text.clone())],
-        _ => vec![Block::Text(format!("r-{}", &digest(seed)[..8]))],
+        _ => vec![Block::Text(text_answer(seed))],
     }
 }
 
-pub fn usage_of(prompt: &str, rule: &Rule) -> serde_json::Result<Usage> {
-    let n = number_from(prompt);
-    let mut usage = json!(Usage {
-        input_tokens: 5 + n % 50,
-        cache_creation_input_tokens: 4000 + n % 3000 + prompt.chars().count() as u64 / 4,
-        cache_read_input_tokens: 20000 + n % 9000,
-        output_tokens: 200 + n % 1500,
-    });
-    for (kind, count) in &rule.usage {
-        usage[kind] = count.clone();
-    }
-    serde_json::from_value(usage)
+pub fn text_answer(seed: &str) -> String {
+    format!("r-{}", &digest(seed)[..8])
 }
 
-fn number_from(seed: &str) -> u64 {
+pub fn number_from(seed: &str) -> u64 {
     u64::from_str_radix(&digest(seed)[..8], 16).expect("a digest is hex")
 }
 
 /// A small value that satisfies `schema`, the same for the same seed.
-fn instance_of(schema: &Value, seed: &str) -> Value {
+pub fn instance_of(schema: &Value, seed: &str) -> Value {
     let n = number_from(seed);
     let properties = schema["properties"].as_object();
     if let Some(constant) = schema.get("const") {
@@ -101,15 +98,6 @@ fn instance_of(schema: &Value, seed: &str) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Corpus;
-
-    #[test]
-    fn the_bill_of_a_recorded_launch_follows_from_its_prompts() {
-        let scratch = tempfile::tempdir().unwrap();
-        let seen = Corpus::unpacked_in(scratch.path()).step("args-unicode", "2.1.358", 1).unwrap().observed;
-        let bill: Usage = seen.live_prompts.iter().map(|prompt| usage_of(prompt, &Rule::default()).unwrap()).sum();
-        assert_eq!(bill, seen.billed);
-    }
 
     #[test]
     fn an_instance_keeps_to_its_schema() {

@@ -4,7 +4,10 @@
 //! answers by the first [`Rule`] that matches the prompt.
 
 mod answers;
+mod conversation;
+mod usage;
 mod wire;
+mod work;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -15,7 +18,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub use self::answers::unframed;
+pub use self::usage::Workload;
 use self::wire::{Block, Reply};
+use self::work::Move;
 use crate::Usage;
 use crate::case::{Fault, Rule, ToolUse};
 
@@ -47,7 +52,17 @@ pub struct Progress {
     /// The client has exited.
     pub over: bool,
     pub prompts: Vec<String>,
-    pub billed: Usage,
+    /// The agents' replies that were finished, and so billed.
+    pub bills: Vec<Bill>,
+    /// What the main conversation's model was told after its first reply.
+    pub told: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Bill {
+    pub message_id: String,
+    pub model: String,
+    pub usage: Usage,
 }
 
 pub struct MockApi {
@@ -102,14 +117,17 @@ impl MockApi {
         let Some(request) = wire::read_request(&mut stream)? else { return Ok(()) };
         if tool(&request, "Workflow").is_some() {
             let usage = Usage { input_tokens: 1, output_tokens: 1, ..Usage::default() };
-            Reply::begin(stream, &request, usage)?.end(&[self.main_conversation()])
+            Reply::begin(stream, &request, usage)?.end(&[self.main_conversation(&request)])
         } else {
             self.agent(stream, &request)
         }
     }
 
-    fn main_conversation(&self) -> Block {
+    fn main_conversation(&self, request: &Value) -> Block {
         let earlier = self.update(|now| {
+            if now.main_replies > 0 {
+                now.told.extend(conversation::news(request));
+            }
             now.main_replies += 1;
             now.main_replies - 1
         });
@@ -133,30 +151,46 @@ impl MockApi {
     fn agent(&self, stream: TcpStream, request: &Value) -> io::Result<()> {
         let prompt = unframed(&request["messages"][0]);
         let rule = self.play.rules.iter().find(|rule| prompt.contains(&rule.pattern)).cloned().unwrap_or_default();
-        let messages = request["messages"].as_array().into_iter().flatten();
-        let round_trip = messages.filter(|message| message["role"] == "assistant").count();
+        let round_trip = conversation::replies(request);
         self.update(|now| {
             now.prompts.extend((round_trip == 0).then(|| prompt.clone()));
             now.reached_stop |= self.play.stop_at.as_ref().is_some_and(|text| prompt.contains(text));
         });
+        let model = request["model"].as_str().unwrap_or_default();
+        let seed = if rule.vary { format!("{}:{prompt}", self.play.number) } else { prompt.clone() };
+        let scripted = answers::scripted_calls(&rule, &seed);
+        let results = conversation::tool_results(request);
+        let next = match scripted.get(round_trip) {
+            Some(call) => Move::Call(call.clone()),
+            None if rule.works => work::next_move(&prompt, &seed, model, &results, scripted.len()),
+            None => Move::Answer(seed.clone()),
+        };
+
         let mut pause = Duration::from_millis(if round_trip == 0 { rule.delay_ms } else { 0 });
         match rule.fail {
             Some(fault @ (Fault::ApiError | Fault::UsageLimit | Fault::SubscriptionLimit)) => {
                 thread::sleep(pause);
                 return wire::refuse(stream, fault);
             }
-            Some(Fault::Hang) if round_trip >= rule.tools.len() + rule.tool_calls => pause = Duration::from_secs(60),
+            Some(Fault::Hang) if matches!(next, Move::Answer(_)) => pause = Duration::from_secs(60),
             _ => {}
         }
 
-        let seed = if rule.vary { format!("{}:{prompt}", self.play.number) } else { prompt.clone() };
-        let schema = tool(request, "StructuredOutput").map(|tool| &tool["input_schema"]);
-        let usage = answers::usage_of(&prompt, &rule)?;
+        let blocks = match next {
+            Move::Call(call) => answers::call(&call),
+            Move::Answer(known) => {
+                let schema = tool(request, "StructuredOutput").map(|tool| &tool["input_schema"]);
+                answers::answer(&rule, if conversation::has_answered(request) { None } else { schema }, &known)
+            }
+        };
+        let tasks = if rule.works { work::tasks(&prompt).len() } else { 0 };
+        let usage = usage::of_request(&prompt, &seed, &rule, (scripted.len() + tasks + 1) as u64)?;
         let reply = Reply::begin(stream, request, usage)?;
+        let bill = Bill { message_id: reply.message_id.clone(), model: model.to_owned(), usage };
         // The pause comes after the first event, since newer clients hold an agent's siblings until then.
         if self.wait(pause, |_| false) {
-            reply.end(&answers::blocks(&rule, round_trip, schema, &seed))?;
-            self.update(|now| now.billed += usage);
+            reply.end(&blocks)?;
+            self.update(|now| now.bills.push(bill));
         }
         Ok(())
     }

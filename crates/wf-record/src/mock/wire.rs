@@ -62,6 +62,7 @@ pub fn refuse(mut stream: TcpStream, fault: Fault) -> io::Result<()> {
 pub struct Reply {
     stream: TcpStream,
     output_tokens: u64,
+    pub message_id: String,
 }
 
 impl Reply {
@@ -70,9 +71,9 @@ impl Reply {
         let mut early_usage = json!(Usage { output_tokens: 1, ..usage });
         early_usage["cache_creation"] =
             json!({ "ephemeral_5m_input_tokens": usage.cache_creation_input_tokens, "ephemeral_1h_input_tokens": 0 });
-        let mut reply = Self { stream, output_tokens: usage.output_tokens };
+        let mut reply = Self { stream, output_tokens: usage.output_tokens, message_id: id("msg") };
         reply.send(json!({ "type": "message_start", "message": {
-            "id": id("msg"), "type": "message", "role": "assistant", "model": request["model"],
+            "id": reply.message_id, "type": "message", "role": "assistant", "model": request["model"],
             "content": [], "stop_reason": null, "usage": early_usage,
         } }))?;
         Ok(reply)

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use std::{fs, thread};
+use std::{fs, io, thread};
 
 use serde_json::Value;
 
@@ -35,27 +35,45 @@ pub fn fetch(clients: &Path, release: Release) -> Result<()> {
     if binary(clients, release).exists() { Ok(()) } else { moved.at(&folder) }
 }
 
-/// Runs the client until it exits, `crash` is due or `limit` has passed. Returns what the Workflow tool answered.
-pub fn run(mut command: Command, api: &MockApi, crash: bool, limit: Duration) -> Result<Value> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+/// What a client gave out during a launch.
+#[derive(Default)]
+pub struct Output {
+    /// What the Workflow tool answered.
+    pub answer: Value,
+    pub shown: Vec<String>,
+}
+
+/// Runs the client until it exits, `crash` is due or `limit` has passed.
+pub fn run(mut command: Command, api: &MockApi, crash: bool, limit: Duration) -> Result<Output> {
+    let errors = tempfile::NamedTempFile::new().at(&std::env::temp_dir())?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors.reopen().at(errors.path())?);
     let mut client = command.spawn().at(Path::new(command.get_program()))?;
     let events = BufReader::new(client.stdout.take().expect("it is piped"));
-    let answer = thread::scope(|threads| {
+    let mut output = thread::scope(|threads| {
         threads.spawn(|| {
             if api.wait(limit, |now| crash && now.reached_stop) && api.wait(SETTLE, |_| false) {
                 client.kill().ok();
             }
         });
-        let mut results = Vec::new();
+        let mut output = Output::default();
+        let mut launch_id = None;
         for event in events.split(b'\n').map_while(|line| line.ok()).filter_map(|line| json::parse(&line).ok()) {
             note_task(&event, api);
-            results.extend(tool_result(&event));
+            output.shown.extend(notice(&event));
+            for block in event["message"]["content"].as_array().into_iter().flatten() {
+                if block["name"] == "Workflow" {
+                    launch_id = Some(block["id"].clone());
+                } else if Some(&block["tool_use_id"]) == launch_id.as_ref() {
+                    output.answer = block["content"].clone();
+                }
+            }
         }
         api.update(|now| now.over = true);
-        results.into_iter().nth(api.play.prelude.len())
+        output
     });
     client.wait().at(Path::new(command.get_program()))?;
-    Ok(answer.unwrap_or_default())
+    output.shown.extend(io::read_to_string(&errors).at(errors.path())?.lines().map(str::to_owned));
+    Ok(output)
 }
 
 fn note_task(event: &Value, api: &MockApi) {
@@ -67,7 +85,12 @@ fn note_task(event: &Value, api: &MockApi) {
     });
 }
 
-fn tool_result(event: &Value) -> Option<Value> {
-    let blocks = event["message"]["content"].as_array().filter(|_| event["type"] == "user")?;
-    Some(blocks.iter().find(|block| block["type"] == "tool_result")?["content"].clone())
+/// An event that is neither a message nor routine, as JSON text. Plugins and hooks speak to the user through these.
+fn notice(event: &Value) -> Option<String> {
+    let kind = event["subtype"].as_str().unwrap_or_default();
+    let is_routine = matches!(event["type"].as_str(), Some("user" | "assistant" | "result"))
+        || kind == "init"
+        || kind.starts_with("task_")
+        || kind == "background_tasks_changed";
+    (!is_routine).then(|| event.to_string())
 }

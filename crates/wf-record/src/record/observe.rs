@@ -1,14 +1,14 @@
 //! Reads what a launch did from the files that the client left.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{At, Result};
-use crate::mock::Progress;
-use crate::{Observed, ObservedCall, Status, files, json};
+use crate::mock::{Bill, Progress};
+use crate::{Observed, ObservedCall, Paid, Status, files, json};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,7 +35,8 @@ pub fn fill_in(observed: &mut Observed, session: &Path, earlier_rows: usize, pro
     let journal = journal(session, &observed.run_id);
     let started = journal.iter().skip(earlier_rows).filter(|row| row["type"] == "started");
     observed.started_keys = started.filter_map(|row| text(&row["key"])).collect();
-    (observed.live_prompts, observed.billed) = (progress.prompts, progress.billed);
+    observed.live_prompts = progress.prompts;
+    observed.billed = progress.bills.iter().map(|bill| bill.usage).sum();
     (observed.status, observed.error) = (Status::NoRecord, Value::Null);
 
     let file = session.join(format!("workflows/{}.json", observed.run_id));
@@ -52,11 +53,31 @@ pub fn fill_in(observed: &mut Observed, session: &Path, earlier_rows: usize, pro
     let keys: HashMap<_, _> = journal.iter().filter_map(|row| Some((row["agentId"].as_str()?, &row["key"]))).collect();
     record.workflow_progress.retain(|row| row["type"] == "workflow_agent");
     record.workflow_progress.sort_by_key(|row| row["index"].as_u64());
-    observed.calls.extend(record.workflow_progress.iter().map(|row| ObservedCall {
-        label: text(&row["label"]),
-        key: row["agentId"].as_str().and_then(|id| text(keys.get(id)?)),
-        cached: row["cached"] == true,
-        state: text(&row["state"]).unwrap_or_default(),
-    }));
+    for row in &record.workflow_progress {
+        let agent = row["agentId"].as_str().unwrap_or_default();
+        let transcript = session.join(format!("subagents/workflows/{}/agent-{agent}.jsonl", observed.run_id));
+        let cached = row["cached"] == true;
+        let paid = if cached { None } else { paid_for(&transcript, &progress.bills) };
+        observed.calls.push(ObservedCall {
+            label: text(&row["label"]),
+            key: keys.get(agent).and_then(|key| text(key)),
+            cached,
+            state: text(&row["state"]).unwrap_or_default(),
+            served_by_plugin: !cached && row["state"] == "done" && paid.is_none(),
+            paid,
+        });
+    }
+    // A hook swapped in a run of its own making, whose journal began with rows that this launch did not add.
+    if observed.resumed.as_ref().is_some_and(|asked| *asked != observed.run_id) {
+        observed.started_keys.retain(|key| observed.calls.iter().any(|it| !it.cached && it.key.as_ref() == Some(key)));
+    }
     Ok(())
+}
+
+/// The sum of the bills whose replies are in an agent's transcript.
+fn paid_for(transcript: &Path, bills: &[Bill]) -> Option<Paid> {
+    let rows = files::rows(transcript);
+    let ids: HashSet<_> = rows.iter().filter_map(|row| row["message"]["id"].as_str()).collect();
+    let own: Vec<_> = bills.iter().filter(|bill| ids.contains(bill.message_id.as_str())).collect();
+    Some(Paid { model: own.first()?.model.clone(), requests: own.len(), usage: own.iter().map(|it| it.usage).sum() })
 }

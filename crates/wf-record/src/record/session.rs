@@ -13,7 +13,10 @@ use super::{Recorder, client, editing, observe, output_of};
 use crate::case::{FileTool, Launch, SCRIPT, ToolUse};
 use crate::error::{At, Error, Result};
 use crate::mock::{MockApi, Play};
-use crate::{Case, Observed, Release, Step, files};
+use crate::{Case, Observed, Release, Step, corpus_folder, files};
+
+const FIRST_COMMIT: &str = "git init -q -b main . && git config user.name mock && git config user.email mock@example.com \
+                            && git add -A && git commit -q -m 'First files'";
 
 pub struct Session<'a> {
     recorder: &'a Recorder,
@@ -31,6 +34,8 @@ struct ToolInput<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     script: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     script_path: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<&'a RawValue>,
@@ -40,20 +45,30 @@ struct ToolInput<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(recorder: &'a Recorder, case: &'a Case, release: Release) -> Result<Self> {
-        Ok(Self { recorder, case, release, stage: Stage::new()?, id: String::new(), run_id: String::new() })
+        let stage = Stage::new()?;
+        if let (Some(wfx), Some(_)) = (&recorder.wfx, &case.plugin) {
+            // A copy, so that a build that ends during the recording does not change it.
+            fs::copy(wfx, stage.bin().join("wfx")).at(wfx)?;
+        }
+        Ok(Self { recorder, case, release, stage, id: String::new(), run_id: String::new() })
     }
 
     /// Goes on from a recorded step.
     pub fn restore(&mut self, step: &Step) -> Result<()> {
         self.id.clone_from(&step.observed.session_id);
         self.run_id.clone_from(&step.observed.run_id);
+        files::copy_project(&step.project(), &self.stage.project())?;
         self.stage.restore(&step.folder)
     }
 
     pub fn launch(&mut self, number: usize) -> Result<Observed> {
         let launch = &self.case.launches[number - 1];
-        self.write_project(number, &self.stage.project())?;
-        let before_output = launch.before.as_ref().map(|command| self.run_before(command)).transpose()?;
+        self.change_project(number)?;
+        let before_output = launch.before.as_ref().map(|command| self.shell(command)).transpose()?;
+        if let Some(run_id) = before_output.as_ref().and_then(|printed| last_run_id_after("", printed)) {
+            self.run_id = run_id;
+        }
+        self.stage.note_project()?;
         let resumed = launch.resume_id.clone().unwrap_or_else(|| self.run_id.clone());
         let resumed = launch.resume.unwrap_or(number > 1).then_some(resumed);
         let is_new = number == 1 || launch.new_session;
@@ -73,7 +88,7 @@ impl<'a> Session<'a> {
         })
         .map_err(Error::Mock)?;
         let started = Instant::now();
-        let answer = client::run(self.command(launch, is_new, &api), &api, launch.crash, self.recorder.time_limit);
+        let output = client::run(self.command(launch, is_new, &api), &api, launch.crash, self.recorder.time_limit);
         let progress = api.finish();
         if files::read(&self.script_file())? != self.script_at(number)?.as_bytes() {
             return Err(Error::Case(format!(
@@ -81,7 +96,9 @@ impl<'a> Session<'a> {
             )));
         }
 
-        let mut observed = Observed::refused(number, launch.client.unwrap_or(self.release), &self.id, answer?);
+        let output = output?;
+        let mut observed = Observed::refused(number, launch.client.unwrap_or(self.release), &self.id, output.answer);
+        (observed.told, observed.shown) = (progress.told.clone(), output.shown);
         (observed.resumed, observed.before_output) = (resumed, before_output);
         observed.client_ms = started.elapsed().as_millis() as u64;
         if let Some(run_id) = last_run_id_after("Run ID: ", &observed.error.to_string()) {
@@ -89,13 +106,13 @@ impl<'a> Session<'a> {
             self.run_id = run_id;
             observe::fill_in(&mut observed, &folder, earlier_rows, progress)?;
         }
+        observed.after_output = launch.after.as_ref().map(|command| self.shell(command)).transpose()?;
         Ok(observed)
     }
 
     /// Keeps the state after a launch in `folder`.
     pub fn save(&self, observed: &Observed, folder: &Path) -> Result<()> {
         self.stage.snapshot(folder, self.recorder.keep_all)?;
-        self.write_project(observed.step, &folder.join("project"))?;
         if let Some(args) = &self.case.launches[observed.step - 1].args {
             files::write(&folder.join("args.json"), args)?;
         }
@@ -103,8 +120,24 @@ impl<'a> Session<'a> {
         files::write(&folder.join("observed.json"), self.stage.anonymous(&text) + "\n")
     }
 
-    fn write_project(&self, number: usize, project: &Path) -> Result<()> {
-        self.case.files_at(number)?.iter().try_for_each(|(name, text)| files::write(&project.join(name), text))
+    /// Makes the launch's changes to the project. A file that they leave as it is keeps its time.
+    fn change_project(&self, number: usize) -> Result<()> {
+        let launch = &self.case.launches[number - 1];
+        for name in &launch.delete {
+            let file = self.stage.project().join(name);
+            fs::remove_file(&file).at(&file)?;
+        }
+        for (name, text) in self.case.files_at(number)? {
+            let file = self.stage.project().join(&name);
+            let is_set_now = number == 1 || name == SCRIPT || launch.files.contains_key(&name);
+            if is_set_now && fs::read(&file).ok().as_deref() != Some(text.as_bytes()) {
+                files::write(&file, text)?;
+            }
+        }
+        if number == 1 && self.case.git {
+            self.shell(FIRST_COMMIT)?;
+        }
+        Ok(())
     }
 
     fn script_file(&self) -> PathBuf {
@@ -123,15 +156,11 @@ impl<'a> Session<'a> {
         Ok(editing::tool_calls(tool, &file, old.as_deref(), &self.script_at(number)?))
     }
 
-    fn run_before(&mut self, command: &str) -> Result<String> {
+    fn shell(&self, command: &str) -> Result<String> {
         let mut shell = Command::new("sh");
         shell.args(["-c", command]).current_dir(self.stage.project()).envs(self.wfx_variable());
         shell.env("CLAUDE_CONFIG_DIR", self.stage.config()).env("RUN_ID", &self.run_id).env("SESSION_ID", &self.id);
-        let printed = output_of(&mut shell)?;
-        if let Some(run_id) = last_run_id_after("", &printed) {
-            self.run_id = run_id;
-        }
-        Ok(printed)
+        output_of(shell.env("HOME", self.stage.home()).env("STAGE", self.stage.root()))
     }
 
     fn tool_input(&self, number: usize, resumed: Option<&str>) -> Result<String> {
@@ -140,7 +169,8 @@ impl<'a> Session<'a> {
         let bad_args = |error| Error::Case(format!("the args of step {number}: {error}"));
         let input = ToolInput {
             script: launch.inline.then_some(&script),
-            script_path: (!launch.inline).then(|| self.script_file()),
+            name: launch.name.as_deref(),
+            script_path: (!launch.inline && launch.name.is_none()).then(|| self.script_file()),
             args: launch.args.as_deref().map(serde_json::from_str).transpose().map_err(bad_args)?,
             resume_from_run_id: resumed,
         };
@@ -150,7 +180,10 @@ impl<'a> Session<'a> {
     fn command(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Command {
         let Play { prelude, rules, .. } = &api.play;
         let scripted = prelude.iter().chain(rules.iter().flat_map(|rule| &rule.tools)).map(|tool| &*tool.name);
-        let tools: Vec<&str> = ["Workflow", "TaskStop"].into_iter().chain(scripted).collect();
+        let mut tools: Vec<&str> = ["Workflow", "TaskStop"].into_iter().chain(scripted).collect();
+        if rules.iter().any(|rule| rule.works) {
+            tools.extend(["Bash", "Write"]);
+        }
         let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
         command
             .args(["-p", launch.say.as_deref().unwrap_or("use a workflow")])
@@ -159,7 +192,7 @@ impl<'a> Session<'a> {
             .args(["--output-format", "stream-json", "--verbose"])
             .current_dir(self.stage.project())
             .env_clear()
-            .env("PATH", "/usr/bin:/bin")
+            .env("PATH", format!("{}:/usr/bin:/bin", self.stage.bin().display()))
             .env("HOME", self.stage.home())
             .env("TMPDIR", self.stage.tmp())
             .env("CLAUDE_CODE_TMPDIR", self.stage.tmp())
@@ -170,6 +203,11 @@ impl<'a> Session<'a> {
             .env("ANTHROPIC_API_KEY", "mock")
             .envs(self.wfx_variable())
             .envs(&launch.env);
+        if let Some(plugin) = &self.case.plugin
+            && !launch.no_plugin
+        {
+            command.arg("--plugin-dir").arg(corpus_folder().with_file_name("").join(plugin));
+        }
         command
     }
 

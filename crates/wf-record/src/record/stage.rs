@@ -10,6 +10,8 @@ use crate::error::{At, Result};
 use crate::{files, json};
 
 const RECORDED_PROJECT: &str = "projects/-project";
+/// The parts of a config folder that hold runs, and what wfx and plugins keep about them.
+const KEPT_FOLDERS: [&str; 3] = ["projects", "wfx", "plugins/data"];
 
 pub struct Stage {
     root: PathBuf,
@@ -20,10 +22,14 @@ impl Stage {
     pub fn new() -> Result<Self> {
         let scratch = TempDir::with_prefix("wfxrec").at(&std::env::temp_dir())?;
         let root = scratch.path().canonicalize().at(scratch.path())?;
-        for folder in ["home", "tmp", "project"] {
+        for folder in ["home", "tmp", "project", "bin"] {
             fs::create_dir(root.join(folder)).at(&root)?;
         }
         Ok(Self { root, _scratch: scratch })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     pub fn home(&self) -> PathBuf {
@@ -42,21 +48,45 @@ impl Stage {
         self.root.join("project")
     }
 
+    /// The first folder on the client's `PATH`.
+    pub fn bin(&self) -> PathBuf {
+        self.root.join("bin")
+    }
+
     /// Where the client keeps the project's sessions.
     pub fn sessions(&self) -> PathBuf {
         self.config().join("projects").join(slug(&self.project()))
     }
 
-    /// Copies what the client wrote into the config folder `target`.
+    /// Keeps the project as it is now for the next snapshot, since a launch's agents may change it.
+    pub fn note_project(&self) -> Result<()> {
+        let noted = self.noted_project();
+        if noted.exists() {
+            fs::remove_dir_all(&noted).at(&noted)?;
+        }
+        files::copy_project(&self.project(), &noted)
+    }
+
+    fn noted_project(&self) -> PathBuf {
+        self.root.join("noted")
+    }
+
+    /// Copies what the client wrote, and the project as last noted, into the config folder `target`.
     pub fn snapshot(&self, target: &Path, keep_all: bool) -> Result<()> {
-        let projects = self.config().join("projects");
-        for file in files::under(&projects) {
-            let mut text = String::from_utf8(files::read(&projects.join(&file))?).at(&file)?;
-            if !keep_all && file.extension().is_some_and(|end| end == "jsonl") && !file.ends_with("journal.jsonl") {
-                text = text.split_inclusive('\n').filter(|line| !is_boilerplate(line)).collect();
+        files::copy_project(&self.noted_project(), &target.join("project"))?;
+        for file in files::under(&self.config()) {
+            if !KEPT_FOLDERS.iter().any(|folder| file.starts_with(folder)) {
+                continue;
             }
-            let in_project: PathBuf = file.components().skip(1).collect();
-            files::write(&target.join(RECORDED_PROJECT).join(in_project), self.anonymous(&text))?;
+            let copy = target.join(self.anonymous(&file.to_string_lossy()));
+            match String::from_utf8(files::read(&self.config().join(&file))?) {
+                Ok(text) if !keep_all && is_transcript(&file) => {
+                    let kept: String = text.split_inclusive('\n').filter(|line| !is_boilerplate(line)).collect();
+                    files::write(&copy, self.anonymous(&kept))?;
+                }
+                Ok(text) => files::write(&copy, self.anonymous(&text))?,
+                Err(not_text) => files::write(&copy, not_text.as_bytes())?,
+            }
         }
         Ok(())
     }
@@ -76,6 +106,12 @@ impl Stage {
 
 fn slug(path: &Path) -> String {
     path.to_string_lossy().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-")
+}
+
+fn is_transcript(file: &Path) -> bool {
+    let name = files::name(file);
+    let Some(stem) = name.strip_suffix(".jsonl") else { return false };
+    file.starts_with("projects") && (stem.starts_with("agent-") || uuid::Uuid::try_parse(stem).is_ok())
 }
 
 fn is_boilerplate(line: &str) -> bool {
