@@ -82,6 +82,8 @@ pub struct Launch {
     pub before: Option<String>,
     /// A shell command to run once the client has exited.
     pub after: Option<String>,
+    /// Run the client in a terminal, and do this at it once the user's message is sent.
+    pub terminal: Option<Vec<Gesture>>,
     /// Tried before the case's own.
     #[serde(rename = "agent", skip_serializing_if = "is_default")]
     pub rules: Vec<Rule>,
@@ -93,6 +95,25 @@ pub struct Launch {
 pub enum FileTool {
     Edit,
     Write,
+}
+
+/// What a person does at an interactive client.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gesture {
+    /// Wait until the screen shows this text.
+    WaitFor(String),
+    /// Wait until an agent's prompt holds this text.
+    WaitForPrompt(String),
+    WaitMs(u64),
+    /// Type a line and send it.
+    Enter(String),
+    /// Press a key, by tmux's name for it: `Down`, `Enter`, `Escape`, `C-c`.
+    Press(String),
+    /// Add the screen to what the user was shown.
+    Capture,
+    /// Exit now, without waiting for the run to end.
+    Leave,
 }
 
 /// A call of one of the client's tools.

@@ -40,7 +40,7 @@ mod record;
 mod release;
 mod step;
 
-pub use case::{Case, Expectation, Fault, FileTool, Files, Launch, Miss, Rule, ToolUse};
+pub use case::{Case, Expectation, Fault, FileTool, Files, Gesture, Launch, Miss, Rule, ToolUse};
 pub use check::{Checker, Outcome, Report, Section, Verdict};
 pub use corpus::{Corpus, corpus_folder};
 pub use error::{Error, Result};

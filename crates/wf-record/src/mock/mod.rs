@@ -40,12 +40,15 @@ pub struct Play {
     pub stop_at: Option<String>,
     /// Whether the main conversation stops the run once that text is seen.
     pub stops: bool,
+    pub is_interactive: bool,
 }
 
 /// What has happened so far.
 #[derive(Debug, Default, Clone)]
 pub struct Progress {
     main_replies: usize,
+    /// What the Workflow tool answered.
+    pub answer: Option<String>,
     pub task_id: Option<String>,
     pub task_ended: bool,
     pub reached_stop: bool,
@@ -118,6 +121,9 @@ impl MockApi {
         if tool(&request, "Workflow").is_some() {
             let usage = Usage { input_tokens: 1, output_tokens: 1, ..Usage::default() };
             Reply::begin(stream, &request, usage)?.end(&[self.main_conversation(&request)])
+        } else if self.play.is_interactive && request["tools"].as_array().is_none_or(Vec::is_empty) {
+            // An interactive client asks for small things of its own, such as a title for the session.
+            Reply::begin(stream, &request, Usage::default())?.end(&[Block::Text("ok".into())])
         } else {
             self.agent(stream, &request)
         }
@@ -126,7 +132,13 @@ impl MockApi {
     fn main_conversation(&self, request: &Value) -> Block {
         let earlier = self.update(|now| {
             if now.main_replies > 0 {
-                now.told.extend(conversation::news(request));
+                let news = conversation::news(request);
+                now.task_ended |= news.iter().any(|text| text.contains("<task-notification>"));
+                now.told.extend(news);
+            }
+            if now.main_replies == self.play.prelude.len() + 1 {
+                now.answer = conversation::tool_results(request).pop().map(|result| result.text);
+                now.task_id = now.task_id.take().or_else(|| task_id_in(now.answer.as_ref()?));
             }
             now.main_replies += 1;
             now.main_replies - 1
@@ -194,6 +206,10 @@ impl MockApi {
         }
         Ok(())
     }
+}
+
+fn task_id_in(answer: &str) -> Option<String> {
+    Some(answer.split_once("Task ID: ")?.1.split_whitespace().next()?.to_owned())
 }
 
 fn tool<'a>(request: &'a Value, name: &str) -> Option<&'a Value> {

@@ -6,6 +6,7 @@ mod isolation;
 mod observe;
 mod session;
 mod stage;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

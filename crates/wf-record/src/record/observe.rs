@@ -1,11 +1,12 @@
 //! Reads what a launch did from the files that the client left.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::stage::Stage;
 use crate::error::{At, Result};
 use crate::mock::{Bill, Progress};
 use crate::{Observed, ObservedCall, Paid, Status, files, json};
@@ -13,7 +14,6 @@ use crate::{Observed, ObservedCall, Paid, Status, files, json};
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Record {
-    task_id: String,
     status: Status,
     #[serde(default)]
     result: Value,
@@ -30,24 +30,17 @@ pub fn journal(session: &Path, run_id: &str) -> Vec<Value> {
 }
 
 /// Completes the account of a launch that was not refused. The journal it resumed had `earlier_rows` before it.
-pub fn fill_in(observed: &mut Observed, session: &Path, earlier_rows: usize, progress: Progress) -> Result<()> {
+pub fn fill_in(observed: &mut Observed, stage: &Stage, earlier_rows: usize, progress: Progress) -> Result<()> {
     let text = |value: &Value| value.as_str().map(str::to_owned);
-    let journal = journal(session, &observed.run_id);
+    let journal = journal(&stage.sessions().join(&observed.session_id), &observed.run_id);
     let started = journal.iter().skip(earlier_rows).filter(|row| row["type"] == "started");
     observed.started_keys = started.filter_map(|row| text(&row["key"])).collect();
     observed.live_prompts = progress.prompts;
     observed.billed = progress.bills.iter().map(|bill| bill.usage).sum();
     (observed.status, observed.error) = (Status::NoRecord, Value::Null);
 
-    let file = session.join(format!("workflows/{}.json", observed.run_id));
-    if !file.exists() {
-        return Ok(());
-    }
+    let Some(file) = progress.task_id.and_then(|task| stage.record_of(&task)) else { return Ok(()) };
     let mut record: Record = json::parse(&files::read(&file)?).at(&file)?;
-    // After a crash the record is an earlier launch's.
-    if Some(record.task_id) != progress.task_id {
-        return Ok(());
-    }
     (observed.status, observed.result, observed.error) = (record.status, record.result, record.error);
     observed.logs = record.logs;
     let keys: HashMap<_, _> = journal.iter().filter_map(|row| Some((row["agentId"].as_str()?, &row["key"]))).collect();
@@ -55,7 +48,7 @@ pub fn fill_in(observed: &mut Observed, session: &Path, earlier_rows: usize, pro
     record.workflow_progress.sort_by_key(|row| row["index"].as_u64());
     for row in &record.workflow_progress {
         let agent = row["agentId"].as_str().unwrap_or_default();
-        let transcript = session.join(format!("subagents/workflows/{}/agent-{agent}.jsonl", observed.run_id));
+        let transcript = stage.in_any_session(&format!("subagents/workflows/{}/agent-{agent}.jsonl", observed.run_id));
         let cached = row["cached"] == true;
         let paid = if cached { None } else { paid_for(&transcript, &progress.bills) };
         observed.calls.push(ObservedCall {
@@ -75,8 +68,8 @@ pub fn fill_in(observed: &mut Observed, session: &Path, earlier_rows: usize, pro
 }
 
 /// The sum of the bills whose replies are in an agent's transcript.
-fn paid_for(transcript: &Path, bills: &[Bill]) -> Option<Paid> {
-    let rows = files::rows(transcript);
+fn paid_for(transcript: &[PathBuf], bills: &[Bill]) -> Option<Paid> {
+    let rows: Vec<_> = transcript.iter().flat_map(|part| files::rows(part)).collect();
     let ids: HashSet<_> = rows.iter().filter_map(|row| row["message"]["id"].as_str()).collect();
     let own: Vec<_> = bills.iter().filter(|bill| ids.contains(bill.message_id.as_str())).collect();
     Some(Paid { model: own.first()?.model.clone(), requests: own.len(), usage: own.iter().map(|it| it.usage).sum() })

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::stage::Stage;
-use super::{Recorder, client, editing, observe, output_of};
+use super::{Recorder, client, editing, observe, output_of, terminal};
 use crate::case::{FileTool, Launch, SCRIPT, ToolUse};
 use crate::error::{At, Error, Result};
 use crate::mock::{MockApi, Play};
@@ -85,10 +85,11 @@ impl<'a> Session<'a> {
             number,
             stop_at: launch.stop_at.clone(),
             stops: launch.stop_at.is_some() && !launch.crash,
+            is_interactive: launch.terminal.is_some(),
         })
         .map_err(Error::Mock)?;
         let started = Instant::now();
-        let output = client::run(self.command(launch, is_new, &api), &api, launch.crash, self.recorder.time_limit);
+        let output = self.run_client(launch, is_new, &api);
         let progress = api.finish();
         if files::read(&self.script_file())? != self.script_at(number)?.as_bytes() {
             return Err(Error::Case(format!(
@@ -104,10 +105,27 @@ impl<'a> Session<'a> {
         if let Some(run_id) = last_run_id_after("Run ID: ", &observed.error.to_string()) {
             observed.run_id.clone_from(&run_id);
             self.run_id = run_id;
-            observe::fill_in(&mut observed, &folder, earlier_rows, progress)?;
+            let record = progress.task_id.as_ref().and_then(|task| self.stage.record_of(task));
+            observe::fill_in(&mut observed, &self.stage, earlier_rows, progress)?;
+            // After `/clear` the user goes on in the session where the run ended.
+            if let Some(session) = record.as_ref().and_then(|file| file.ancestors().nth(2)) {
+                self.id = files::name(session);
+            }
         }
         observed.after_output = launch.after.as_ref().map(|command| self.shell(command)).transpose()?;
         Ok(observed)
+    }
+
+    fn run_client(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Result<client::Output> {
+        let mut command = self.command(launch, is_new, api);
+        let Some(gestures) = &launch.terminal else {
+            command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+            return client::run(command, api, launch.crash, self.recorder.time_limit);
+        };
+        // A suggestion is a request that looks like the main conversation's next turn.
+        command.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false");
+        let shown = terminal::run(&command, gestures, api, &self.stage, self.recorder.time_limit)?;
+        Ok(client::Output { answer: api.update(|now| now.answer.clone()).into(), shown })
     }
 
     /// Keeps the state after a launch in `folder`.
@@ -186,10 +204,9 @@ impl<'a> Session<'a> {
         }
         let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
         command
-            .args(["-p", launch.say.as_deref().unwrap_or("use a workflow")])
+            .arg(launch.say.as_deref().unwrap_or("use a workflow"))
             .args([if is_new { "--session-id" } else { "--resume" }, &self.id])
             .args(["--allowedTools", &tools.join(","), "--permission-mode", "default"])
-            .args(["--output-format", "stream-json", "--verbose"])
             .current_dir(self.stage.project())
             .env_clear()
             .env("PATH", format!("{}:/usr/bin:/bin", self.stage.bin().display()))

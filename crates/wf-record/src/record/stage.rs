@@ -58,6 +58,21 @@ impl Stage {
         self.config().join("projects").join(slug(&self.project()))
     }
 
+    /// The file at `path` in each session that has one. `/clear` spreads a run's files over two sessions.
+    pub fn in_any_session(&self, path: &str) -> Vec<PathBuf> {
+        let sessions = files::children(&self.sessions()).unwrap_or_default();
+        sessions.iter().map(|session| session.join(path)).filter(|file| file.exists()).collect()
+    }
+
+    /// The record that the launch with this task id wrote as it ended.
+    pub fn record_of(&self, task_id: &str) -> Option<PathBuf> {
+        let folders = self.in_any_session("workflows");
+        let mut records = folders.iter().flat_map(|folder| files::children(folder).unwrap_or_default());
+        records.find(|file| {
+            json::parse::<Value>(&fs::read(file).unwrap_or_default()).is_ok_and(|record| record["taskId"] == task_id)
+        })
+    }
+
     /// Keeps the project as it is now for the next snapshot, since a launch's agents may change it.
     pub fn note_project(&self) -> Result<()> {
         let noted = self.noted_project();
