@@ -24,12 +24,12 @@ mod report;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::Parser;
 
 use crate::commands::{Command, hook};
 use crate::context::Context;
 use crate::error::CommandError;
-use crate::options::LimitOptions;
+use crate::options::WATCHDOG;
 
 /// A replay is mostly small allocations, and the first touch of their pages.
 #[global_allocator]
@@ -51,15 +51,15 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let read = |matches| Ok((Cli::from_arg_matches(&matches)?, LimitOptions::time_in(&matches)));
-    let (cli, time_limit) = match Cli::command().try_get_matches().and_then(read) {
-        Ok((Cli { command: Command::Hook(hook), json }, _)) => return hook.main(json),
-        Ok(read) => read,
+    let cli = match Cli::try_parse() {
+        Ok(Cli { command: Command::Hook(hook), json }) => return hook.main(json),
+        Ok(cli) => cli,
         Err(error) if error.use_stderr() && hook::is_named() => return hook::after_bad_command_line(&error),
         Err(error) => error.exit(),
     };
-    wf_core::on_stuck_script(time_limit, move |abort| {
-        CommandError::from(abort).report(cli.json);
+    // Without this thread, scripts still run under the engine's own checks.
+    _ = std::thread::Builder::new().spawn(move || {
+        CommandError::from(WATCHDOG.wait_for_stuck_script()).report(cli.json);
         std::process::exit(2);
     });
     match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {

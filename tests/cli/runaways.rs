@@ -92,3 +92,12 @@ fn a_script_stuck_in_built_ins_ends_the_process() {
     let scene = scene("const text = 'x'.repeat(5e7)\nfor (;;) text.includes('y')");
     scene.assert_trouble(&["plan", "--time-limit", "1"], "still running after 1s");
 }
+
+#[test]
+fn a_runaway_is_not_held_against_another_script_of_the_same_name() {
+    let scene = scene("let text = 'x'; for (;;) text += text");
+    scene.write("slow.js", format!("{META}for (let n = 0; n < 2e7; n++);\nreturn await agent('Go.')"));
+    scene.write("slow.toml", "version = 1\nscript = 'slow.js'");
+    let text = scene.text(&["test", "it.toml", "slow.toml", "--memory-limit", "8"]);
+    assert_eq!(text.matches("more than 8 MB").count(), 1, "{text}");
+}

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use wf_core::Limits;
 use wf_core::history::{Changes, Settings};
+use wf_core::{Limits, Watchdog};
+
+/// Knows of every script that a command runs.
+pub static WATCHDOG: Watchdog = Watchdog::new();
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running scripts")]
@@ -41,13 +44,8 @@ impl LimitOptions {
             time: Duration::from_secs(self.time_limit),
             memory_bytes: self.memory_limit.saturating_mul(1 << 20),
             stack_bytes: self.stack_limit << 20,
+            watchdog: Some(&WATCHDOG),
         }
-    }
-
-    /// Of whichever command was given, if it has these options.
-    pub fn time_in(matches: &clap::ArgMatches) -> Duration {
-        let given = matches.subcommand().and_then(|(_, command)| command.try_get_one("time_limit").ok()?);
-        given.map_or(Limits::default().time, |seconds| Duration::from_secs(*seconds))
     }
 }
 

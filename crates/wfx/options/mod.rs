@@ -7,7 +7,7 @@ mod run;
 use std::path::PathBuf;
 
 pub use changes::{ArgsOptions, ChangeOptions, InputOptions, SetOptions, args_of, other_script};
-pub use engine::{EngineOptions, LimitOptions};
+pub use engine::{EngineOptions, LimitOptions, WATCHDOG};
 pub use run::{RunArg, is_script};
 
 use crate::context::Context;

@@ -43,6 +43,7 @@ pub struct Lab<'a> {
     /// The `agent()` lines that any run has reached, by file.
     reached: Mutex<FxHashSet<(Option<PathBuf>, u32)>>,
     runs: AtomicUsize,
+    overruns: wf_core::Overruns,
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -66,6 +67,7 @@ impl<'a> Lab<'a> {
             children: Mutex::default(),
             reached: Mutex::default(),
             runs: AtomicUsize::new(0),
+            overruns: Default::default(),
         }
     }
 
@@ -142,7 +144,13 @@ impl<'a> Lab<'a> {
     /// For one run.
     pub fn engine(&self) -> Engine<'_> {
         self.runs.fetch_add(1, Ordering::Relaxed);
-        Engine { limits: self.checker.limits, budget: self.checker.budget, workflows: self, ..Engine::new(self.rules) }
+        Engine {
+            limits: self.checker.limits,
+            budget: self.checker.budget,
+            overruns: Some(&self.overruns),
+            workflows: self,
+            ..Engine::new(self.rules)
+        }
     }
 
     /// What an expression is in the sandbox, or `null`.

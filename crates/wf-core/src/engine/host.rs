@@ -1,7 +1,10 @@
 //! The client's side of one launch: it keys each call, queues live ones for a slot, and hands outcomes back.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -49,6 +52,8 @@ pub(crate) struct Host<'a> {
     pub trace: Trace,
     pub queue: Queue,
     pub waits: Waits,
+    /// Spent in the agent, which is not the script's doing.
+    pub time_outside: Rc<Cell<Duration>>,
     cache: &'a mut dyn Cache,
     agent: &'a mut dyn Agent,
     schedule: &'a mut dyn Schedule,
@@ -81,6 +86,7 @@ impl<'a> Host<'a> {
             trace: Trace { scripts: vec![script.clone()], ..Trace::empty(engine.rules, Ending::Stalled) },
             queue: Queue::default(),
             waits: Waits::new(),
+            time_outside: Rc::default(),
             cache,
             agent,
             schedule,
@@ -278,7 +284,9 @@ impl<'a> Host<'a> {
             self.slots_in_use += 1;
             let call = &mut self.trace.calls[call.offset()];
             call.started_at = Some(self.queue.now);
+            let asked = Instant::now();
             let reply = self.agent.answer(call);
+            self.time_outside.update(|time| time + asked.elapsed());
             if reply.ends_at_once {
                 self.stillborn.push(call.index);
                 self.queue.at_once(Ticket::STILLBORN);

@@ -20,7 +20,7 @@ pub use stub::{Lean, Stub};
 pub(crate) use waits::WaitsId;
 pub use workflows::{ChildRef, NoWorkflows, WorkflowFiles, Workflows};
 
-use crate::{Json, Limits, Millis, Rules, Script, Trace, sandbox};
+use crate::{Json, Limits, Millis, Overruns, Rules, Script, Trace, sandbox};
 
 /// The most calls that the client allows a launch.
 pub const MAX_CALLS: usize = 1000;
@@ -31,6 +31,8 @@ pub const DEFAULT_SLOTS: usize = 16;
 pub struct Engine<'a> {
     pub rules: Rules,
     pub limits: Limits,
+    /// Shared by runs that should not each wait out the time limit for the same endless script.
+    pub overruns: Option<&'a Overruns>,
     /// How many live calls run at once.
     pub slots: usize,
     pub max_calls: usize,
@@ -48,6 +50,7 @@ impl Engine<'_> {
         Self {
             rules,
             limits: Limits::default(),
+            overruns: None,
             slots: DEFAULT_SLOTS,
             max_calls: MAX_CALLS,
             budget: None,

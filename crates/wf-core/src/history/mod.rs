@@ -30,7 +30,7 @@ pub use verify::Mismatch;
 
 use crate::engine::{Engine, WorkflowFiles};
 use crate::files::edits::FileEvent;
-use crate::{ClientVersion, Json, Launch, LaunchNumber, Limits, Rules, Run, Script};
+use crate::{ClientVersion, Json, Launch, LaunchNumber, Limits, Overruns, Rules, Run, Script};
 
 /// How scripts are run, and what is known of a run beyond its files.
 #[derive(Clone, Debug, Default)]
@@ -61,6 +61,7 @@ pub struct History<'r> {
     pub run: &'r Run,
     pub settings: Settings,
     workflows: WorkflowFiles,
+    overruns: Overruns,
     past: Vec<OnceLock<Replay>>,
     /// By the first launch that used the file.
     edits: Vec<OnceLock<Vec<FileEvent>>>,
@@ -70,7 +71,7 @@ impl<'r> History<'r> {
     pub fn new(run: &'r Run, settings: Settings) -> Self {
         let past = run.launches.iter().map(|_| OnceLock::new()).collect();
         let edits = run.launches.iter().map(|_| OnceLock::new()).collect();
-        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), past, edits }
+        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), overruns: Overruns::default(), past, edits }
     }
 
     /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.
@@ -85,7 +86,14 @@ impl<'r> History<'r> {
     /// An engine with these settings, which finds the run's child workflows.
     pub fn engine(&self, client: ClientVersion) -> Engine<'_> {
         let Settings { limits, budget, track_waits, .. } = self.settings;
-        Engine { limits, budget, track_waits, workflows: &self.workflows, ..Engine::new(Rules::of(client)) }
+        Engine {
+            limits,
+            budget,
+            track_waits,
+            overruns: Some(&self.overruns),
+            workflows: &self.workflows,
+            ..Engine::new(Rules::of(client))
+        }
     }
 
     fn recover(&self, launch: &Launch) -> Replay {

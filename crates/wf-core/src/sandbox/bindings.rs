@@ -7,12 +7,12 @@ use std::rc::Rc;
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, qjs};
 
-use super::limits::Watchdog;
-use super::{Abort, compile, intl, jsc, place_in, text_of};
-use crate::Millis;
+use super::meter::Meter;
+use super::{compile, intl, jsc, place_in, text_of};
 use crate::engine::{ChildRef, Host, Ticket};
 use crate::key::FanOutKind;
 use crate::trace::{Ending, LaneId, Site, Swallowed, Thrown};
+use crate::{Abort, Millis};
 
 /// About what the trace keeps for a log line, a slot or a fan-out, apart from text.
 const ENTRY_BYTES: usize = 128;
@@ -21,11 +21,11 @@ const ENTRY_BYTES: usize = 128;
 #[derive(Clone)]
 pub(super) struct Shared {
     host: Rc<RefCell<Option<NonNull<Host<'static>>>>>,
-    pub watchdog: Rc<Watchdog>,
+    pub meter: Rc<Meter>,
 }
 
 impl Shared {
-    pub fn lend<T>(host: &mut Host<'_>, watchdog: &Rc<Watchdog>, borrower: impl FnOnce(&Self) -> T) -> T {
+    pub fn lend<T>(host: &mut Host<'_>, meter: &Rc<Meter>, borrower: impl FnOnce(&Self) -> T) -> T {
         struct Revoke(Shared);
 
         impl Drop for Revoke {
@@ -35,7 +35,7 @@ impl Shared {
         }
 
         let host = Rc::new(RefCell::new(Some(NonNull::from(host).cast())));
-        let lent = Revoke(Self { host, watchdog: watchdog.clone() });
+        let lent = Revoke(Self { host, meter: meter.clone() });
         borrower(&lent.0)
     }
 
@@ -47,8 +47,8 @@ impl Shared {
 
     /// The same for a script's request, of which `kept_bytes` stay in the trace. Once wfx has given up, none is served.
     pub fn serve<T>(&self, ctx: &Ctx<'_>, kept_bytes: usize, action: impl FnOnce(&mut Host<'_>) -> T) -> Result<T> {
-        self.watchdog.charge(kept_bytes);
-        if self.watchdog.abort().is_some() { Err(stop(ctx)) } else { Ok(self.with(action)) }
+        self.meter.charge(kept_bytes);
+        if self.meter.abort().is_some() { Err(stop(ctx)) } else { Ok(self.with(action)) }
     }
 }
 
@@ -116,9 +116,9 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         .end(Ending::Returned(json.and_then(|json| json.0.parse().ok()))));
     bind!("threw", |host, error: Lossy, stack: Lossy| host
         .end(Ending::Threw { error: error.0, site: site_in(host, &stack) }));
-    let watchdog = shared.watchdog.clone();
+    let meter = shared.meter.clone();
     bind!("swallowed", keeps ENTRY_BYTES + error.0.len(), |host, lane: usize, error: Lossy, stack: Lossy| {
-        watchdog.note_thrown(&error.0);
+        meter.note_thrown(&error.0);
         let site = site_in(host, &stack);
         host.trace.swallowed.push(Swallowed { lane: LaneId(lane), error: error.0, site });
     });
@@ -130,7 +130,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         let refuse = |reason: String| throw(&ctx, Thrown::error(format!("workflow({reference}): {reason}")));
         let (offset, script) = host.serve(&ctx, 0, |host| host.load_child(&reference))?.map_err(|reason| {
             if reference.may_be_elsewhere() {
-                host.watchdog.give_up(Abort::Unmodelled(format!("the workflow {reference}, which is in no file here")));
+                host.meter.give_up(Abort::Unmodelled(format!("the workflow {reference}, which is in no file here")));
             }
             refuse(reason)
         })?;
@@ -149,8 +149,8 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
     let sorted_order =
         |len: usize, before: Function<'js>| jsc::sorted_order(len, |later, earlier| before.call((later, earlier)));
     object.set("sortedOrder", Function::new(ctx.clone(), sorted_order)?)?;
-    let watchdog = shared.watchdog.clone();
-    let load_intl = move |ctx: Ctx<'js>| module!(&ctx, "intl").call::<_, Object>((intl::natives(&ctx, &watchdog)?,));
+    let meter = shared.meter.clone();
+    let load_intl = move |ctx: Ctx<'js>| module!(&ctx, "intl").call::<_, Object>((intl::natives(&ctx, &meter)?,));
     object.set("loadIntl", Function::new(ctx.clone(), load_intl)?)?;
 
     Ok(object)

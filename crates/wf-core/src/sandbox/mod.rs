@@ -11,9 +11,7 @@ mod bindings;
 mod events;
 mod intl;
 mod jsc;
-mod limits;
-mod overruns;
-mod stuck;
+mod meter;
 #[cfg(test)]
 mod tests;
 
@@ -22,17 +20,13 @@ use std::rc::Rc;
 use rquickjs::context::{EvalOptions, intrinsic};
 use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value, qjs};
 
-pub use limits::{Abort, Limits};
-pub(crate) use stuck::Watch;
-pub use stuck::on_stuck_script;
-
 use crate::engine::Host;
-use crate::script::{HOOKS, Refusal};
+use crate::script::{HOOKS, Refusal, TOO_SLOW_TO_PARSE};
 use crate::trace::{Ending, Site};
-use crate::{Json, Rules, Script};
+use crate::{Abort, Json, Rules, Script};
 use bindings::Shared;
 use events::{Events, promise_waits};
-use limits::{Metered, Watchdog};
+use meter::{Meter, Metered};
 
 /// The names of a script's globals. They are parameters as well, so that a child gets its own.
 const GLOBALS: &str =
@@ -44,30 +38,39 @@ const STACK_MARGIN: usize = 1 << 20;
 
 /// Runs a script until it ends or nothing is left that could wake it.
 pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> Ending {
-    let _watch = Watch::start(host.engine.limits.time);
-    let watchdog = Watchdog::start(script.meta().map_or("", |meta| &meta.name), host.engine.limits);
-    let stack = watchdog.limits.stack_bytes + STACK_MARGIN;
+    let (limits, overruns) = (host.engine.limits, host.engine.overruns);
+    let _watch = limits.watchdog.map(|watchdog| watchdog.watch(limits.time));
+    let allowance = match overruns {
+        Some(overruns) => overruns.allowance(script.text(), args.map(Json::text), limits.time),
+        None => (limits.time, Abort::Time(limits.time)),
+    };
+    let meter = Meter::start(limits, allowance, host.time_outside.clone());
+    let stack = meter.limits.stack_bytes + STACK_MARGIN;
     let ending =
-        stacker::maybe_grow(stack, stack, || Shared::lend(host, &watchdog, |shared| launch(shared, script, args)))
+        stacker::maybe_grow(stack, stack, || Shared::lend(host, &meter, |shared| launch(shared, script, args)))
             .unwrap_or_else(|error| Ending::Aborted(Abort::Engine(error.to_string())));
     if let Ending::Threw { error, .. } = &ending {
-        watchdog.note_thrown(error);
+        meter.note_thrown(error);
     }
-    watchdog.finish().map_or(ending, Ending::Aborted)
+    let Some(abort) = meter.abort() else { return ending };
+    if let Some(overruns) = overruns {
+        overruns.note(script.text(), args.map(Json::text), abort);
+    }
+    Ending::Aborted(abort.clone())
 }
 
 fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Result<Ending> {
     let (rules, track_waits) = shared.with(|host| (host.engine.rules, host.engine.track_waits));
-    let runtime = Runtime::new_with_alloc(Metered(shared.watchdog.clone()))?;
+    let runtime = Runtime::new_with_alloc(Metered(shared.meter.clone()))?;
     // Collecting cycles at every 256 kB costs more than a small script does.
     runtime.set_gc_threshold(16 << 20);
-    let watchdog = shared.watchdog.clone();
-    runtime.set_interrupt_handler(Some(Box::new(move || watchdog.must_stop())));
+    let meter = shared.meter.clone();
+    runtime.set_interrupt_handler(Some(Box::new(move || meter.must_stop())));
     let waits = track_waits.then(|| promise_waits::watch(&runtime, shared));
     Ok(Context::full(&runtime)?.with(|ctx| {
         // SAFETY: the runtime is live. Its own setter would take more than 16 MB to mean no limit at all.
         unsafe {
-            qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), shared.watchdog.limits.stack_bytes as _);
+            qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), shared.meter.limits.stack_bytes as _);
         }
         let ended = Events::with(shared, waits, |events| drive(&ctx, shared, events, &rules, script, args));
         ended.unwrap_or_else(|error| Ending::Aborted(Abort::Engine(caught(&ctx, shared, error).0)))
@@ -80,7 +83,7 @@ fn caught(ctx: &Ctx<'_>, shared: &Shared, error: rquickjs::Error) -> (String, St
         CaughtError::Exception(thrown) => (thrown.message().unwrap_or_default(), thrown.stack().unwrap_or_default()),
         other => (other.to_string(), String::new()),
     };
-    shared.watchdog.note_message(&message);
+    shared.meter.note_message(&message);
     (message, stack)
 }
 
@@ -119,14 +122,17 @@ const FEWEST_BRACES_TO_OVERFLOW: usize = 200;
 /// Gives a function from a script's globals and hooks to its body.
 fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize) -> Result<Function<'js>, Refusal> {
     let rules = shared.with(|host| host.engine.rules);
+    if script.is_too_slow_to_parse() {
+        shared.meter.give_up(Abort::Unmodelled(TOO_SLOW_TO_PARSE.into()));
+    }
     let code = format!("({{ {GLOBALS} }}, {HOOKS}) => async () => {{\n{}\n}}", script.launchable(&rules)?.body.code);
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (rules.strict_mode, Some(format!("{FILE_PREFIX}{offset}")));
-    shared.watchdog.while_compiling(|| ctx.eval_with_options(code, options)).map_err(|error| {
+    shared.meter.while_compiling(|| ctx.eval_with_options(code, options)).map_err(|error| {
         let (reason, stack) = caught(ctx, shared, error);
         // The script has parsed once already. QuickJS says this when its stack runs out at a name in nested objects.
         if reason == "invalid property name" && script.text().matches('{').count() > FEWEST_BRACES_TO_OVERFLOW {
-            shared.watchdog.give_up(Abort::Stack(shared.watchdog.limits.stack_bytes));
+            shared.meter.give_up(Abort::Stack(shared.meter.limits.stack_bytes));
         }
         let line =
             place_in(&stack).and_then(|(site, _)| script.text().split_inclusive('\n').nth(site.line as usize - 1));

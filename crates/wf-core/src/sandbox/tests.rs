@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Abort, Limits};
-use crate::engine::{Engine, NoCache, Stub, VirtualTime};
+use crate::engine::{Agent, Engine, Moment, NoCache, Reply, Schedule, Stub, Task, VirtualTime};
 use crate::trace::Ending;
-use crate::{Rules, Script, Trace};
+use crate::{Abort, Call, Limits, Millis, Rules, Script, Trace};
 
-const PATIENT: Limits = Limits { time: Duration::from_secs(600), memory_bytes: 256 << 20, stack_bytes: 6 << 20 };
+const PATIENT: Limits =
+    Limits { time: Duration::from_secs(600), memory_bytes: 256 << 20, stack_bytes: 6 << 20, watchdog: None };
 
 fn run_with(engine: Engine<'_>, body: &str) -> Trace {
-    // Each has a name of its own, since runs of one workflow share their time.
-    let name = blake3::hash(body.as_bytes());
-    let script = Script::new(format!("export const meta = {{ name: '{name}', description: 'A test' }};\n{body}"));
+    let script = Script::new(format!("export const meta = {{ name: 'test', description: 'A test' }};\n{body}"));
     engine.run(&script, None, &mut NoCache, &mut Stub::new(0), &mut VirtualTime)
 }
 
@@ -51,6 +49,42 @@ fn endless_scripts_run_out_of_time_whatever_they_catch() {
             "{body}"
         );
     }
+}
+
+#[test]
+fn time_in_which_a_script_does_not_run_is_not_held_against_it() {
+    /// Stands for a machine that is busy with other work.
+    struct Busy;
+
+    impl Schedule for Busy {
+        fn finish(&mut self, _: &Call, _: &Reply, _: Millis) -> Moment {
+            Moment::default()
+        }
+
+        fn pick(&mut self, _: usize, _: &mut dyn Iterator<Item = (Moment, Task)>) -> usize {
+            std::thread::sleep(Duration::from_millis(300));
+            0
+        }
+    }
+
+    let script = Script::new(
+        "export const meta = { name: 'test', description: 'A test' }
+         await agent('First.')
+         for (let n = 0; n < 50000; n++);",
+    );
+    let engine =
+        Engine { limits: Limits { time: Duration::from_millis(200), ..PATIENT }, ..Engine::new(Rules::newest()) };
+    assert_eq!(engine.run(&script, None, &mut NoCache, &mut Stub::new(0), &mut Busy).ending, Ending::Returned(None));
+
+    let mut laborious = |call: &Call| {
+        let started = cpu_time::ThreadTime::now();
+        while started.elapsed() < Duration::from_millis(250) {}
+        Stub::new(0).answer(call)
+    };
+    assert_eq!(
+        engine.run(&script, None, &mut NoCache, &mut laborious, &mut VirtualTime).ending,
+        Ending::Returned(None)
+    );
 }
 
 #[test]

@@ -14,8 +14,12 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Duration;
 
+use cpu_time::ProcessTime;
 use oxc_allocator::Allocator;
 use oxc_ast::ast::Program;
 use oxc_parser::{ParseOptions, Parser};
@@ -26,10 +30,10 @@ pub use meta::Meta;
 pub(crate) use quotes::{Operation, Quotes, Spot};
 pub(crate) use rewrite::HOOKS;
 
-use crate::sandbox::Watch;
 use crate::{Error, Result, Rules};
 
 pub const MAX_SCRIPT_BYTES: usize = 524_288;
+pub(crate) const TOO_SLOW_TO_PARSE: &str = "source that nests so deep that it takes seconds to parse";
 
 /// Cheap to clone, and parsed at most once.
 #[derive(Clone)]
@@ -110,12 +114,28 @@ impl Script {
 
     /// Why the client would not launch it, however it is sent.
     pub fn refusal(&self, rules: &Rules) -> Option<Refusal> {
+        if self.is_too_slow_to_parse() {
+            return None;
+        }
         self.launchable(rules).err()
     }
 
     /// Why the client would not launch it if it is sent as text, though it would from a file.
     pub fn inline_refusal(&self, rules: &Rules) -> Option<Refusal> {
         self.parsed().ok()?.uses.inline_refusal(self.text(), rules)
+    }
+
+    /// Has `read` look at the script's syntax tree. `None` if it does not parse.
+    pub fn with_program<T>(&self, read: impl FnOnce(&Program<'_>) -> T) -> Option<T> {
+        if self.is_too_slow_to_parse() {
+            return None;
+        }
+        with_program(self.text(), read).ok()
+    }
+
+    /// wfx gave up on parsing it, which says nothing of what the client would do.
+    pub(crate) fn is_too_slow_to_parse(&self) -> bool {
+        self.parsed().is_err_and(|refusal| refusal.reason == TOO_SLOW_TO_PARSE)
     }
 
     pub(crate) fn launchable(&self, rules: &Rules) -> Result<&Parsed, Refusal> {
@@ -129,11 +149,11 @@ impl Script {
     }
 
     pub(crate) fn quotes(&self) -> &Quotes {
-        self.source.quotes.get_or_init(|| with_program(self.text(), Quotes::of).unwrap_or_default())
+        self.source.quotes.get_or_init(|| self.with_program(Quotes::of).unwrap_or_default())
     }
 
     fn parsed(&self) -> Result<&Parsed, &Refusal> {
-        self.source.parsed.get_or_init(|| parse(self.text())).as_ref()
+        self.source.parsed.get_or_init(|| parse_or_give_up(self.text())).as_ref()
     }
 }
 
@@ -142,8 +162,6 @@ pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Resu
     // Every byte of a script can open one more level. Only the part of the stack that is used costs memory.
     const PER_BYTE: usize = if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
     let stack = (256 << 10) + text.len().min(MAX_SCRIPT_BYTES) * PER_BYTE;
-    // Some kinds of deep nesting take the parser quadratic time.
-    let _watch = Watch::of_parser();
     stacker::maybe_grow(stack, stack, || {
         let allocator = Allocator::default();
         let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
@@ -152,6 +170,28 @@ pub fn with_program<T>(text: &str, read: impl FnOnce(&Program<'_>) -> T) -> Resu
         let span = error.labels.first().map(|label| label.offset() as usize..(label.offset() + label.len()) as usize);
         Err(Refusal { reason: format!("Script parse error: {}", error.message), span })
     })
+}
+
+/// Some kinds of deep nesting take the parser quadratic time, and it cannot be interrupted. So a long text is parsed on
+/// a thread that can be left to finish by itself.
+fn parse_or_give_up(text: &str) -> Result<Parsed, Refusal> {
+    const ALWAYS_QUICK_BYTES: usize = 8 << 10;
+    const PATIENCE: Duration = Duration::from_secs(3);
+    if text.len() <= ALWAYS_QUICK_BYTES {
+        return parse(text);
+    }
+    let (send, parsed) = mpsc::channel();
+    let (started, copy) = (ProcessTime::now(), text.to_owned());
+    // If no thread can be had, the channel closes.
+    _ = thread::Builder::new().spawn(move || _ = send.send(parse(&copy)));
+    while started.elapsed() < PATIENCE {
+        match parsed.recv_timeout(PATIENCE / 10) {
+            Ok(parsed) => return parsed,
+            Err(RecvTimeoutError::Disconnected) => return parse(text),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+    Err(Refusal { reason: TOO_SLOW_TO_PARSE.into(), span: None })
 }
 
 fn parse(text: &str) -> Result<Parsed, Refusal> {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use wf_core::{Json, Script};
 
 use super::hints::{literal, matching};
-use super::{range, with_program};
+use super::range;
 
 const ITERATING: [&str; 8] = ["map", "flatMap", "forEach", "filter", "find", "some", "every", "sort"];
 const OF_ARRAYS: [&str; 6] = ["join", "reduce", "push", "shift", "entries", "flat"];
@@ -27,7 +27,7 @@ const KEEPING: [&str; 7] = ["trim", "toLowerCase", "filter", "slice", "sort", "c
 pub fn made_up_args(script: &Script) -> [Json; 2] {
     let mut reader =
         Reader { text: script.text(), shapes: vec![Shape::default()], names: vec![("args".into(), Some(ShapeId(0)))] };
-    _ = with_program(script.text(), |program| reader.visit_program(program));
+    _ = script.with_program(|program| reader.visit_program(program));
     [false, true].map(|switches_on| Json::of(&reader.value(ShapeId(0), "args", switches_on)))
 }
 

@@ -13,7 +13,7 @@ use oxc_ast::ast::Expression;
 use oxc_ast_visit::Visit;
 use oxc_span::Span;
 use wf_core::Script;
-use wf_core::script::{Lines, with_program};
+use wf_core::script::Lines;
 
 pub use args::made_up_args;
 pub use hints::Hints;
@@ -35,7 +35,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(script: &Script) -> Self {
-        let outline = with_program(script.text(), |program| {
+        let outline = script.with_program(|program| {
             let lines = Lines::of(script.text());
             let mut reader = Reader { outline: Self::default(), templates: Vec::new(), lines: &lines };
             reader.visit_program(program);
@@ -61,7 +61,7 @@ pub fn pattern_with(script: &Script, field: &str, from: usize) -> Option<Range<u
     }
 
     let mut patterns = Patterns(field, Vec::new());
-    with_program(script.text(), |program| patterns.visit_program(program)).ok()?;
+    script.with_program(|program| patterns.visit_program(program))?;
     patterns.1.iter().find(|span| span.end > from).or(patterns.1.last()).cloned()
 }
 

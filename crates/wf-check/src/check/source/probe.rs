@@ -17,7 +17,7 @@ use oxc_syntax::operator::{BinaryOperator, UnaryOperator};
 use rustc_hash::FxHashSet;
 use wf_core::Script;
 
-use super::{edited, range, with_program};
+use super::{edited, range};
 
 pub const WORDS: [&str; 3] = ["undefined", "NaN", "[object"];
 const FIRST_KIND: u32 = 0xF8C0;
@@ -96,9 +96,8 @@ pub fn probed(script: &Script, shapes: &str, expressions: &mut Vec<(Script, Rang
         operands: FxHashSet::default(),
         replacements: FxHashSet::default(),
     };
-    _ = with_program(script.text(), |program| {
-        program.body.iter().skip(1).for_each(|statement| prober.visit_statement(statement))
-    });
+    _ = script
+        .with_program(|program| program.body.iter().skip(1).for_each(|statement| prober.visit_statement(statement)));
     // Shorter words may well be a piece of a made-up text.
     let words: BTreeSet<_> =
         script.text().split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).filter(|it| it.len() > 2).collect();

@@ -140,7 +140,7 @@ impl<'js> Events<'js> {
     /// Runs jobs and tasks until the script ends or nothing is left that could wake it.
     pub fn run(&self, ctx: &Ctx<'js>) -> Result<Ending> {
         loop {
-            if let Some(abort) = self.shared.watchdog.abort() {
+            if let Some(abort) = self.shared.meter.abort() {
                 return Ok(Ending::Aborted(abort.clone()));
             }
             match jobs::run_next(ctx)? {

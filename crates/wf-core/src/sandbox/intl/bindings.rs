@@ -8,12 +8,12 @@ use super::collator::collator;
 use super::date::{DateFormat, DateParts, local_zone_name};
 use super::number::NumberFormat;
 use super::{Refusal, Request};
-use crate::sandbox::Abort;
+use crate::Abort;
 use crate::sandbox::bindings::{Lossy, stop};
-use crate::sandbox::limits::Watchdog;
+use crate::sandbox::meter::Meter;
 
 #[derive(Clone)]
-struct Thrower(Rc<Watchdog>);
+struct Thrower(Rc<Meter>);
 
 impl Thrower {
     fn check<T>(&self, ctx: &Ctx<'_>, outcome: std::result::Result<T, Refusal>) -> Result<T> {
@@ -35,8 +35,8 @@ fn request(tag: Option<Lossy>, options: &Lossy) -> std::result::Result<Request, 
 }
 
 /// The first three take a locale and options, and give a function that compares or formats.
-pub(in crate::sandbox) fn natives<'js>(ctx: &Ctx<'js>, watchdog: &Rc<Watchdog>) -> Result<Object<'js>> {
-    let [collating, numbers, dates, zones, rest] = [(); 5].map(|()| Thrower(watchdog.clone()));
+pub(in crate::sandbox) fn natives<'js>(ctx: &Ctx<'js>, meter: &Rc<Meter>) -> Result<Object<'js>> {
+    let [collating, numbers, dates, zones, rest] = [(); 5].map(|()| Thrower(meter.clone()));
     let new_collator = move |ctx: Ctx<'js>, tag: Option<Lossy>, options: Lossy| {
         let collator = collating.check(&ctx, request(tag, &options).and_then(|request| collator(&request)))?;
         Function::new(ctx, move |left: Lossy, right: Lossy| collator.compare(&left.0, &right.0) as i32)

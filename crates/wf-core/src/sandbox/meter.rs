@@ -1,70 +1,34 @@
-//! What a script may use, and the watchdog that stops it beyond that.
+//! Measures the time and memory that a run uses, and stops it at its limits.
 
 use std::cell::{Cell, OnceCell};
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use rquickjs::allocator::{Allocator, RustAllocator};
 
-use super::overruns;
+use crate::{Abort, Limits};
 
-/// What one run of a script may use before wfx gives up on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Real time; a script's timers are virtual and cost none.
-    ///
-    /// Once a workflow has run out of time or memory, its next runs under the same limits get a tenth of this, or less.
-    pub time: Duration,
-    /// The script's own values, and the prompts and logs that it hands over.
-    pub memory_bytes: usize,
-    /// For calls, source and values that nest. It is brought within [`Limits::STACK_BYTES`].
-    pub stack_bytes: usize,
-}
-
-impl Limits {
-    /// Each run reserves its whole stack, and a system may refuse a larger one.
-    pub const STACK_BYTES: RangeInclusive<usize> = 1 << 20..=256 << 20;
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { time: Duration::from_secs(5), memory_bytes: 512 << 20, stack_bytes: 6 << 20 }
-    }
-}
-
-/// Why wfx gave up on a script. The script cannot catch any of these but `Stack`.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Abort {
-    #[error("the script was still running after {0:?}")]
-    Time(Duration),
-    #[error("the script needs more than {} MB of memory", .0 >> 20)]
-    Memory(usize),
-    /// Unless the script catches it. The client's stack is not the same size, so wfx cannot say that it would throw too.
-    #[error("the script recurses without end, or its calls, source or values nest too deep for {} MB of stack", .0 >> 20)]
-    Stack(usize),
-    /// The client would go on, with a value that wfx cannot vouch for.
-    #[error("wfx does not model {0}")]
-    Unmodelled(String),
-    #[error("the JavaScript engine failed: {0}")]
-    Engine(String),
-}
-
-pub(super) struct Watchdog {
-    /// Its `meta.name`.
-    workflow: String,
+pub(super) struct Meter {
     pub limits: Limits,
+    /// The processor time that this run gets, and why it is stopped after that.
+    allowance: (Duration, Abort),
     started: Instant,
+    cpu_started: ThreadTime,
+    /// Spent waiting for answers, which may take a replay of another launch.
+    time_outside: Rc<Cell<Duration>>,
     bytes: Cell<usize>,
     abort: OnceCell<Abort>,
     is_compiling: Cell<bool>,
 }
 
-impl Watchdog {
-    pub fn start(workflow: &str, mut limits: Limits) -> Rc<Self> {
+impl Meter {
+    pub fn start(mut limits: Limits, allowance: (Duration, Abort), time_outside: Rc<Cell<Duration>>) -> Rc<Self> {
         limits.stack_bytes = limits.stack_bytes.clamp(*Limits::STACK_BYTES.start(), *Limits::STACK_BYTES.end());
         Rc::new(Self {
-            workflow: workflow.into(),
+            allowance,
+            time_outside,
+            cpu_started: ThreadTime::now(),
             limits,
             started: Instant::now(),
             bytes: Cell::new(0),
@@ -101,15 +65,13 @@ impl Watchdog {
     }
 
     pub fn must_stop(&self) -> bool {
-        if let Some(abort) = overruns::verdict(&self.workflow, self.limits, self.started) {
-            self.give_up(abort);
+        let (allowed, reason) = &self.allowance;
+        let allowed = allowed.saturating_add(self.time_outside.get());
+        // The processor's clock costs a system call, and is never ahead of the wall clock.
+        if self.started.elapsed() > allowed && self.cpu_started.elapsed() > allowed {
+            self.give_up(reason.clone());
         }
         self.abort().is_some()
-    }
-
-    /// For a run that is over.
-    pub fn finish(&self) -> Option<Abort> {
-        self.abort().inspect(|abort| overruns::note(&self.workflow, self.limits, abort)).cloned()
     }
 
     /// Counts memory that is kept outside the engine until the run ends.
@@ -145,7 +107,7 @@ impl Watchdog {
 }
 
 /// The engine's own limit would give an error that a script can catch and carry on from.
-pub(super) struct Metered(pub Rc<Watchdog>);
+pub(super) struct Metered(pub Rc<Meter>);
 
 impl Metered {
     fn counted(&self, block: *mut u8, replaces: usize) -> *mut u8 {
