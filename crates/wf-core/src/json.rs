@@ -55,13 +55,13 @@ impl Json {
     /// The value as a tree, for looking inside it. Lone surrogates become U+FFFD.
     pub fn to_value(&self) -> Value {
         serde_json::from_str(self.text())
-            .or_else(|_| serde_json::from_str(&crate::sandbox::restringify_well_formed(self.text())))
+            .or_else(|_| serde_json::from_str(&crate::restringify::restringify_well_formed(self.text())))
             .unwrap_or(Value::Null)
     }
 
     /// The text that `JSON.stringify` gives for this value.
     pub fn as_javascript_writes_it(&self) -> String {
-        crate::sandbox::restringify(self.text())
+        crate::restringify::restringify(self.text())
     }
 
     /// Whether a script could not tell the two apart. Key order counts; spacing and escapes do not.

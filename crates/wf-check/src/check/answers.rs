@@ -229,7 +229,7 @@ impl Agent for Answers<'_> {
 
 /// A journal that holds every call, which gives the order of calls that a resume has.
 impl Cache for Answers<'_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         match self.answer(call).outcome {
             Outcome::Result(result) => Lookup::Hit(Hit { result, agent: None, replaced: false, turn: None }),
             _ => Lookup::Miss { reason: MissReason::UnknownKey, replaces: false },

@@ -1,25 +1,17 @@
 //! Runs a script and gives its [`Trace`]. Three things vary: the [`Cache`] says which calls are served,
 //! the [`Agent`] answers the others, and the [`Schedule`] says in which order they finish.
 
-mod agent;
-mod cache;
-mod chains;
-mod host;
-mod queue;
-mod schedule;
 mod stub;
-mod waits;
-mod workflows;
+#[cfg(test)]
+mod waits_tests;
 
-pub use agent::{Agent, Reply};
-pub use cache::{Cache, Hit, JournalCache, Lookup, NoCache};
-pub(crate) use host::{Host, Request};
-pub(crate) use queue::Ticket;
-pub use schedule::{Moment, Schedule, Seeded, Task, VirtualTime};
+pub use crate::scheduler::{
+    Agent, Cache, ChildRef, Hit, JournalCache, Lookup, Moment, NoCache, NoWorkflows, Reply, Rewrite, Rewriter,
+    Schedule, Seeded, Task, VirtualTime, WorkflowFiles, Workflows, args_as_received,
+};
 pub use stub::{Lean, Stub};
-pub(crate) use waits::WaitsId;
-pub use workflows::{ChildRef, NoWorkflows, WorkflowFiles, Workflows};
 
+use crate::scheduler::{Host, Parts, Setup};
 use crate::{Json, Limits, Millis, Overruns, Rules, Script, Trace, sandbox};
 
 /// The most calls that the client allows a launch.
@@ -69,13 +61,27 @@ impl Engine<'_> {
         agent: &mut dyn Agent,
         schedule: &mut dyn Schedule,
     ) -> Trace {
-        let mut host = Host::new(*self, script, cache, agent, schedule);
-        let ending = sandbox::run(&mut host, script, args_as_received(&self.rules, args).as_ref());
+        self.launch(script, args, Parts { rewriter: None, cache, agent, schedule })
+    }
+
+    /// The same, with each call passed through `rewriter` first.
+    pub fn run_rewritten(
+        &self,
+        script: &Script,
+        args: Option<&Json>,
+        rewriter: &mut dyn Rewriter,
+        cache: &mut dyn Cache,
+        agent: &mut dyn Agent,
+        schedule: &mut dyn Schedule,
+    ) -> Trace {
+        self.launch(script, args, Parts { rewriter: Some(rewriter), cache, agent, schedule })
+    }
+
+    fn launch<'p>(&'p self, script: &Script, args: Option<&Json>, parts: Parts<'p>) -> Trace {
+        let Self { rules, limits, overruns, slots, max_calls, budget, track_waits, stop_at, workflows } = *self;
+        let setup = Setup { rules, slots, max_calls, budget, track_waits, stop_at };
+        let mut host = Host::new(setup, script, workflows, parts);
+        let ending = sandbox::run(&mut host, script, args_as_received(&rules, args).as_ref(), limits, overruns);
         host.into_trace(ending)
     }
-}
-
-/// The args that a script gets: newer clients parse a string that holds a JSON object or array.
-pub fn args_as_received(rules: &Rules, sent: Option<&Json>) -> Option<Json> {
-    sent.map(|sent| rules.string_args_parsed.then(|| sent.in_string()).flatten().unwrap_or_else(|| sent.clone()))
 }

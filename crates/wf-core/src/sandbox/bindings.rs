@@ -9,8 +9,8 @@ use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, 
 
 use super::meter::Meter;
 use super::{compile, intl, jsc, place_in, text_of};
-use crate::engine::{ChildRef, Host, Ticket};
 use crate::key::FanOutKind;
+use crate::scheduler::{ChildRef, Host, Ticket};
 use crate::trace::{Ending, LaneId, Site, Swallowed, Thrown};
 use crate::{Abort, Millis};
 
@@ -96,7 +96,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         }};
     }
 
-    object.set("budgetTotal", shared.with(|host| host.engine.budget).map(|total| total as f64))?;
+    object.set("budgetTotal", shared.with(|host| host.setup.budget).map(|total| total as f64))?;
     bind!("lineIn", |host, stack: Lossy| site_in(host, &stack).map_or(0, |site| site.line));
     bind!("spent", |host, stack: Lossy| host.read_budget(site_in(host, &stack)) as f64);
     bind!("log", keeps ENTRY_BYTES + line.0.len(), |host, line: Lossy| host.trace.logs.push(line.0));
@@ -143,7 +143,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         let (site, column) = place_in(&stack.0)?;
         let script = host.trace.scripts.get(site.script)?;
         let at = script.byte_behind(site.line, column)?;
-        jsc::reword(&message.0, &jsc::Origin { built_in: &built_in.0, script, at, rules: &host.engine.rules })
+        jsc::reword(&message.0, &jsc::Origin { built_in: &built_in.0, script, at, rules: &host.setup.rules })
     });
     object.set("jsonError", Function::new(ctx.clone(), |text: Lossy| jsc::json_error(&text.0))?)?;
     let sorted_order =

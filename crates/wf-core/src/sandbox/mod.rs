@@ -17,13 +17,13 @@ mod tests;
 
 use std::rc::Rc;
 
-use rquickjs::context::{EvalOptions, intrinsic};
+use rquickjs::context::EvalOptions;
 use rquickjs::{CaughtError, Context, Ctx, Function, Module, Runtime, Value, qjs};
 
-use crate::engine::Host;
+use crate::scheduler::Host;
 use crate::script::{HOOKS, Refusal, TOO_SLOW_TO_PARSE};
 use crate::trace::{Ending, Site};
-use crate::{Abort, Json, Rules, Script};
+use crate::{Abort, Json, Limits, Overruns, Rules, Script};
 use bindings::Shared;
 use events::{Events, promise_waits};
 use meter::{Meter, Metered};
@@ -37,8 +37,13 @@ const FILE_PREFIX: &str = "wfx-script-";
 const STACK_MARGIN: usize = 1 << 20;
 
 /// Runs a script until it ends or nothing is left that could wake it.
-pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> Ending {
-    let (limits, overruns) = (host.engine.limits, host.engine.overruns);
+pub(crate) fn run(
+    host: &mut Host<'_>,
+    script: &Script,
+    args: Option<&Json>,
+    limits: Limits,
+    overruns: Option<&Overruns>,
+) -> Ending {
     let _watch = limits.watchdog.map(|watchdog| watchdog.watch(limits.time));
     let allowance = match overruns {
         Some(overruns) => overruns.allowance(script.text(), args.map(Json::text), limits.time),
@@ -60,7 +65,7 @@ pub(crate) fn run(host: &mut Host<'_>, script: &Script, args: Option<&Json>) -> 
 }
 
 fn launch(shared: &Shared, script: &Script, args: Option<&Json>) -> rquickjs::Result<Ending> {
-    let (rules, track_waits) = shared.with(|host| (host.engine.rules, host.engine.track_waits));
+    let (rules, track_waits) = shared.with(|host| (host.setup.rules, host.setup.track_waits));
     let runtime = Runtime::new_with_alloc(Metered(shared.meter.clone()))?;
     // Collecting cycles at every 256 kB costs more than a small script does.
     runtime.set_gc_threshold(16 << 20);
@@ -121,7 +126,7 @@ const FEWEST_BRACES_TO_OVERFLOW: usize = 200;
 
 /// Gives a function from a script's globals and hooks to its body.
 fn compile<'js>(ctx: &Ctx<'js>, shared: &Shared, script: &Script, offset: usize) -> Result<Function<'js>, Refusal> {
-    let rules = shared.with(|host| host.engine.rules);
+    let rules = shared.with(|host| host.setup.rules);
     if script.is_too_slow_to_parse() {
         shared.meter.give_up(Abort::Unmodelled(TOO_SLOW_TO_PARSE.into()));
     }
@@ -149,23 +154,6 @@ fn place_in(stack: &str) -> Option<(Site, usize)> {
     // The line that opens the function comes before the script's first.
     let site = Site { script: next()? as usize, line: next()?.checked_sub(1).filter(|line| *line > 0)? };
     Some((site, next().unwrap_or(1) as usize))
-}
-
-/// `JSON.stringify(JSON.parse(json))`.
-pub(crate) fn restringify(json: &str) -> String {
-    let again = |ctx: Ctx<'_>| ctx.json_stringify(ctx.json_parse(json).ok()?).ok()??.to_string().ok();
-    let context = Runtime::new().and_then(|runtime| Context::custom::<intrinsic::Json>(&runtime));
-    context.ok().and_then(|context| context.with(again)).unwrap_or_else(|| json.to_owned())
-}
-
-/// The same with U+FFFD for each lone surrogate, the only characters from `\ud800` up that JavaScript escapes.
-pub(crate) fn restringify_well_formed(json: &str) -> String {
-    let mend = |piece: &str| {
-        let mut parts = piece.split("\\ud");
-        let first = parts.next().unwrap_or_default().to_owned();
-        parts.fold(first, |mended, part| mended + "\u{FFFD}" + part.get(3..).unwrap_or_default())
-    };
-    restringify(json).split("\\\\").map(mend).collect::<Vec<_>>().join("\\\\")
 }
 
 /// A JavaScript string as keys hash it.

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use super::twins::Twins;
 use super::{Measured, Slots, Span, Timeline, median};
-use crate::engine::{Agent, Cache, Engine, Hit, JournalCache, Lookup, Reply, Stub, VirtualTime};
+use crate::engine::{Agent, Cache, Engine, Hit, JournalCache, Lookup, Reply, Rewrite, Rewriter, Stub, VirtualTime};
 use crate::history::{Inputs, Mismatch, Replay};
 use crate::trace::{Ending, MissReason};
 use crate::{Call, CallIndex, Error, History, Launch, Millis, Outcome, Result, Trace};
@@ -104,10 +104,16 @@ impl<'h> Simulator<'h> {
         let twins = RefCell::new(Vec::new());
         let knows_keys = self.replay.script.is_some() && self.reuse == Reuse::AsRecorded;
         let journal = knows_keys.then(|| self.history.cache_at(self.launch, &self.inputs));
-        let mut cache = Pairing { simulator: self, journal, recorded: Twins::new(&self.replay.trace), twins: &twins };
+        let mut pairing = Pairing {
+            omits_unrecorded: self.replay.script.is_none(),
+            recorded: Twins::new(&self.replay.trace),
+            twins: &twins,
+        };
+        let mut cache = AsLaunched { reuse: self.reuse, journal, twins: &twins };
         let mut agents = Agents { simulator: self, twins: &twins, slots, busy: BinaryHeap::new(), turns: Vec::new() };
         let Inputs { script, args, .. } = &self.inputs;
-        let trace = engine.run(script, args.as_ref(), &mut cache, &mut agents, &mut VirtualTime);
+        let trace =
+            engine.run_rewritten(script, args.as_ref(), &mut pairing, &mut cache, &mut agents, &mut VirtualTime);
 
         let mut timeline = Timeline { spans: vec![None; trace.calls.len()], wall: trace.ended_at };
         let mut took_over_from = vec![None; trace.calls.len()];
@@ -130,7 +136,7 @@ impl<'h> Simulator<'h> {
             slots,
             reworded: self.replay.script.as_ref().map_or(0, |_| trace.live_calls().filter(is_reworded).count()),
             guessed: agents.turns.iter().filter(|turn| turn.is_guess).count(),
-            unmade: cache.recorded.left_over().filter(|call| !call.is_cached() && call.agent.is_some()).count(),
+            unmade: pairing.recorded.left_over().filter(|call| !call.is_cached() && call.agent.is_some()).count(),
             trace,
             timeline,
             took_over_from,
@@ -138,27 +144,41 @@ impl<'h> Simulator<'h> {
     }
 }
 
-/// Pairs each call with a recorded one as it is made, and says whether it is cached.
+/// Pairs each call with a recorded one as it is made.
 struct Pairing<'a> {
-    simulator: &'a Simulator<'a>,
-    /// Without it, a call is cached if its twin was.
-    journal: Option<JournalCache<'a>>,
+    /// The script only guided the rebuilding of the launch, so it makes calls that the launch did not.
+    omits_unrecorded: bool,
     recorded: Twins<'a>,
     /// By simulated call.
     twins: &'a RefCell<Vec<Option<&'a Call>>>,
 }
 
-impl Cache for Pairing<'_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+impl Rewriter for Pairing<'_> {
+    fn rewrite(&mut self, call: &mut Call, _: &mut dyn Cache) -> Rewrite {
         let twin = self.recorded.take(call);
-        if twin.is_none() && self.simulator.replay.script.is_none() {
-            return Lookup::Omit(Stub::new(0).result_for(call));
+        if twin.is_none() && self.omits_unrecorded {
+            return Rewrite::Omit(Stub::new(0).result_for(call));
         }
         self.twins.borrow_mut().push(twin);
+        Rewrite::Keep
+    }
+}
+
+/// Serves the calls that the launch had cached.
+struct AsLaunched<'a> {
+    reuse: Reuse,
+    /// Without it, a call is cached if its twin was.
+    journal: Option<JournalCache<'a>>,
+    twins: &'a RefCell<Vec<Option<&'a Call>>>,
+}
+
+impl Cache for AsLaunched<'_> {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         if let Some(journal) = &mut self.journal {
             return journal.look_up(call);
         }
-        let served = twin.filter(|twin| twin.is_cached() && self.simulator.reuse == Reuse::AsRecorded);
+        let twin = self.twins.borrow()[call.index.offset()];
+        let served = twin.filter(|twin| twin.is_cached() && self.reuse == Reuse::AsRecorded);
         match served.and_then(|twin| Some((twin.outcome.result()?.clone(), twin.agent.clone()))) {
             Some((result, agent)) => Lookup::Hit(Hit { result, agent, replaced: false, turn: None }),
             None => Lookup::Miss { reason: MissReason::UnknownKey, replaces: false },

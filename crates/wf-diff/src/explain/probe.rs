@@ -172,7 +172,7 @@ struct Restoring<'a> {
 }
 
 impl Cache for Restoring<'_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         let live = Lookup::Miss { reason: MissReason::ReuseEnded, replaces: false };
         match self.journal.look_up(call) {
             _ if self.answers.is_beyond_aim(call) => live,

@@ -278,7 +278,7 @@ impl Brief<'_, '_> {
 }
 
 impl Cache for Judge<'_, '_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         let (ruling, brief) = (self.rule_on(call), self.brief);
         let served = match (ruling.answer.map(|answer| brief.stock.answer(answer)), ruling.supplied) {
             _ if !ruling.fate.is_served() => None,

@@ -4,7 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Extra;
 use super::witnesses::Witnesses;
-use crate::engine::{Cache, JournalCache, Lookup, Stub};
+use crate::engine::{Cache, JournalCache, Lookup, Rewrite, Rewriter, Stub};
+use crate::history::Recorded;
 use crate::key::Link;
 use crate::trace::{Basis, CallState, MissReason};
 use crate::{Call, Json, Key, Rules, Trace};
@@ -14,6 +15,7 @@ const LONGEST_DETOUR: usize = 12;
 
 pub(super) struct Guided<'a, 'w> {
     journal: JournalCache<'a>,
+    reuse_has_ended: bool,
     rules: Rules,
     witnesses: &'a mut Witnesses<'w>,
     /// The calls of the launch before, by where they stood.
@@ -39,6 +41,7 @@ impl<'a, 'w> Guided<'a, 'w> {
         let guide_texts = unguided.calls.iter().flat_map(|call| [&*call.prompt, &*call.label]).collect();
         Self {
             journal,
+            reuse_has_ended: false,
             rules,
             witnesses,
             served,
@@ -148,7 +151,7 @@ impl<'a, 'w> Guided<'a, 'w> {
     }
 
     fn can_serve(&self, key: Key) -> bool {
-        self.journal.reuse_ended().is_none() && self.journal.has_result(key)
+        !self.reuse_has_ended && self.journal.has_result(key)
     }
 
     /// The calls that the launch made, or could have been served, one after another from where `call` stands.
@@ -209,11 +212,8 @@ impl<'a, 'w> Guided<'a, 'w> {
                 .collect();
             if self.witnesses.claim(moved.key) || self.is_proved_as(&mut moved, &rest) || is_served {
                 for extra in &detour[..length] {
-                    let mut extra = Call { index: call.index, task: call.task, ..extra.clone() };
+                    let extra = Call { index: call.index, task: call.task, ..extra.clone() };
                     self.witnesses.claim(extra.key);
-                    if let Lookup::Miss { reason, .. } = self.look_up_known(&mut extra) {
-                        extra.state = CallState::Live(reason);
-                    }
                     self.extras.push((call.index.offset(), extra));
                 }
                 *call = Call { basis: if is_served { Basis::Inferred } else { Basis::Proven }, ..moved };
@@ -237,16 +237,6 @@ impl<'a, 'w> Guided<'a, 'w> {
         true
     }
 
-    fn look_up_known(&mut self, call: &mut Call) -> Lookup {
-        match self.journal.look_up(call) {
-            // It was started, so it was live whatever the journal held.
-            Lookup::Hit(_) if self.witnesses.offset_of(call.key).is_some() => {
-                Lookup::Miss { reason: MissReason::ReuseEnded, replaces: true }
-            }
-            lookup => lookup,
-        }
-    }
-
     /// For a call that the launch did not make here. It may have made it sooner.
     fn answer_for(&self, call: &Call) -> Json {
         let mut sooner = self.extras.iter().rev().take(LONGEST_DETOUR).map(|(_, extra)| extra);
@@ -260,13 +250,37 @@ fn shared_start(a: &Call, b: &Call) -> usize {
     a.prompt.bytes().zip(b.prompt.bytes()).take_while(|(a, b)| a == b).count()
 }
 
-impl Cache for Guided<'_, '_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+impl Rewriter for Guided<'_, '_> {
+    fn rewrite(&mut self, call: &mut Call, cache: &mut dyn Cache) -> Rewrite {
+        self.reuse_has_ended = cache.reuse_ended().is_some();
+        let extras_before = self.extras.len();
         if !self.correct(call) {
-            return Lookup::Omit(self.answer_for(call));
+            return Rewrite::Omit(self.answer_for(call));
+        }
+        for (_, extra) in &mut self.extras[extras_before..] {
+            if let Lookup::Miss { reason, .. } = cache.look_up(extra) {
+                extra.state = CallState::Live(reason);
+            }
         }
         self.recent.extend([call.prev, call.key.into()]);
-        self.look_up_known(call)
+        Rewrite::Keep
+    }
+}
+
+/// The journal as the launch found it, except that a call which the launch started was live whatever the journal held.
+pub(super) struct AsStarted<'a> {
+    pub journal: JournalCache<'a>,
+    pub recorded: &'a Recorded<'a>,
+}
+
+impl Cache for AsStarted<'_> {
+    fn look_up(&mut self, call: &Call) -> Lookup {
+        match self.journal.look_up(call) {
+            Lookup::Hit(_) if self.recorded.call(call.key).is_some() => {
+                Lookup::Miss { reason: MissReason::ReuseEnded, replaces: true }
+            }
+            lookup => lookup,
+        }
     }
 
     fn inner(&self) -> Option<&dyn Cache> {

@@ -17,7 +17,7 @@ use crate::engine::{JournalCache, Stub, VirtualTime};
 use crate::key::Link;
 use crate::trace::{CallSet, Ending, LaneId, Step};
 use crate::{Call, CallIndex, Json, Launch, Rules, Script, Trace};
-use guided::Guided;
+use guided::{AsStarted, Guided};
 use witnesses::Witnesses;
 
 /// How many places are tried, in all, for the calls that the guide has no place for.
@@ -48,8 +48,13 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
 
     let (mut trace, mut extras) = match inputs.zip(whole_guide.as_ref()) {
         Some((inputs, unguided)) => {
-            let mut cache = Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
-            (history.run_recorded(&inputs, &mut cache, &recorded, &mut &recorded), cache.extras)
+            let mut guided = Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
+            let mut cache = AsStarted { journal: history.cache_at(launch, &inputs), recorded: &recorded };
+            let (engine, args) = (history.replay_engine(client, &recorded), inputs.args.as_ref());
+            (
+                engine.run_rewritten(&inputs.script, args, &mut guided, &mut cache, &mut &recorded, &mut &recorded),
+                guided.extras,
+            )
         }
         None => (Trace::empty(rules, Ending::Unknown), Vec::new()),
     };

@@ -6,8 +6,8 @@ use rquickjs::function::Opt;
 use rquickjs::{Ctx, Function, Object, Promise, Result, Value};
 
 use super::{Action, AsyncContext, Events, Task, Then};
-use crate::engine::{Request, Ticket, WaitsId};
 use crate::sandbox::bindings::{Lossy, site};
+use crate::scheduler::{Request, Ticket, WaitsId};
 use crate::trace::LaneId;
 
 impl<'js> Events<'js> {

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::bindings::Shared;
 use crate::Rules;
-use crate::engine::{Request, Ticket, WaitsId};
+use crate::scheduler::{Request, Ticket, WaitsId};
 use crate::trace::{Ending, LaneId};
 use jobs::Job;
 use promise_waits::PromiseWaits;
@@ -127,7 +127,7 @@ impl<'js> Events<'js> {
 
         let events = Release(Rc::new(Self {
             shared: shared.clone(),
-            rules: shared.with(|host| host.engine.rules),
+            rules: shared.with(|host| host.setup.rules),
             promise_waits,
             lane: Cell::default(),
             gathering: RefCell::default(),

@@ -8,8 +8,8 @@ use rquickjs::{Runtime, Value};
 use rustc_hash::FxHashMap;
 
 use super::address;
-use crate::engine::WaitsId;
 use crate::sandbox::bindings::Shared;
+use crate::scheduler::WaitsId;
 
 #[derive(Clone)]
 pub struct PromiseWaits {

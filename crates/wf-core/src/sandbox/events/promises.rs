@@ -4,8 +4,8 @@ use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Promise, Result, Value};
 
 use super::{Action, Answer, AsyncContext, Events, Follower, Settled, Then, address};
-use crate::engine::{Ticket, WaitsId};
 use crate::rules::AwaitWrap;
+use crate::scheduler::{Ticket, WaitsId};
 
 impl<'js> Events<'js> {
     pub(super) fn new_answer(&self, ctx: &Ctx<'js>) -> Result<Promise<'js>> {

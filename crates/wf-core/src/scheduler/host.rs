@@ -11,10 +11,29 @@ use rustc_hash::FxHashMap;
 use super::chains::Chains;
 use super::queue::{Queue, Ticket};
 use super::waits::Waits;
-use super::{Agent, Cache, ChildRef, Engine, Lookup, Schedule};
+use super::{Agent, Cache, ChildRef, Lookup, Rewrite, Rewriter, Schedule, Workflows};
 use crate::key::FanOutKind;
 use crate::trace::{Basis, CallState, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
-use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Script, Trace};
+use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
+
+/// The fields of [`Engine`](crate::engine::Engine) that concern calls.
+#[derive(Clone, Copy)]
+pub(crate) struct Setup {
+    pub rules: Rules,
+    pub slots: usize,
+    pub max_calls: usize,
+    pub budget: Option<u64>,
+    pub track_waits: bool,
+    pub stop_at: Option<Millis>,
+}
+
+/// What decides the fate of each call, in the order asked.
+pub(crate) struct Parts<'a> {
+    pub rewriter: Option<&'a mut dyn Rewriter>,
+    pub cache: &'a mut dyn Cache,
+    pub agent: &'a mut dyn Agent,
+    pub schedule: &'a mut dyn Schedule,
+}
 
 /// What a script passed to `agent()`.
 pub(crate) struct Request {
@@ -48,12 +67,14 @@ enum Pending {
 }
 
 pub(crate) struct Host<'a> {
-    pub engine: Engine<'a>,
+    pub setup: Setup,
     pub trace: Trace,
     pub queue: Queue,
     pub waits: Waits,
     /// Spent in the agent, which is not the script's doing.
     pub time_outside: Rc<Cell<Duration>>,
+    workflows: &'a dyn Workflows,
+    rewriter: Option<&'a mut dyn Rewriter>,
     cache: &'a mut dyn Cache,
     agent: &'a mut dyn Agent,
     schedule: &'a mut dyn Schedule,
@@ -74,23 +95,20 @@ pub(crate) struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(
-        engine: Engine<'a>,
-        script: &Script,
-        cache: &'a mut dyn Cache,
-        agent: &'a mut dyn Agent,
-        schedule: &'a mut dyn Schedule,
-    ) -> Self {
+    pub fn new(setup: Setup, script: &Script, workflows: &'a dyn Workflows, parts: Parts<'a>) -> Self {
+        let Parts { rewriter, cache, agent, schedule } = parts;
         Self {
-            engine,
-            trace: Trace { scripts: vec![script.clone()], ..Trace::empty(engine.rules, Ending::Stalled) },
+            setup,
+            workflows,
+            rewriter,
+            trace: Trace { scripts: vec![script.clone()], ..Trace::empty(setup.rules, Ending::Stalled) },
             queue: Queue::default(),
             waits: Waits::new(),
             time_outside: Rc::default(),
             cache,
             agent,
             schedule,
-            chains: Chains::new(&engine.rules),
+            chains: Chains::new(&setup.rules),
             options: Vec::new(),
             pending: FxHashMap::default(),
             waiting_for_slot: VecDeque::new(),
@@ -121,13 +139,15 @@ impl<'a> Host<'a> {
             return true;
         }
         let mut call = self.describe(request);
-        let (index, lookup) = (call.index, self.cache.look_up(&mut call));
-        self.trace.steps.extend((!matches!(lookup, Lookup::Omit(_))).then_some(Step::Made(index)));
-        let (pending, is_ready) = match lookup {
-            Lookup::Omit(value) => {
-                self.pending.insert(ticket, Pending::Nothing(Ok(value)));
-                return true;
-            }
+        let index = call.index;
+        if let Some(rewriter) = &mut self.rewriter
+            && let Rewrite::Omit(value) = rewriter.rewrite(&mut call, self.cache)
+        {
+            self.pending.insert(ticket, Pending::Nothing(Ok(value)));
+            return true;
+        }
+        self.trace.steps.push(Step::Made(index));
+        let (pending, is_ready) = match self.cache.look_up(&call) {
             Lookup::Hit(hit) => {
                 *self.chains.end_of(call.lane) = call.key.into();
                 if let Some(agent) = hit.agent.as_ref().filter(|_| hit.replaced) {
@@ -169,7 +189,7 @@ impl<'a> Host<'a> {
             prev,
             lane,
             site,
-            waits_for: self.engine.track_waits.then(|| self.waits.current_set()),
+            waits_for: self.setup.track_waits.then(|| self.waits.current_set()),
             state: CallState::Cached,
             outcome: Outcome::Unsettled,
             agent: None,
@@ -183,7 +203,7 @@ impl<'a> Host<'a> {
 
     /// What `agent()`, and `parallel()` and `pipeline()` too, throw once the cap is reached.
     pub fn refusal_at_cap(&self) -> Option<Thrown> {
-        let cap = self.engine.max_calls;
+        let cap = self.setup.max_calls;
         (self.trace.calls.len() >= cap).then(|| Thrown {
             name: "WorkflowAgentCapError".into(),
             message: format!(
@@ -195,7 +215,7 @@ impl<'a> Host<'a> {
     }
 
     fn refusal_over_budget(&mut self) -> Option<Thrown> {
-        let total = self.engine.budget?;
+        let total = self.setup.budget?;
         let spent = self.spent();
         (spent >= total).then(|| Thrown {
             name: "WorkflowBudgetExceededError".into(),
@@ -217,7 +237,7 @@ impl<'a> Host<'a> {
                 call
             }
         };
-        if self.engine.track_waits {
+        if self.setup.track_waits {
             self.waits.call_ended(index);
         }
         let call = &mut self.trace.calls[index.offset()];
@@ -256,7 +276,7 @@ impl<'a> Host<'a> {
             }
             self.tasks_run += 1;
             let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
-            match self.queue.take(position, self.engine.stop_at).ok_or(Ending::Stalled)? {
+            match self.queue.take(position, self.setup.stop_at).ok_or(Ending::Stalled)? {
                 Ticket::HELD_BACK => self.let_one_go(),
                 Ticket::STILLBORN => self.stillborn.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
                 ticket => return Ok(ticket),
@@ -277,7 +297,7 @@ impl<'a> Host<'a> {
     }
 
     fn fill_slots(&mut self) {
-        while self.slots_in_use < self.engine.slots
+        while self.slots_in_use < self.setup.slots
             && let Some(ticket) = self.waiting_for_slot.pop_front()
             && let Some(Pending::Live { call, outcome, is_guess, .. }) = self.pending.get_mut(&ticket)
         {
@@ -346,7 +366,7 @@ impl<'a> Host<'a> {
 
     /// Gives the child and its offset in the trace's scripts.
     pub fn load_child(&mut self, reference: &ChildRef) -> Result<(usize, Script), String> {
-        let script = self.engine.workflows.load(reference)?;
+        let script = self.workflows.load(reference)?;
         let known = self.trace.scripts.iter().position(|known| *known == script);
         let offset = known.unwrap_or(self.trace.scripts.len());
         self.trace.scripts.extend(known.is_none().then(|| script.clone()));

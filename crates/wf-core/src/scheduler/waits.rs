@@ -58,6 +58,3 @@ impl Waits {
         WaitsId(self.sets.len() - 1)
     }
 }
-
-#[cfg(test)]
-mod tests;

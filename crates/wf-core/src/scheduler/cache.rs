@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::args_as_received;
 use crate::files::journal::{Event, Row};
 use crate::key::Hash;
 use crate::trace::{LaneId, MissReason};
 use crate::{AgentId, Call, CallIndex, Json, Key, Rules, Script};
 
+/// Says which calls are served. It changes none: that is for a [`Rewriter`](super::Rewriter).
 pub trait Cache {
-    /// Asked for each call as it is made. A cache that knows better what the call was may rewrite it, key included.
-    fn look_up(&mut self, call: &mut Call) -> Lookup;
+    /// Asked for each call as it is made.
+    fn look_up(&mut self, call: &Call) -> Lookup;
 
     /// The cache that this one wraps, which is left to deal with everything below.
     fn inner(&self) -> Option<&dyn Cache> {
@@ -60,8 +60,6 @@ pub enum Lookup {
         reason: MissReason,
         replaces: bool,
     },
-    /// Leave the call out of the trace and the chain, and give the script this value.
-    Omit(Json),
 }
 
 #[derive(Clone, Debug)]
@@ -78,7 +76,7 @@ pub struct Hit {
 pub struct NoCache;
 
 impl Cache for NoCache {
-    fn look_up(&mut self, _: &mut Call) -> Lookup {
+    fn look_up(&mut self, _: &Call) -> Lookup {
         Lookup::Miss { reason: MissReason::UnknownKey, replaces: false }
     }
 }
@@ -203,7 +201,7 @@ impl<'a> JournalCache<'a> {
 }
 
 impl Cache for JournalCache<'_> {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         let reason = match self.entry_for(call.key) {
             Ok(hit) if self.reuse_ended.is_none() => return Lookup::Hit(hit),
             Ok(_) => MissReason::ReuseEnded,
@@ -235,4 +233,9 @@ impl Cache for JournalCache<'_> {
     fn reuse_ended(&self) -> Option<CallIndex> {
         self.reuse_ended
     }
+}
+
+/// The args that a script gets: newer clients parse a string that holds a JSON object or array.
+pub fn args_as_received(rules: &Rules, sent: Option<&Json>) -> Option<Json> {
+    sent.map(|sent| rules.string_args_parsed.then(|| sent.in_string()).flatten().unwrap_or_else(|| sent.clone()))
 }

@@ -32,7 +32,7 @@ struct Warm {
 }
 
 impl Cache for Warm {
-    fn look_up(&mut self, call: &mut Call) -> Lookup {
+    fn look_up(&mut self, call: &Call) -> Lookup {
         if call.prompt.starts_with("throw") {
             return NoCache.look_up(call);
         }
