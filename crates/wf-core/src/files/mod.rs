@@ -19,6 +19,7 @@ mod location;
 mod places;
 pub mod record;
 pub mod salvage;
+pub mod served;
 mod store;
 pub mod transcript;
 
