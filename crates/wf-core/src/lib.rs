@@ -54,7 +54,7 @@ pub use json::{Json, Text};
 pub use key::{Identity, Key, Options};
 pub use limits::{Abort, Limits, Overruns, Watchdog};
 pub use rules::{ClientVersion, Rules};
-pub use run::{Launch, Run};
+pub use run::{Junk, Launch, Run};
 pub use script::Script;
 pub use trace::{Call, Outcome, Trace};
 pub use usage::{Tokens, Usage};

@@ -1,6 +1,7 @@
 //! One run, put together from whichever of its files exist.
 
 mod attempt;
+mod junk;
 mod launches;
 mod liveness;
 mod salvaged;
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
 pub use attempt::Attempt;
+pub use junk::Junk;
 pub use summary::RunSummary;
 use transcripts::Transcripts;
 

@@ -87,14 +87,6 @@ impl<'r> Timeline<'r> {
     }
 }
 
-/// Whether the result is an API error's text, which old clients journal as the agent's answer.
-pub(super) fn is_api_error(history: &History<'_>, trace: &Trace, call: &Call) -> bool {
-    let reads_as_one = call.outcome.api_error_as_result().is_some();
-    let may_be_one = reads_as_one || !trace.rules.api_error_gives_null;
-    let closing = call.agent.as_ref().filter(|_| may_be_one).and_then(|agent| history.run.closing(agent));
-    closing.map_or(reads_as_one, |closing| closing.api_error.is_some())
-}
-
 /// Whether a launch would have made the same calls and ended alike, had each call that threw given `null`.
 /// So it is where a fan-out turned the throw into a `null` slot.
 pub(super) fn null_does_for_a_throw(history: &History<'_>, launch: &Launch, replay: &Replay) -> bool {

@@ -229,7 +229,7 @@ impl<'h> Stock<'h> {
         throws_are_nulls: bool,
     ) -> Option<AnswerId> {
         let (value, is_failure) = match &call.outcome {
-            Outcome::Result(result) => (Some(result.clone()), evidence::is_api_error(source.history, trace, call)),
+            Outcome::Result(result) => (Some(result.clone()), source.history.run.junk(call).is_some()),
             Outcome::Null { .. } => (went_on_after(trace, call).then(Json::null), true),
             Outcome::Threw(_) => (throws_are_nulls.then(Json::null), true),
             Outcome::Unsettled => return None,
