@@ -1,6 +1,6 @@
 //! Whatever answers live calls in place of a model.
 
-use crate::{AgentId, Call, Millis, Outcome};
+use crate::{AgentId, Call, CallIndex, Millis, Outcome, Trace};
 
 pub trait Agent {
     /// Asked once for each live call, when it gets a slot.
@@ -10,6 +10,32 @@ pub trait Agent {
     fn output_tokens(&mut self, _call: &Call) -> u64 {
         Reply::TYPICAL_OUTPUT_TOKENS
     }
+
+    /// Asked when the launch has nothing to do until `next_due`, or for good. An agent that follows a real launch
+    /// leaves its calls unsettled, and blocks here until it knows what happened next.
+    fn wait(&mut self, _trace: &Trace, _next_due: Option<Millis>) -> News {
+        News::Nothing
+    }
+}
+
+/// What happened while a launch had nothing to do.
+#[derive(Clone, Debug)]
+pub enum News {
+    /// Nothing before the next task is due.
+    Nothing,
+    /// A call that was left unsettled has ended.
+    Ended {
+        /// Which one.
+        call: CallIndex,
+        /// How.
+        outcome: Outcome,
+        /// Its last agent.
+        agent: Option<AgentId>,
+        /// On the launch's clock.
+        at: Millis,
+    },
+    /// The launch was stopped.
+    Stopped,
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::chains::Chains;
 use super::queue::{Queue, Ticket};
 use super::waits::Waits;
-use super::{Agent, Cache, ChildRef, Lookup, Rewrite, Rewriter, Schedule, Workflows};
+use super::{Agent, Moment, News, Cache, ChildRef, Lookup, Rewrite, Rewriter, Schedule, Workflows};
 use crate::key::FanOutKind;
 use crate::trace::{Basis, CallState, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
 use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
@@ -271,6 +271,7 @@ impl<'a> Host<'a> {
     pub fn next_task(&mut self) -> Result<Ticket, Ending> {
         loop {
             self.fill_slots();
+            self.wait_if_idle();
             if let Some(ending) = self.ending.take() {
                 return Err(ending);
             }
@@ -280,6 +281,28 @@ impl<'a> Host<'a> {
                 Ticket::HELD_BACK => self.let_one_go(),
                 Ticket::STILLBORN => self.stillborn.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
                 ticket => return Ok(ticket),
+            }
+        }
+    }
+
+    fn wait_if_idle(&mut self) {
+        let next_due = self.queue.pending().next().map(|(moment, _)| moment.at);
+        if self.ending.is_some() || next_due.is_some_and(|due| due <= self.queue.now) {
+            return;
+        }
+        match self.agent.wait(&self.trace, next_due) {
+            News::Nothing => {}
+            News::Stopped => self.end(Ending::Stalled),
+            News::Ended { call: ended, outcome: how, agent, at } => {
+                self.trace.calls[ended.offset()].agent = agent;
+                for (ticket, pending) in &mut self.pending {
+                    if let Pending::Live { call, outcome, .. } = pending
+                        && *call == ended
+                    {
+                        *outcome = how;
+                        return self.queue.live_result(*ticket, Moment { at, rank: 0 });
+                    }
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ mod schedule;
 mod waits;
 mod workflows;
 
-pub use agent::{Agent, Reply};
+pub use agent::{Agent, News, Reply};
 pub use cache::{Cache, Hit, JournalCache, Lookup, NoCache, args_as_received};
 pub(crate) use host::{Host, Parts, Request, Setup};
 pub(crate) use queue::Ticket;
