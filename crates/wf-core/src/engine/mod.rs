@@ -6,8 +6,7 @@ mod stub;
 mod waits_tests;
 
 pub use crate::scheduler::{
-    News,
-    Agent, Cache, ChildRef, Hit, JournalCache, Lookup, Moment, NoCache, NoWorkflows, Reply, Rewrite, Rewriter,
+    Agent, Cache, ChildRef, Hit, JournalCache, Lookup, Moment, News, NoCache, NoWorkflows, Reply, Rewrite, Rewriter,
     Schedule, Seeded, Task, VirtualTime, WorkflowFiles, Workflows, args_as_received,
 };
 pub use stub::{Lean, Stub};

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::chains::Chains;
 use super::queue::{Queue, Ticket};
 use super::waits::Waits;
-use super::{Agent, Moment, News, Cache, ChildRef, Lookup, Rewrite, Rewriter, Schedule, Workflows};
+use super::{Agent, Cache, ChildRef, Lookup, Moment, News, Rewrite, Rewriter, Schedule, Workflows};
 use crate::key::FanOutKind;
 use crate::trace::{Basis, CallState, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
 use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
