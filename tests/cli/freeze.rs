@@ -263,6 +263,29 @@ fn no_home_session_or_secret_reaches_the_fixture() {
 }
 
 #[test]
+fn a_secret_with_punctuation_is_hidden_whole_and_the_run_still_repeats() {
+    let password = ["Tr0ub$dor", "\"and\"", "3\\4"].join(" ");
+    let script = "const env = await agent(`Log in with ${args.db_pass}, given ${JSON.stringify(args)}.`)
+                  return await agent(`Mail ${env.owner} about ${env.file}`)";
+    let result = json!({"owner": "ann.lee@corp.example", "file": format!("PORT=1\nDB_PASS='{password}'\n")});
+    let scene = run_of(script, &json!({"db_pass": password}).to_string(), &[&result.to_string(), "\"sent\""]);
+    let answer = scene.json(&["freeze", "wf_1", "--script", "workflow.js", "--out", "it.toml"]);
+    assert!(answer["passes"] == true && !answer["notes"].to_string().contains("differs"), "{answer}");
+    assert_eq!(answer["secrets"].as_array().unwrap().len(), 2, "{answer}");
+    let text = scene.read("it.toml");
+    assert!(!["Tr0ub", "dor", "ann.lee"].iter().any(|it| text.contains(it)), "{text}");
+}
+
+#[test]
+fn a_session_folder_with_any_name_is_no_secret() {
+    let scene = run_of("const s = await agent('Say so.')\nreturn s", "null", &["\"so\""]);
+    let project = scene.config_dir().join("projects/-project");
+    fs::rename(project.join(SESSION), project.join("s")).unwrap();
+    assert_eq!(scene.json(&["freeze", "wf_1", "--script", "workflow.js", "--out", "it.toml"])["passes"], true);
+    assert!(scene.read("it.toml").contains("Say so."));
+}
+
+#[test]
 fn every_byte_of_args_prompts_and_results_is_kept() {
     let exact = r#"{"z":1.50,"a":[1e3,-0],"cut":"\ud83d"}"#;
     let script = "const first = await agent(`a\\r\\nb \\n'''\"\"\"\\\\\\0${JSON.stringify(args)}`)
