@@ -11,6 +11,7 @@ mod hook;
 mod hook_settings;
 mod looking;
 mod mock_client;
+mod models;
 mod narrow_terminals;
 mod readers;
 mod real_client;

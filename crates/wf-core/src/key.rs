@@ -150,6 +150,11 @@ impl Options {
     pub fn model(&self) -> Option<String> {
         self.0.contains("\"model\":").then(|| self.to_value())?.get("model")?.as_str().map(str::to_owned)
     }
+
+    /// The `agentType` option.
+    pub fn agent_type(&self) -> Option<String> {
+        self.0.contains("\"agentType\":").then(|| self.to_value())?.get("agentType")?.as_str().map(str::to_owned)
+    }
 }
 
 impl Default for Options {

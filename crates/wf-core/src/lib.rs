@@ -7,6 +7,7 @@
 //! | [`files`] | Finding runs, and reading journals, records, transcripts and conversations |
 //! | [`run`] | One [`Run`] and its [`Launch`]es, put together from those files |
 //! | [`usage`] | [`Tokens`] by class, and the [`Usage`] of one agent |
+//! | [`models`] | Which model a call will run on |
 //! | [`rules`] | What differs between client releases |
 //! | [`key`] | The cache's keys, and the position-free [`Identity`] of a call |
 //! | [`script`] | Parsing a [`Script`], and what the client refuses |
@@ -36,6 +37,7 @@ mod ids;
 mod json;
 pub mod key;
 mod limits;
+pub mod models;
 mod restringify;
 pub mod rules;
 pub mod run;

@@ -1,10 +1,13 @@
 //! What differs between client releases. A new release is a new row; versions are compared nowhere else.
 
+mod models;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub(crate) use self::models::ModelRules;
 use crate::trace::Thrown;
 
 /// A Claude Code release, such as 2.1.358.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Add;
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const PER_DOLLAR: u128 = 1_000_000_000_000;
 
@@ -22,6 +22,11 @@ impl Usd {
     /// For charts and JSON. Add first and convert last.
     pub fn to_f64(self) -> f64 {
         self.0 as f64 / PER_DOLLAR as f64
+    }
+
+    /// Zero if `other` is more.
+    pub fn saturating_sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
     }
 
     pub(crate) fn scaled(self, times: u64, over: u64) -> Self {
@@ -63,6 +68,12 @@ impl FromStr for Usd {
 impl Serialize for Usd {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_f64(self.to_f64())
+    }
+}
+
+impl<'de> Deserialize<'de> for Usd {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        format!("{:.12}", f64::deserialize(deserializer)?).parse().map_err(serde::de::Error::custom)
     }
 }
 

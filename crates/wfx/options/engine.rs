@@ -63,6 +63,7 @@ impl EngineOptions {
             likely_script: changes.script.clone(),
             likely_args: changes.args.clone().flatten(),
             likely_client: changes.client,
+            models: wf_core::models::ModelEnvironment::new(|name| std::env::var(name).ok()),
         }
     }
 }

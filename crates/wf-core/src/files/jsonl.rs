@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -64,8 +64,18 @@ thread_local! {
 
 /// Reads a file from its start, in blocks of whole lines, until `visit` breaks.
 pub fn scan(path: &Path, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
+    scan_from(path, 0, visit)
+}
+
+/// The same from a byte further in, where the first line may be only the end of one.
+pub(crate) fn scan_from(path: &Path, start: u64, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
     let mut buffer = SPARE_BUFFER.take();
-    let scanned = File::open(path).and_then(|file| scan_through(&mut buffer, file, visit));
+    let scanned = File::open(path).and_then(|mut file| {
+        if start > 0 {
+            file.seek(SeekFrom::Start(start))?;
+        }
+        scan_through(&mut buffer, file, visit)
+    });
     if buffer.len() <= 4 * LARGEST_READ {
         SPARE_BUFFER.set(buffer);
     }

@@ -10,6 +10,7 @@
 //! <config>/sessions/<pid>.json                            clients
 //! ```
 
+pub mod agents;
 pub(crate) mod clients;
 pub mod conversation;
 pub(crate) mod edits;

@@ -45,6 +45,8 @@ pub struct Settings {
     pub likely_args: Option<Json>,
     /// Tried first for a launch whose client no file names.
     pub likely_client: Option<ClientVersion>,
+    /// What decides the models of the next launch.
+    pub models: crate::models::ModelEnvironment,
 }
 
 /// Everything that a launch's keys depend on, besides the agents' answers.

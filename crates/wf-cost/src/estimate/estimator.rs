@@ -27,7 +27,7 @@ const USUAL_FAMILY: &str = "opus";
 fn typical_usage(model: Arc<str>) -> Usage {
     let output = Reply::TYPICAL_OUTPUT_TOKENS;
     let tokens = Tokens { output, cache_write_5m: 25_000, cache_read: 73_000, ..Tokens::default() };
-    let batch = Batch { model, speed: Speed::Standard, prompt_over: 0, requests: 4, tokens };
+    let batch = Batch { model, speed: Speed::Standard, requests: 4, tokens, ..Batch::default() };
     Usage { batches: vec![batch], is_lower_bound: false }
 }
 

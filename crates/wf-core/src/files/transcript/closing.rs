@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
+use serde::Deserialize;
 
 use super::effects::{Effect, ToolCalls};
-use super::requests::Requests;
+use super::requests::{Requests, Totals};
 use super::row::Row;
 use crate::files::Damage;
 use crate::files::jsonl::{self, Block};
@@ -16,6 +17,7 @@ use crate::{AgentId, Result, Usage};
 
 /// Inside a JSON string the quotes would be escaped, so no prompt or tool output can match.
 static REPLY: LazyLock<[Finder<'static>; 1]> = LazyLock::new(|| [Finder::new("\"assistant\"")]);
+static COMPACTION: LazyLock<[Finder<'static>; 1]> = LazyLock::new(|| [Finder::new("\"compact_boundary\"")]);
 
 /// What the replies tell.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +29,12 @@ pub struct Closing {
     pub ended_turn: bool,
     /// With that of its subagents.
     pub usage: Usage,
+    /// The part of `usage` that was written to the prompt cache because that was cold: empty at the start, or expired.
+    pub cold_writes: Usage,
+    /// The client compacted its conversation, and the request that did so is not in `usage`.
+    pub has_uncounted_compaction: bool,
+    /// A plugin gave its last reply, with no request.
+    pub was_served: bool,
     /// With those of its subagents, in order, each once.
     pub effects: Vec<Effect>,
     /// The agents that it started, directly or not.
@@ -65,7 +73,8 @@ impl Closing {
             }
         }
         let (effects, subagents) = reader.tool_calls.finish();
-        Ok(Self { usage: reader.requests.finish(), effects, subagents, damage: reader.damage, ..closing })
+        let Totals { usage, cold_writes, has_uncounted_compaction } = reader.requests.finish();
+        Ok(Self { usage, cold_writes, has_uncounted_compaction, effects, subagents, damage: reader.damage, ..closing })
     }
 }
 
@@ -76,19 +85,38 @@ fn subagent_transcript(parent: &Path, agent: &AgentId) -> Option<PathBuf> {
     folders.map(|folder| folder.join(&name)).find(|path| path.is_file())
 }
 
+#[derive(Deserialize)]
+struct SystemRow {
+    subtype: String,
+    timestamp: Option<Timestamp>,
+}
+
 impl Reader {
-    fn is_in_period(&self, row: &Row<'_>) -> bool {
-        self.period.as_ref().is_none_or(|period| row.time().is_none_or(|time| period.contains(&time)))
+    fn is_in_period(&self, time: impl FnOnce() -> Option<Timestamp>) -> bool {
+        self.period.as_ref().is_none_or(|period| time().is_none_or(|time| period.contains(&time)))
+    }
+
+    fn take_compactions(&mut self, block: &Block<'_>) {
+        for line in block.lines_with(&*COMPACTION) {
+            if let Ok(row) = serde_json::from_slice::<SystemRow>(line.bytes)
+                && row.subtype == "compact_boundary"
+                && self.is_in_period(|| row.timestamp)
+            {
+                self.requests.note_compaction();
+            }
+        }
     }
 
     fn read(&mut self, path: &Path) -> Result<Closing> {
         let (mut closing, mut unreadable) = (Closing::default(), None);
+        self.requests.begin_transcript();
         jsonl::scan(path, |block| {
+            self.take_compactions(&block);
             let between = |from: usize, to: usize| Block { bytes: &block.bytes[from..to], offset: 0 };
             let mut passed = 0;
             for line in block.lines_with(&*REPLY) {
                 let row = match Row::of_kind("assistant", line.bytes) {
-                    Ok(Some(row)) if self.is_in_period(&row) => row,
+                    Ok(Some(row)) if self.is_in_period(|| row.time()) => row,
                     Ok(_) => continue,
                     Err(error) => {
                         self.requests.note_gap();
@@ -104,6 +132,7 @@ impl Reader {
                 self.tool_calls.take_calls(&row);
                 self.requests.take(&row);
                 closing.ended_at = row.time();
+                closing.was_served = row.is_served();
                 closing.api_error =
                     (row.is_api_error_message == Some(true)).then(|| row.message.text().unwrap_or_default());
                 closing.ended_turn = row.message.stop_reason.is_some_and(|reason| reason.0 == "end_turn");

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::row::{Row, Str};
-use crate::usage::{Speed, Tokens, Usage};
+use crate::models::region_in;
+use crate::usage::{Region, Speed, Tariff, Tokens, Usage};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -20,6 +21,7 @@ pub struct WrittenUsage<'a> {
     cache_read_input_tokens: Option<u64>,
     cache_creation: Option<CacheWrites>,
     speed: Option<Str<'a>>,
+    inference_geo: Option<Str<'a>>,
     /// The steps that the API took within the request. The last two fields are theirs.
     iterations: Option<Vec<WrittenUsage<'a>>>,
     #[serde(rename = "type")]
@@ -65,15 +67,45 @@ impl Counts {
             cache_read: self.read,
         }
     }
+
+    /// What it wrote because the prompt cache lacked it. `cached` is what the agent's previous request left there.
+    fn cold_writes(self, cached: Option<u64>) -> Tokens {
+        let written = match cached {
+            None if self.written > self.read => self.written,
+            Some(cached) if self.read < cached / 2 => self.written.min(cached - self.read),
+            _ => 0,
+        };
+        Self { written, written_for_an_hour: self.written_for_an_hour.min(written), ..Self::default() }.tokens()
+    }
 }
 
 struct Request {
     model: Arc<str>,
     speed: Speed,
+    region: Region,
     counts: Counts,
-    /// Steps that are billed besides `counts`, each with its model.
-    extras: Vec<(Arc<str>, Counts)>,
+    /// The steps that are billed each by itself.
+    steps: Vec<Step>,
     is_final: bool,
+    is_refusal: bool,
+    is_first_of_its_agent: bool,
+}
+
+struct Step {
+    kind: StepKind,
+    model: Arc<str>,
+    counts: Counts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum StepKind {
+    /// The request's totals leave out this kind and the next.
+    Advice,
+    Compaction,
+    /// In a request that fell back: a try by a model that then declined.
+    Declined,
+    /// A try by the model that it fell back to. The totals repeat these, under either model's name.
+    Fallback,
 }
 
 #[derive(Default)]
@@ -81,6 +113,16 @@ pub struct Requests {
     in_order: Vec<Request>,
     by_id: FxHashMap<Box<str>, usize>,
     has_gap: bool,
+    compactions: usize,
+    /// How many requests came before the transcript at hand.
+    before_this_agent: usize,
+}
+
+/// What [`Requests`] add up to.
+pub struct Totals {
+    pub usage: Usage,
+    pub cold_writes: Usage,
+    pub has_uncounted_compaction: bool,
 }
 
 impl Requests {
@@ -89,30 +131,49 @@ impl Requests {
         self.has_gap = true;
     }
 
+    /// The client summarised the conversation, with a request for which it writes no row.
+    pub fn note_compaction(&mut self) {
+        self.compactions += 1;
+    }
+
+    pub fn begin_transcript(&mut self) {
+        self.before_this_agent = self.in_order.len();
+    }
+
     pub fn take(&mut self, row: &Row<'_>) {
-        let model = row.message.model.as_ref().map_or("", |model| &model.0);
+        let model = text(&row.message.model);
         // The client makes these up, for errors and the like.
-        if model == "<synthetic>" {
+        if model == "<synthetic>" || row.is_served() {
             return;
         }
         let request = self.request(row.message.id.as_ref().or(row.request_id.as_ref()), model);
         let Some(usage) = &row.message.usage else { return };
         request.is_final |= row.message.stop_reason.is_some();
+        request.is_refusal |= text(&row.message.stop_reason) == "refusal";
         request.counts.raise_to(usage);
-        if usage.speed.as_ref().is_some_and(|speed| speed.0 == "fast") {
+        if text(&usage.speed) == "fast" {
             request.speed = Speed::Fast;
         }
-        // The totals leave out these two kinds of step, and hold all others.
-        let extras = usage.iterations.iter().flatten().filter_map(|step| match &*step.kind.as_ref()?.0 {
-            "advisor_message" => Some((step, step.model.as_ref().or(row.advisor_model.as_ref()).map_or("", |m| &m.0))),
-            "compaction" => Some((step, model)),
-            _ => None,
-        });
-        for (offset, (step, model)) in extras.enumerate() {
-            if offset == request.extras.len() {
-                request.extras.push((model.into(), Counts::default()));
+        if let Some(region) = region_of(row, usage) {
+            request.region = region;
+        }
+        let steps = usage.iterations.as_deref().unwrap_or_default();
+        let fell_back = steps.iter().any(|step| text(&step.kind) == "fallback_message");
+        let mut offset = 0;
+        for step in steps {
+            let (kind, usual_model) = match text(&step.kind) {
+                "advisor_message" => (StepKind::Advice, text(&row.advisor_model)),
+                "compaction" => (StepKind::Compaction, model),
+                "message" if fell_back => (StepKind::Declined, model),
+                "fallback_message" => (StepKind::Fallback, model),
+                _ => continue,
+            };
+            if offset == request.steps.len() {
+                let model = step.model.as_ref().map_or(usual_model, |model| &model.0).into();
+                request.steps.push(Step { kind, model, counts: Counts::default() });
             }
-            request.extras[offset].1.raise_to(step);
+            request.steps[offset].counts.raise_to(step);
+            offset += 1;
         }
     }
 
@@ -123,22 +184,76 @@ impl Requests {
             let same_model = self.in_order.last().map(|last| &last.model).filter(|last| ***last == *model);
             let model = same_model.cloned().unwrap_or_else(|| model.into());
             self.by_id.extend(id.map(|id| ((*id.0).into(), self.in_order.len())));
-            let (speed, counts) = (Speed::Standard, Counts::default());
-            self.in_order.push(Request { model, speed, counts, extras: Vec::new(), is_final: false });
+            self.in_order.push(Request {
+                model,
+                speed: Speed::Standard,
+                region: Region::Global,
+                counts: Counts::default(),
+                steps: Vec::new(),
+                is_final: false,
+                is_refusal: false,
+                is_first_of_its_agent: self.in_order.len() == self.before_this_agent,
+            });
             self.in_order.len() - 1
         });
         &mut self.in_order[offset]
     }
 
-    pub fn finish(self) -> Usage {
-        let mut usage = Usage { batches: Vec::new(), is_lower_bound: self.has_gap };
-        for request in self.in_order {
-            usage.is_lower_bound |= !request.is_final;
-            usage.add_request(&request.model, request.speed, request.counts.tokens());
-            for (model, counts) in request.extras {
-                usage.add_request(&model, Speed::Standard, counts.tokens());
+    pub fn finish(self) -> Totals {
+        let steps = self.in_order.iter().flat_map(|request| &request.steps);
+        let has_uncounted_compaction =
+            self.compactions > steps.filter(|step| step.kind == StepKind::Compaction).count();
+        let mut usage = Usage { batches: Vec::new(), is_lower_bound: self.has_gap || has_uncounted_compaction };
+        let (mut cold_writes, mut cached) = (Usage::default(), None);
+        for request in &self.in_order {
+            request.add_to(&mut usage);
+            if request.is_first_of_its_agent {
+                cached = None;
             }
+            let Counts { read, written, .. } = request.counts;
+            cold_writes.add_part(request.tariff(), request.counts.tokens(), request.counts.cold_writes(cached));
+            cached = Some(read.saturating_add(written));
         }
-        usage
+        Totals { usage, cold_writes, has_uncounted_compaction }
     }
+}
+
+impl Request {
+    fn tariff(&self) -> Tariff<'_> {
+        Tariff { model: &self.model, speed: self.speed, region: self.region }
+    }
+
+    fn add_to(&self, usage: &mut Usage) {
+        usage.is_lower_bound |= !self.is_final;
+        let mut add = |tariff: Tariff<'_>, counts: Counts, was_declined: bool| {
+            // A refusal that comes before any output is billed for some causes only, which the API may change.
+            if was_declined && counts.output == 0 {
+                usage.is_lower_bound = true;
+            } else {
+                usage.add(tariff, counts.tokens());
+            }
+        };
+        if !self.steps.iter().any(|step| step.kind == StepKind::Fallback) {
+            add(self.tariff(), self.counts, self.is_refusal);
+        }
+        for step in &self.steps {
+            let is_a_try = matches!(step.kind, StepKind::Declined | StepKind::Fallback);
+            let speed = if is_a_try { self.speed } else { Speed::Standard };
+            add(Tariff { model: &step.model, speed, ..self.tariff() }, step.counts, step.kind == StepKind::Declined);
+        }
+    }
+}
+
+fn text<'r>(field: &'r Option<Str<'_>>) -> &'r str {
+    field.as_ref().map_or("", |text| &text.0)
+}
+
+/// A cloud answers with the plain name of the model, so the name that was asked for counts too.
+fn region_of(row: &Row<'_>, usage: &WrittenUsage<'_>) -> Option<Region> {
+    if text(&usage.inference_geo) == "us" {
+        return Some(Region::Regional);
+    }
+    let is_from_a_cloud = ["msg_bdrk_", "msg_vrtx_"].iter().any(|start| text(&row.message.id).starts_with(start));
+    let named = region_in(text(&row.message.model)).or_else(|| region_in(text(&row.requested_model)));
+    named.or(is_from_a_cloud.then_some(Region::Unknown))
 }

@@ -23,6 +23,9 @@ pub struct Row<'a> {
     pub version: Option<Str<'a>>,
     pub cwd: Option<Str<'a>>,
     pub request_id: Option<Str<'a>>,
+    pub requested_model: Option<Str<'a>>,
+    answered_without_request: Option<serde::de::IgnoredAny>,
+    is_unmetered: Option<bool>,
     pub advisor_model: Option<Str<'a>>,
     pub is_api_error_message: Option<bool>,
     pub message: Message<'a>,
@@ -72,6 +75,11 @@ impl<'a> Row<'a> {
             Err(error) if serde_json::from_slice::<Typed>(line)?.kind.as_deref() == Some(kind) => Err(error),
             Err(_) => Ok(None),
         }
+    }
+
+    /// A plugin gave this reply, and no request was sent.
+    pub fn is_served(&self) -> bool {
+        self.answered_without_request.is_some() || self.is_unmetered == Some(true)
     }
 
     pub fn time(&self) -> Option<Timestamp> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::usage::{Speed, Tokens};
+use crate::usage::{Region, Speed, Tokens};
 
 fn reply(id: &str, stop_reason: Option<&str>, usage: Value, block: Value) -> Value {
     let message = json!({
@@ -92,6 +92,57 @@ fn advice_and_compaction_are_billed_besides_the_totals() {
         batches,
         [(opus, Speed::Fast, 1), (opus, Speed::Standard, 200), ("claude-fable-5", Speed::Standard, 30)]
     );
+}
+
+#[test]
+fn each_try_of_a_fallback_is_billed_at_its_own_model() {
+    let with_declined_output = |output: u64| {
+        let steps = json!([
+            { "type": "message", "model": "claude-fable-5-2", "input_tokens": 20, "output_tokens": output },
+            { "type": "fallback_message", "model": "claude-opus-4-8", "input_tokens": 20, "output_tokens": 5 },
+        ]);
+        let early = reply("m1", None, json!({ "input_tokens": 20 }), json!({}));
+        let usage =
+            read(&[early, said("m1", json!({ "input_tokens": 20, "output_tokens": 5, "iterations": steps }))]).usage;
+        let batches: Vec<_> = usage.batches.iter().map(|it| format!("{} {}", it.model, it.tokens.total())).collect();
+        (batches.join(", "), usage.is_lower_bound)
+    };
+    assert_eq!(with_declined_output(300), ("claude-fable-5-2 320, claude-opus-4-8 25".into(), false));
+    assert_eq!(with_declined_output(0), ("claude-opus-4-8 25".into(), true));
+}
+
+#[test]
+fn a_compaction_makes_a_lower_bound_unless_its_request_is_counted() {
+    let boundary = json!({ "type": "system", "subtype": "compact_boundary" });
+    let counted = said("m1", json!({ "iterations": [{ "type": "compaction", "input_tokens": 200 }] }));
+    let plain = said("m1", json!({ "input_tokens": 1 }));
+    let quoted = result("t1", "ok", false, boundary.clone());
+    let bounds = [[&boundary, &plain], [&boundary, &counted], [&quoted, &plain]];
+    assert_eq!(bounds.map(|rows| read(&rows.map(Value::clone)).usage.is_lower_bound), [true, false, false]);
+}
+
+#[test]
+fn the_region_is_taken_from_whichever_field_names_it() {
+    let mut asked_for = said("msg_bdrk_2", json!({ "input_tokens": 1 }));
+    asked_for["requestedModel"] = json!("us-gov.anthropic.claude-opus-5-6");
+    let closing = read(&[
+        said("m0", json!({ "input_tokens": 1, "inference_geo": "not_available" })),
+        said("m1", json!({ "input_tokens": 1, "inference_geo": "us" })),
+        asked_for,
+        said("msg_bdrk_3", json!({ "input_tokens": 1 })),
+    ]);
+    let regions: Vec<_> = closing.usage.batches.iter().map(|batch| batch.region).collect();
+    assert_eq!(regions, [Region::Global, Region::Regional, Region::Government, Region::Unknown]);
+}
+
+#[test]
+fn writes_are_cold_when_the_cache_was_empty_or_had_expired() {
+    let request = |id: &str, read: u64, written: u64| {
+        said(id, json!({ "cache_read_input_tokens": read, "cache_creation_input_tokens": written }))
+    };
+    let closing = read(&[request("m1", 0, 100), request("m2", 100, 900), request("m3", 0, 1050)]);
+    assert_eq!(closing.cold_writes.tokens().total(), 100 + 1000);
+    assert_eq!(read(&[request("m1", 90, 10)]).cold_writes, Default::default());
 }
 
 #[test]
