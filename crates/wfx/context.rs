@@ -2,41 +2,23 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use serde::Serialize;
+pub use wf_answers::Verdict;
+use wf_answers::{MOST_SLOTS, Wfx};
 use wf_core::files::Store;
-use wf_core::simulation::{Slots, default_slots};
+use wf_core::models::ModelEnvironment;
 
 use crate::error::{CommandError, Result};
+use crate::options::EngineOptions;
 use crate::output;
+use crate::pricing::PriceOptions;
 use crate::render::Page;
-use crate::render::simulation::{MOST_SLOTS, SLOTS_VARIABLE};
+use crate::render::simulation::SLOTS_VARIABLE;
 
 pub struct Context {
     pub store: Store,
     pub json: bool,
-}
-
-/// How a command that gave an answer ends, in the order of the exit statuses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    NothingFound,
-    Finding,
-    /// Some of its work met trouble, which its answer reports.
-    Trouble,
-}
-
-impl Verdict {
-    pub fn finding_if(found: bool) -> Self {
-        if found { Self::Finding } else { Self::NothingFound }
-    }
-}
-
-impl From<Verdict> for ExitCode {
-    fn from(verdict: Verdict) -> Self {
-        Self::from(verdict as u8)
-    }
 }
 
 impl Context {
@@ -48,10 +30,27 @@ impl Context {
         Ok(Self { store: Store { config_dir, cwd }, json })
     }
 
-    /// How many agents a client would run at once if it were started here.
-    pub fn usual_slots(&self) -> Slots {
-        let set = env::var(SLOTS_VARIABLE).ok().and_then(|text| text.parse().ok()).filter(|set| *set <= MOST_SLOTS);
-        set.unwrap_or_else(|| default_slots(std::thread::available_parallelism().map_or(1, Slots::get)))
+    /// What a command asks, with the prices and the terms for scripts that its options give.
+    pub fn wfx(&self, prices: Option<&PriceOptions>, engine: Option<&EngineOptions>) -> Result<Wfx> {
+        let mut wfx = Wfx::new(&self.store.config_dir, &self.store.cwd);
+        wfx.models = ModelEnvironment::new(|name| env::var(name).ok());
+        if let Some(prices) = prices {
+            wfx.prices = prices.read()?;
+        }
+        if let Some(engine) = engine {
+            (wfx.limits, wfx.budget) = (engine.limits(), engine.budget);
+        }
+        if let Some(slots) = env::var(SLOTS_VARIABLE).ok().and_then(|text| text.parse().ok())
+            && slots <= MOST_SLOTS
+        {
+            wfx.slots = slots;
+        }
+        Ok(wfx)
+    }
+
+    /// Prints an answer as JSON, or else as `text` renders it.
+    pub fn render<T: Serialize>(&self, answer: &T, text: impl FnOnce(&mut Page, &T)) -> Result<()> {
+        self.print(|| answer, |page| text(page, answer))
     }
 
     /// Prints the answer in the form that was asked for; the other is never built.

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use wf_core::{Abort, Error};
+use wf_reuse::salvage;
 
 use crate::output;
 use crate::render::Tone;
@@ -39,6 +40,54 @@ impl CommandError {
     }
 }
 
+impl From<wf_answers::Error> for CommandError {
+    fn from(error: wf_answers::Error) -> Self {
+        use wf_answers::Error;
+
+        let trouble = Self::new(&error);
+        match error {
+            Error::Core(error) => error.into(),
+            Error::Salvage(error) => error.into(),
+            Error::GaveUp(abort) => abort.into(),
+            Error::ScriptThrows(_) => trouble.hint("--args and --args-file give it args."),
+            Error::BothSidesThrow(_) => trouble.hint("--args-a and --args-b give them args."),
+            Error::ScriptForRun(_) => trouble.hint(
+                "Leave it out for the newest run. --script FILE, where a command has it, names a script for that run.",
+            ),
+            Error::ScriptPathUnknown(_) => trouble.hint("Name it with --script FILE."),
+            Error::NotLastLaunch { named, .. } => trouble.hint(format!("Leave out @{named}.")),
+            Error::SalvageRanNothing { source_run, .. } => {
+                trouble.hint(format!("Resume it first, or name the run that it came from, {source_run}."))
+            }
+            Error::NotASessionId { .. } => trouble.hint("Give the whole id, which /status in Claude Code shows."),
+            Error::SessionHasNoFiles { .. } => trouble.hint("A session has no files until its first message."),
+            Error::NoSessionToSalvageInto(_) => trouble.hint("Name the session that will resume it with --session ID."),
+            Error::StillRunning { .. } => trouble.hint("Wait for it to end, or stop it under /workflows."),
+            Error::NoResultLabelled { .. } => {
+                trouble.hint("--calls in place of --results lists the labels. A RUN goes before --results.")
+            }
+            Error::NothingToCompare(_) => trouble.hint("Name a second run or script, or give --args-a and --args-b."),
+            _ => trouble,
+        }
+    }
+}
+
+impl From<salvage::Error> for CommandError {
+    fn from(error: salvage::Error) -> Self {
+        let trouble = Self::new(&error);
+        match error {
+            salvage::Error::Core(error) => error.into(),
+            salvage::Error::NoSuchCall(_) => {
+                trouble.hint("With --dry-run --calls in place of that option, wfx lists the labels.")
+            }
+            salvage::Error::SeveralCalls { label, .. } => {
+                trouble.hint(format!("Pick one, as in '{label}#2', or all, as in '{label}*'."))
+            }
+            _ => trouble,
+        }
+    }
+}
+
 impl From<Error> for CommandError {
     fn from(error: Error) -> Self {
         let trouble = Self::new(&error);
@@ -56,6 +105,7 @@ impl From<Error> for CommandError {
                 trouble.hint("--time-limit, --memory-limit and --stack-limit raise wfx's limits.")
             }
             Error::NotARun(_) => trouble.hint("`wfx runs` lists the runs' ids. With no RUN, wfx takes the newest."),
+            Error::TimesUnknown { .. } => trouble.hint("That takes its record or its transcripts."),
             Error::ScriptUnknown { .. } => trouble.hint("Name it with --script FILE."),
             _ => trouble,
         }

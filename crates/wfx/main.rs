@@ -1,4 +1,4 @@
-//! The `wfx` command line.
+//! The `wfx` command line. Each command parses its arguments, asks `wf_answers` once, and renders the answer.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -6,9 +6,8 @@
 //! | `options` | Arguments that several commands share |
 //! | `pricing` | Shared arguments about money: the price file and the limits |
 //! | `context` | What every command is given: where runs are, and how to print |
-//! | `predict` | Running a script ahead of its launch, and what counts as trouble in that |
 //! | `output` | Writing to standard output and standard error |
-//! | `render` | Text for terminals, and JSON that several commands share |
+//! | `render` | Answers as text for terminals |
 //! | `report` | A run as an HTML page |
 //! | `error` | Trouble, with a hint at what to do about it |
 
@@ -17,7 +16,6 @@ mod context;
 mod error;
 mod options;
 mod output;
-mod predict;
 mod pricing;
 mod render;
 mod report;
@@ -63,7 +61,7 @@ fn main() -> ExitCode {
         std::process::exit(2);
     });
     match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
-        Ok(verdict) => verdict.into(),
+        Ok(verdict) => ExitCode::from(verdict as u8),
         Err(error) => error.report(cli.json),
     }
 }

@@ -2,20 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use wf_core::files::Store;
-use wf_cost::{Cost, Prices, Usd};
+use wf_answers::SpendingLimits;
+use wf_cost::{Prices, Usd};
 
 use crate::error::{CommandError, Result};
-use crate::render::money;
-
-/// What it takes to put a price on a launch.
-#[derive(Clone, Copy)]
-pub struct Pricing<'a> {
-    /// For earlier runs of the same workflow.
-    pub store: &'a Store,
-    pub prices: &'a Prices,
-    pub gates: Gates,
-}
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Money")]
@@ -48,22 +38,9 @@ pub struct Gates {
     max_usd: Option<Usd>,
 }
 
-impl Gates {
-    pub fn are_set(&self) -> bool {
-        self.max_tokens.is_some() || self.max_usd.is_some()
-    }
-
-    /// How the estimate fails each gate that it fails.
-    pub fn breaches(&self, estimate: &Cost) -> Vec<String> {
-        let (tokens, usd) = (estimate.total_tokens(), estimate.usd);
-        let of_tokens = self.max_tokens.filter(|most| tokens > *most);
-        let of_tokens = of_tokens.map(|most| format!("the estimate of {tokens} tokens passes --max-tokens {most}"));
-        let of_usd = self.max_usd.and_then(|most| match estimate.unpriced_tokens {
-            _ if usd > most => Some(format!("the estimate of {usd} passes --max-usd {}", most.to_f64())),
-            0 => None,
-            unpriced => Some(format!("{} tokens have no price, so --max-usd may be passed", money::count(unpriced))),
-        });
-        of_tokens.into_iter().chain(of_usd).collect()
+impl From<Gates> for SpendingLimits {
+    fn from(Gates { max_tokens, max_usd }: Gates) -> Self {
+        Self { max_tokens, max_usd }
     }
 }
 

@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use wf_answers::{Caveats, RunTitle, Wfx};
 use wf_check::fixture::{self, Destination, Frozen, Remark, Secret, Settings};
 use wf_core::save::Existing;
-use wf_core::{History, LaunchNumber, Run, RunId};
+use wf_core::{LaunchNumber, Run, RunId};
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{self, EngineOptions, RunArg};
-use crate::render::caveats::Caveats;
-use crate::render::{Page, Tone, fixtures, shell, words};
+use crate::render::{Page, Tone, caveats, fixtures, shell, words};
 
 /// Turn a run into a regression test for its script
 ///
@@ -48,10 +48,11 @@ struct Answer<'a> {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
-        let run = self.run.open(context)?;
-        let last = self.run.launch_that_ran(&run)?.number;
+        let wfx = context.wfx(None, Some(&self.engine))?;
+        let run = wfx.open(&self.run.selector)?;
+        let last = Wfx::launch_that_ran(&run, self.run.selector.launch)?.number;
         let changes = options::other_script(self.script.as_deref())?;
-        let history = History::new(&run, self.engine.settings(&changes));
+        let history = wfx.history(&run, &changes);
         let (path, home) = (self.path(context, &run), std::env::home_dir());
         let to = Destination { fixture: &path, script: self.script.as_deref(), home: home.as_deref() };
         let frozen =
@@ -60,9 +61,10 @@ impl Args {
         fixtures::warn_of(&frozen.secrets);
         frozen.write(existing)?;
 
-        let mut caveats = Caveats::of_run(&run);
+        let mut caveats = Caveats::default();
         run.launches[..=last.offset()].iter().for_each(|it| caveats.note_launch(it, history.launch(it.number)));
-        caveats.notes.extend(notes(context, &frozen));
+        let mut all_notes: Vec<String> = caveats.close(&run).notes.iter().map(ToString::to_string).collect();
+        all_notes.extend(notes(context, &frozen));
         let json = || Answer {
             run_id: run.id(),
             path: &path,
@@ -70,11 +72,11 @@ impl Args {
             copies: frozen.copies.iter().map(|(path, _)| &**path).collect(),
             secrets: &frozen.secrets,
             report: &frozen.report,
-            notes: &caveats.notes,
+            notes: &all_notes,
         };
         context.print(json, |page| {
             write(page, context, &run, &frozen);
-            caveats.write_notes(page);
+            caveats::write_notes(page, &all_notes);
         })?;
         Ok(Verdict::finding_if(!frozen.report.passed()))
     }
@@ -94,7 +96,7 @@ impl Args {
 
 fn write(page: &mut Page, context: &Context, run: &Run, frozen: &Frozen) {
     let (path, script) = (fixtures::shown(context, &frozen.path), fixtures::shown(context, &frozen.report.script));
-    let what = format!("{} to {path}: {}.", words::run_title(run), fixtures::size(&frozen.report));
+    let what = format!("{} to {path}: {}.", RunTitle::of(run), fixtures::size(&frozen.report));
     page.spans([(Tone::Good, "Froze "), (Tone::Plain, &what)]);
     if frozen.report.passed() {
         let is_found_unnamed = frozen.path.starts_with(fixture::default_folder(&context.store.cwd));

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use wf_answers::RunTitle;
+use wf_core::RunId;
 use wf_core::history::Changes;
-use wf_core::{History, RunId};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{EngineOptions, RunArg};
 use crate::output;
-use crate::pricing::{Gates, PriceOptions, Pricing};
+use crate::pricing::PriceOptions;
 use crate::render::words;
 use crate::report::target::Target;
 use crate::report::{self, Disclosure};
@@ -49,16 +50,16 @@ impl Args {
         if is_printed && context.json {
             return Err(CommandError::new("the page and --json cannot both go to standard output"));
         }
-        let (run, prices) = (self.run.open(context)?, self.prices.read()?);
+        let wfx = context.wfx(Some(&self.prices), Some(&self.engine))?;
+        let run = wfx.open(&self.run.selector)?;
         if let Some(number) = self.run.selector.launch {
             let hint = format!("Leave out @{number}, and open the page at #launch-{number}.");
             return Err(CommandError::new("a report shows all the launches of a run").hint(hint));
         }
         let target = (!is_printed).then(|| Target::new(&self.output, &run, &context.store)).transpose()?;
-        let history = History::new(&run, self.engine.settings(&Changes::default()));
+        let history = wfx.history(&run, &Changes::default());
         let disclosure = if self.no_text { Disclosure::NoText } else { Disclosure::Everything };
-        let pricing = Pricing { store: &context.store, prices: &prices, gates: Gates::default() };
-        let html = report::html(&history, pricing, disclosure)?;
+        let html = report::html(&wfx, &history, disclosure)?;
         let Some(target) = target else {
             return output::print_exactly(html.as_bytes()).map(|()| Verdict::NothingFound);
         };
@@ -70,7 +71,7 @@ impl Args {
             || &answer,
             |page| {
                 let launches = words::count(launches, "launch");
-                page.line(format!("Wrote {}: {launches} of {}.", answer.path, words::run_title(&run)));
+                page.line(format!("Wrote {}: {launches} of {}.", answer.path, RunTitle::of(&run)));
                 if answer.has_text {
                     page.line("It holds prompts, results and args. To share it without them, add --no-text.");
                 }

@@ -8,7 +8,7 @@ use wf_core::trace::Ending;
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
-use crate::options::{self, GithubOptions, LimitOptions};
+use crate::options::{GithubOptions, LimitOptions};
 use crate::output::print_exactly;
 use crate::pricing::PriceOptions;
 use crate::render::fixtures::{self, Status, Tested, ci};
@@ -51,7 +51,7 @@ impl Args {
             ));
             return Err(trouble.hint("Give it a name of its own, such as --junit report.xml."));
         }
-        if let Some(path) = self.paths.iter().find(|path| options::is_script(path)) {
+        if let Some(path) = self.paths.iter().find(|path| wf_answers::is_script(path)) {
             let trouble = CommandError::new(format!("{} is a script, not a fixture", path.display()));
             return Err(trouble.hint("`wfx check` takes a script, and `wfx freeze` makes a fixture from a run of it."));
         }

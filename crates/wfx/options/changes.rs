@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use wf_answers::{ArgsSource, NextLaunch};
 use wf_core::history::Changes;
-use wf_core::{ClientVersion, Json, Launch, Run, Script, SessionId};
+use wf_core::{ClientVersion, Json, Script, SessionId};
 use wf_diff::json::Assignment;
 
-use super::RunArg;
-use crate::context::Context;
-use crate::error::{CommandError, Result};
+use crate::error::Result;
 
 /// Script, args and client, in place of a launch's own.
 #[derive(clap::Args, Default)]
@@ -39,16 +38,18 @@ pub struct ArgsOptions {
 }
 
 impl ArgsOptions {
+    /// `None` if no option was given.
+    pub fn source(&self) -> Option<ArgsSource> {
+        match (&self.args, &self.args_file) {
+            (Some(args), _) => Some(ArgsSource::Given(args.clone())),
+            (None, Some(path)) => Some(ArgsSource::File(path.clone())),
+            (None, None) => self.no_args.then_some(ArgsSource::LeftOut),
+        }
+    }
+
     /// `None` if no option was given; `Some(None)` for no args.
     pub fn read(&self) -> Result<Option<Option<Json>>> {
-        let args = self.args_file.as_deref().map(Json::read).transpose()?.or(self.args.clone());
-        Ok((self.no_args || args.is_some()).then_some(args))
-    }
-}
-
-impl InputOptions {
-    pub fn read(&self) -> Result<Changes> {
-        Ok(Changes { args: self.args.read()?, client: self.client, ..other_script(self.script.as_deref())? })
+        Ok(self.source().map(|source| source.read()).transpose()?)
     }
 }
 
@@ -64,45 +65,15 @@ pub struct ChangeOptions {
     session: Option<String>,
 }
 
-impl ChangeOptions {
-    /// The run, and what is to differ from its last launch.
-    pub fn open(&self, context: &Context, run: &RunArg) -> Result<(Run, Changes)> {
-        let mut changes = Changes { session: self.session.as_deref().map(SessionId::from), ..self.inputs.read()? };
-        let run = run.open_to_resume(context, &changes)?;
-        if !self.set.is_empty() {
-            let args = changes.args.take().map_or_else(|| args_of(&run, run.last_launch()), Ok)?;
-            changes.args = Some(self.set.apply(args)?);
+impl From<ChangeOptions> for NextLaunch {
+    fn from(ChangeOptions { inputs, set, session }: ChangeOptions) -> Self {
+        Self {
+            args: inputs.args.source(),
+            script: inputs.script,
+            set: set.set,
+            client: inputs.client,
+            session: session.as_deref().map(SessionId::from),
         }
-        Ok((run, changes))
-    }
-
-    /// For a script that has not run.
-    pub fn without_run(&self) -> Result<Changes> {
-        if self.inputs.script.is_some() || self.session.is_some() {
-            return Err(CommandError::new("--script and --session change a run, and a script was given in its place"));
-        }
-        let changes = self.inputs.read()?;
-        Ok(Changes { args: Some(self.set.apply(changes.args.flatten())?), ..changes })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.given().is_empty()
-    }
-
-    /// Each option that was given, as its words, for a command that is to carry them.
-    pub fn given(&self) -> Vec<Vec<String>> {
-        let InputOptions { script, args, client } = &self.inputs;
-        let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
-        let single = [
-            ("--script", shown(script)),
-            ("--args", args.args.as_ref().map(Json::to_string)),
-            ("--args-file", shown(&args.args_file)),
-            ("--client", client.map(|client| client.to_string())),
-            ("--session", self.session.clone()),
-        ];
-        let sets = self.set.set.iter().map(|set| ("--set", Some(format!("{}={}", set.path, set.value))));
-        let valued = single.into_iter().chain(sets).filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
-        valued.chain(args.no_args.then(|| vec!["--no-args".to_owned()])).collect()
     }
 }
 
@@ -110,27 +81,7 @@ impl ChangeOptions {
 pub struct SetOptions {
     /// Change one value in the args and keep every other byte. May be repeated; `list[]=JSON` appends
     #[arg(long, value_name = "PATH=JSON")]
-    set: Vec<Assignment>,
-}
-
-impl SetOptions {
-    pub fn is_empty(&self) -> bool {
-        self.set.is_empty()
-    }
-
-    pub fn apply(&self, args: Option<Json>) -> Result<Option<Json>> {
-        self.set.iter().try_fold(args, |args, set| {
-            let refused = |error| CommandError::new(format!("cannot set {}: {error}", set.path));
-            set.apply(args.as_ref()).map(Some).map_err(refused)
-        })
-    }
-}
-
-/// Trouble if no file holds them, since a guess would cost a miss.
-pub fn args_of(run: &Run, launch: &Launch) -> Result<Option<Json>> {
-    let unknown =
-        || CommandError::new(format!("the files of {} do not hold the args of launch {}", run.id(), launch.number));
-    launch.args_are_known.then(|| launch.args.clone()).ok_or_else(unknown)
+    pub set: Vec<Assignment>,
 }
 
 /// For commands whose only change is `--script`.

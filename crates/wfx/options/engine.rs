@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use wf_core::history::{Changes, Settings};
 use wf_core::{Limits, Watchdog};
 
 /// Knows of every script that a command runs.
@@ -52,18 +51,5 @@ impl LimitOptions {
 impl EngineOptions {
     pub fn limits(&self) -> Limits {
         self.limits.limits()
-    }
-
-    /// What `changes` name is also tried for past launches whose own script, args or client no file holds.
-    pub fn settings(&self, changes: &Changes) -> Settings {
-        Settings {
-            limits: self.limits(),
-            budget: self.budget,
-            track_waits: false,
-            likely_script: changes.script.clone(),
-            likely_args: changes.args.clone().flatten(),
-            likely_client: changes.client,
-            models: wf_core::models::ModelEnvironment::new(|name| std::env::var(name).ok()),
-        }
     }
 }

@@ -6,9 +6,9 @@ mod run;
 
 use std::path::PathBuf;
 
-pub use changes::{ArgsOptions, ChangeOptions, InputOptions, SetOptions, args_of, other_script};
+pub use changes::{ArgsOptions, ChangeOptions, InputOptions, SetOptions, other_script};
 pub use engine::{EngineOptions, LimitOptions, WATCHDOG};
-pub use run::{RunArg, is_script};
+pub use run::RunArg;
 
 use crate::context::Context;
 

@@ -1,66 +1,41 @@
-//! Calls as JSON and as a table.
+//! Calls as a table.
 
-use serde::Serialize;
-use wf_core::trace::{Basis, MissReason};
-use wf_core::{Call, CallIndex, Key, Outcome, Trace};
+use wf_answers::{CallFate, CallRow, ShownCall, WorkflowCall};
 
-use super::{Page, words};
+use super::{Page, escaped_json, words};
 
 /// A table with more calls than this folds each stretch of alike ones into a row.
 const MOST_UNFOLDED: usize = 12;
 
-#[derive(Serialize)]
-pub struct CallJson<'a> {
-    index: CallIndex,
-    label: &'a str,
-    key: Option<Key>,
-    cached: bool,
-    miss_reason: Option<MissReason>,
-    basis: Basis,
-    phase: Option<&'a str>,
-    line: Option<u32>,
+/// For a model to copy. A page would escape some characters in a way that is not JSON.
+pub fn workflow_call(call: &WorkflowCall) -> String {
+    escaped_json(&call.to_string())
 }
 
-impl<'a> CallJson<'a> {
-    pub fn of(call: &'a Call) -> Self {
-        Self {
-            index: call.index,
-            label: &call.label,
-            key: call.known_key(),
-            cached: call.is_cached(),
-            miss_reason: call.miss(),
-            basis: call.basis,
-            phase: call.phase.as_deref(),
-            line: call.site.map(|site| site.line),
-        }
-    }
-
-    pub fn all(trace: &'a Trace) -> Vec<Self> {
-        trace.calls.iter().map(Self::of).collect()
+pub fn fate(fate: CallFate) -> &'static str {
+    match fate {
+        CallFate::ErrorAsResult => "API error kept as its result",
+        CallFate::Cached => "cached",
+        CallFate::Ran => "ran",
+        CallFate::GaveNull => "failed, gave null",
+        CallFate::Threw => "failed, threw",
+        CallFate::NeverEnded => "never ended",
+        CallFate::NeverStarted => "never started",
     }
 }
 
-/// What became of a call of a past launch.
-pub fn fate(call: &Call) -> &'static str {
-    match &call.outcome {
-        Outcome::Result(_) if call.outcome.api_error_as_result().is_some() => "API error kept as its result",
-        Outcome::Result(_) if call.is_cached() => "cached",
-        Outcome::Result(_) => "ran",
-        Outcome::Null { .. } => "failed, gave null",
-        Outcome::Threw(_) => "failed, threw",
-        Outcome::Unsettled if call.agent.is_some() => "never ended",
-        Outcome::Unsettled => "never started",
-    }
+pub fn table_of_past(page: &mut Page, calls: &[ShownCall], fold: bool) {
+    table(page, calls.iter().map(|each| (&each.call, fate(each.fate).to_owned())), fold);
 }
 
-/// Each call with its `state`. With `fold`, a long list is shortened.
-pub fn table(page: &mut Page, trace: &Trace, fold: bool, state: impl Fn(&Call) -> String) {
-    if trace.calls.is_empty() {
+/// Each call with its state. With `fold`, a long list is shortened.
+pub fn table<'a>(page: &mut Page, calls: impl Iterator<Item = (&'a CallRow, String)>, fold: bool) {
+    let calls: Vec<_> = calls.collect();
+    if calls.is_empty() {
         return;
     }
-    let fold = fold && trace.calls.len() > MOST_UNFOLDED;
-    let calls: Vec<(&Call, String)> = trace.calls.iter().map(|call| (call, state(call))).collect();
-    let has_phases = trace.calls.iter().any(|call| call.phase.is_some());
+    let fold = fold && calls.len() > MOST_UNFOLDED;
+    let has_phases = calls.iter().any(|(call, _)| call.phase.is_some());
     let rows = calls.chunk_by(|(a, of_a), (b, of_b)| fold && of_a == of_b && a.phase == b.phase).map(|alike| {
         let ((first, state), (last, _)) = (&alike[0], &alike[alike.len() - 1]);
         let (index, label) = match alike.len() {

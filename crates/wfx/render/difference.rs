@@ -1,5 +1,6 @@
 //! Everything that differs between two sides, as text.
 
+use wf_answers::Diff;
 use wf_core::Json;
 use wf_diff::Difference;
 use wf_diff::difference::ChangedResult;
@@ -7,12 +8,18 @@ use wf_diff::explain::CallRef;
 use wf_diff::text::shared_bytes;
 
 use super::explanation::{self, ByteOptions, title};
-use super::{Page, Tone, words};
+use super::{Page, Tone, caveats, words};
 
 /// Of each list, unless all are asked for.
 const MOST_LISTED: usize = 3;
 
-pub fn write(page: &mut Page, [a, b]: &[String; 2], difference: &Difference, all: bool, options: ByteOptions) {
+pub fn write(page: &mut Page, diff: &Diff, all: bool, options: ByteOptions) {
+    caveats::write_warning(page, &diff.caveats);
+    write_difference(page, diff, all, options);
+    caveats::write_notes(page, &diff.caveats.notes);
+}
+
+fn write_difference(page: &mut Page, Diff { a, b, difference, .. }: &Diff, all: bool, options: ByteOptions) {
     let Difference { same_key, same_input, .. } = difference;
     if difference.is_empty() {
         return page.toned(

@@ -12,7 +12,7 @@ use wf_core::ClientVersion;
 use wf_cost::estimate::typical_call;
 use wf_cost::{Cost, Prices};
 
-use super::caveats::Caveats;
+use super::caveats;
 use super::{Page, Tone, money, words};
 
 const WIDEST_SOURCE: usize = 120;
@@ -69,9 +69,9 @@ pub fn write(page: &mut Page, checked: &[Checked], client: ClientVersion, prices
                 )
             }),
         ];
-        let mut caveats = Caveats { unverified: None, notes: notes.into_iter().flatten().collect() };
-        caveats.note_client(client);
-        caveats.write_notes(page);
+        let untested =
+            client.stand_in().map(|tested| wf_answers::Caveat::ClientUntested { client, tested }.to_string());
+        caveats::write_notes(page, &notes.into_iter().flatten().chain(untested).collect::<Vec<_>>());
     }
 }
 

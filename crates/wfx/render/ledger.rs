@@ -1,61 +1,9 @@
-//! What launches spent, saved and paid for again, as JSON and as tables.
+//! What launches spent, saved and paid for again, as tables.
 
-use serde::Serialize;
-use wf_core::{AgentId, CallIndex, History, LaunchNumber};
-use wf_cost::{CallLedger, Cost, Figures, LaunchLedger, PhaseLedger};
+use wf_answers::{LaunchCost, PhaseCost};
+use wf_cost::{Cost, Figures};
 
 use super::{Page, money, words};
-
-#[derive(Serialize)]
-pub struct LaunchJson<'a> {
-    launch: LaunchNumber,
-    cached_calls: usize,
-    calls_paid_again: usize,
-    agents: usize,
-    #[serde(flatten)]
-    figures: Figures,
-    /// The part of `spent` that is in none of `calls`.
-    unattributed: Cost,
-    phases: Vec<PhaseLedger<'a>>,
-    calls: Vec<CallJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct CallJson<'a> {
-    index: CallIndex,
-    label: &'a str,
-    phase: Option<&'a str>,
-    cached: bool,
-    agent_id: Option<&'a AgentId>,
-    agents: usize,
-    spent: Cost,
-    saved: Cost,
-    paid_again: Cost,
-    avoidable: Cost,
-    no_result: Cost,
-}
-
-impl<'a> LaunchJson<'a> {
-    pub fn of(ledger: &LaunchLedger, history: &'a History<'_>) -> Self {
-        let calls = ledger.calls(history);
-        let call = |&CallLedger { call, agents, figures }: &CallLedger<'a>| {
-            let Figures { spent, saved, paid_again, avoidable, no_result, .. } = figures;
-            let (index, label, phase) = (call.index, &*call.label, call.phase.as_deref());
-            let (cached, agent_id) = (call.is_cached(), call.agent.as_ref());
-            CallJson { index, label, phase, cached, agent_id, agents, spent, saved, paid_again, avoidable, no_result }
-        };
-        Self {
-            launch: ledger.launch,
-            cached_calls: ledger.cached_calls,
-            calls_paid_again: ledger.calls_paid_again,
-            agents: ledger.agents().len(),
-            figures: ledger.figures,
-            unattributed: ledger.unattributed(history).1,
-            phases: PhaseLedger::of(&calls),
-            calls: calls.iter().map(call).collect(),
-        }
-    }
-}
 
 const COLUMNS: [&str; 5] = [">spent", ">saved", ">paid again", ">avoidable", ">no result"];
 
@@ -83,30 +31,29 @@ fn write_table<const N: usize>(page: &mut Page, headings: [&str; N], rows: &[([S
     page.table(&headings, rows);
 }
 
-pub fn write_launches(page: &mut Page, launches: &[LaunchLedger], total: &Figures) {
-    let row = |it: &LaunchLedger| {
-        ([it.launch.to_string(), it.cached_calls.to_string(), it.agents().len().to_string()], it.figures)
-    };
+pub fn write_launches(page: &mut Page, launches: &[LaunchCost], total: &Figures) {
+    let row =
+        |it: &LaunchCost| ([it.launch.to_string(), it.cached_calls.to_string(), it.agents.to_string()], it.figures);
     let sum = (launches.len() > 1).then(|| (["all", "", ""].map(String::from), *total));
     write_table(page, [">launch", ">cached", ">agents"], &launches.iter().map(row).chain(sum).collect::<Vec<_>>());
 }
 
-/// Over all of `launches`.
-pub fn write_phases(page: &mut Page, launches: &[LaunchLedger], history: &History<'_>) {
-    let calls: Vec<_> = launches.iter().flat_map(|launch| launch.calls(history)).collect();
-    let phases = PhaseLedger::of(&calls);
-    let row = |it: &PhaseLedger<'_>| ([words::shortened(it.phase.unwrap_or("(none)"), 30)], it.figures);
+pub fn write_phases(page: &mut Page, phases: &[PhaseCost]) {
+    let row = |it: &PhaseCost| ([words::shortened(it.phase.as_deref().unwrap_or("(none)"), 30)], it.figures);
     if phases.len() > 1 {
         write_table(page, ["phase"], &phases.iter().map(row).collect::<Vec<_>>());
     }
 }
 
-pub fn write_calls(page: &mut Page, launches: &[LaunchLedger], history: &History<'_>) {
-    let row = |launch: LaunchNumber, it: CallLedger<'_>| {
-        ([launch.to_string(), it.call.index.to_string(), words::shortened(&it.call.label, 40)], it.figures)
-    };
-    let rows = launches.iter().flat_map(|it| it.calls(history).into_iter().map(|call| row(it.launch, call)));
-    write_table(page, [">launch", ">call", "label"], &rows.collect::<Vec<_>>());
+pub fn write_calls(page: &mut Page, launches: &[LaunchCost]) {
+    let mut rows = Vec::new();
+    for launch in launches {
+        for call in &launch.calls {
+            let names = [launch.launch.to_string(), call.index.to_string(), words::shortened(&call.label, 40)];
+            rows.push((names, call.figures));
+        }
+    }
+    write_table(page, [">launch", ">call", "label"], &rows);
 }
 
 pub fn write_classes(page: &mut Page, total: &Figures) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Serialize;
+use wf_answers::CallFate;
 use wf_core::simulation::Span;
 use wf_core::trace::Basis;
 use wf_core::{Call, LaunchNumber, Millis, Outcome, Trace};
@@ -93,7 +94,7 @@ impl Known<'_> {
             (false, _) => format!(" It had left no result in launch {}.", it.launch),
         });
         let inferred = (call.basis == Basis::Inferred).then_some(" Its input is inferred: no key confirms it.");
-        let (index, fate) = (call.index, calls::fate(call));
+        let (index, fate) = (call.index, calls::fate(CallFate::of(call)));
         format!(
             "Call {index} of launch {}: {fate}.{}{}",
             self.launch,

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
+use wf_answers::{Caveat, Caveats, Unverified};
 use wf_core::run::Gap;
 use wf_core::{Call, History, Launch, Run};
 
-use crate::render::caveats::Caveats;
 use crate::render::escaped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,9 +54,9 @@ impl<'a> Censor<'a> {
     pub fn run_caveats(&self, run: &Run) -> Caveats {
         let note = |gap: &Gap| match gap {
             Gap::Damaged(damage) if self.disclosure == Disclosure::NoText => {
-                format!("line {} of one of the run's files is damaged, and was left out", damage.line)
+                Caveat::DamageWithoutText { line: damage.line }
             }
-            _ => gap.to_string(),
+            _ => Caveat::Gap(gap.clone()),
         };
         Caveats { unverified: None, notes: run.gaps().iter().map(note).collect() }
     }
@@ -66,7 +66,7 @@ impl<'a> Censor<'a> {
         if self.disclosure == Disclosure::Everything {
             return full;
         }
-        let unverified = full.unverified.map(|_| format!("wfx cannot reproduce the keys of launch {}", launch.number));
+        let unverified = full.unverified.map(|_| Unverified::Keys { launch: launch.number, mismatch: None });
         let mut caveats = Caveats { unverified, notes: Vec::new() };
         caveats.note_launch(launch, history.launch(launch.number));
         caveats

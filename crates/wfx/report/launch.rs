@@ -1,17 +1,18 @@
 //! A launch's section: its calls, in lanes, on a time axis.
 
 use serde::Serialize;
+use wf_answers::{CallFate, Caveat, Unverified};
 use wf_core::simulation::{Measured, Span, Timeline};
 use wf_core::trace::{Ending, FanOut};
 use wf_core::{CallIndex, Launch, LaunchNumber, Millis, Trace};
 use wf_cost::LaunchLedger;
+use wf_diff::Counterparts;
 
 use super::calls::{Known, State};
 use super::geometry::{Class, Geometry, percent};
 use super::lanes::{self, Entry, Place};
 use super::miss::{self, Block};
 use super::{StateCount, Workshop};
-use crate::render::outlook::Outlook;
 use crate::render::{calls, money, words};
 
 /// A launch with more calls than this gets an overview, and its rows scroll.
@@ -28,14 +29,14 @@ pub struct LaunchView {
     /// Whether its section starts unfolded.
     is_open: bool,
     is_long: bool,
-    unverified: Option<String>,
+    unverified: Option<Unverified>,
     miss: Vec<Block>,
     is_wasteful: bool,
     axis: Option<Axis>,
     rows: Vec<Row>,
     /// Its args, and what it returned or threw.
     texts: Vec<(&'static str, String)>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Caveat>,
 }
 
 #[derive(Serialize)]
@@ -68,8 +69,9 @@ struct CallRow {
 
 impl LaunchView {
     pub fn of(workshop: &mut Workshop<'_>, launch: &Launch, books: &LaunchLedger) -> Self {
-        let Workshop { history, pricing, censor, geometry, details } = workshop;
-        let (replay, outlook) = (history.launch(launch.number), Outlook::of_launch(history, launch, *pricing));
+        let Workshop { history, wfx, censor, geometry, details } = workshop;
+        let (replay, outlook) = (history.launch(launch.number), wfx.outlook_of(history, launch));
+        let counterparts = Counterparts::of_launch(history, launch.number);
         let (trace, measured, lines) = (&replay.trace, Measured::of(history, launch), books.calls(history));
         let (timeline, lead) = (&measured.timeline, outlook.explanation.lead().filter(|_| launch.is_resume));
         let (tracks, track_count) = tracks(timeline, trace.calls.len());
@@ -78,8 +80,7 @@ impl LaunchView {
                 Entry::FanOut(fan_out) => (fan_out_title(trace, fan_out), None),
                 Entry::Call(index) => {
                     let (line, span) = (lines[index.offset()], timeline.span(index));
-                    let known =
-                        Known { launch: launch.number, trace, line, counterpart: outlook.counterparts.of(index), span };
+                    let known = Known { launch: launch.number, trace, line, counterpart: counterparts.of(index), span };
                     let row = CallRow {
                         index,
                         detail: details.add(&known, censor),
@@ -87,7 +88,7 @@ impl LaunchView {
                         state_name: known.state().name(),
                         is_lead_miss: lead.is_some_and(|miss| miss.call.index == index),
                         bar: span.map(|span| bar(geometry, span, timeline.wall, tracks[index.offset()])),
-                        time: known.ran_for().unwrap_or_else(|| calls::fate(line.call).into()),
+                        time: known.ran_for().unwrap_or_else(|| calls::fate(CallFate::of(line.call)).into()),
                         cost: if line.agents > 0 { money::dollars(&line.figures.spent) } else { String::new() },
                     };
                     (censor.label(line.call), Some(row))
@@ -104,8 +105,9 @@ impl LaunchView {
         let is_wasteful = launch.is_resume && outlook.explanation.is_wasteful();
         let miss = if launch.is_resume { miss::blocks(&outlook.explanation, trace, censor) } else { Vec::new() };
         let mut caveats = censor.launch_caveats(history, launch, outlook.caveats);
-        let untimed = words::count(measured.untimed, "call");
-        caveats.notes.extend((measured.untimed > 0).then(|| format!("no file holds the times of {untimed}")));
+        if measured.untimed > 0 {
+            caveats.note(Caveat::TimesUnknown { calls: measured.untimed });
+        }
         let is_last = launch.number == history.run.last_launch().number;
         Self {
             number: launch.number,

@@ -24,6 +24,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use wf_answers::{Caveat, Wfx};
 use wf_core::{History, RunId};
 use wf_cost::Ledger;
 
@@ -35,7 +36,6 @@ use self::geometry::Geometry;
 use self::launch::LaunchView;
 use self::ledger::Chart;
 use crate::error::{CommandError, Result};
-use crate::pricing::Pricing;
 use crate::render::{money, words};
 
 #[derive(Serialize)]
@@ -47,7 +47,7 @@ struct View<'a> {
     states: Vec<StateCount>,
     chart: Chart,
     launches: Vec<LaunchView>,
-    notes: Vec<String>,
+    notes: Vec<Caveat>,
     wfx_version: &'static str,
 }
 
@@ -61,21 +61,20 @@ struct StateCount {
 /// What the parts of a page share while it is put together.
 struct Workshop<'a> {
     history: &'a History<'a>,
-    pricing: Pricing<'a>,
+    wfx: &'a Wfx,
     censor: Censor<'a>,
     geometry: Geometry,
     details: Details,
 }
 
-pub fn html(history: &History<'_>, pricing: Pricing<'_>, disclosure: Disclosure) -> Result<String> {
-    let (run, ledger) = (history.run, Ledger::of(history, pricing.prices));
+pub fn html(wfx: &Wfx, history: &History<'_>, disclosure: Disclosure) -> Result<String> {
+    let (run, ledger) = (history.run, Ledger::of(history, &wfx.prices));
     let censor = Censor::new(history, disclosure);
     let mut caveats = censor.run_caveats(run);
     caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);
-    caveats.note_prices(pricing.prices);
+    caveats.note_prices(&wfx.prices);
 
-    let mut workshop =
-        Workshop { history, pricing, censor, geometry: Geometry::default(), details: Details::default() };
+    let mut workshop = Workshop { history, wfx, censor, geometry: Geometry::default(), details: Details::default() };
     let launches = run.launches.iter().zip(&ledger.launches);
     let mut launches: Vec<_> = launches.map(|(launch, books)| LaunchView::of(&mut workshop, launch, books)).collect();
     launches.iter_mut().for_each(|launch| launch.notes.retain(|note| !caveats.notes.contains(note)));

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use wf_core::engine::{ChildRef, WorkflowFiles, Workflows};
-use wf_core::files::Places;
 use wf_core::files::conversation::ToolInput;
-use wf_core::{Json, Script, SessionId};
+use wf_core::{Json, SessionId};
 use wf_diff::json::{self, JsonPath, Step};
 
 use crate::error::{CommandError, Result};
@@ -53,16 +51,6 @@ impl Event {
             .args
             .as_ref()
             .map_or_else(without, |args| json::set(Some(input), &path, args).map_err(CommandError::new))
-    }
-
-    /// `None` if there is none, which the client will say itself.
-    pub fn script(&self, places: &Places) -> Option<Script> {
-        let files = WorkflowFiles(places.clone());
-        match &self.call {
-            ToolInput { script_path: Some(path), .. } => files.load(&ChildRef::Path(path.clone())).ok(),
-            ToolInput { script: Some(text), .. } => Some(Script::new(&*text.0)),
-            ToolInput { name, .. } => files.load(&ChildRef::Name(name.clone()?)).ok(),
-        }
     }
 }
 

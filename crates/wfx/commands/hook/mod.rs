@@ -3,18 +3,14 @@
 //! | File | Job |
 //! |---|---|
 //! | `event` | What Claude Code sends, and what it takes for an answer |
-//! | `session` | The session that makes the call, and its runs |
 //! | `stored_args` | `$resume` and `$file` |
-//! | `waste` | Whether a launch pays again for finished work |
 //! | `denials` | Whether this very call was stopped before |
 //! | `settings` | `--install` and `--uninstall` |
 
 mod denials;
 mod event;
-mod session;
 mod settings;
 mod stored_args;
-mod waste;
 
 use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
@@ -22,14 +18,16 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use wf_cost::{Cost, Usd};
+use wf_answers::{Guard, Session};
+use wf_cost::Usd;
 
+use self::denials::Fingerprint;
 use self::event::{Answer, Event};
-use self::session::Session;
 use crate::context::Context;
 use crate::error::{CommandError, Result};
 use crate::output;
 use crate::pricing::{self, PriceOptions};
+use crate::render::{Page, denial};
 
 /// Leaves time to answer within two seconds.
 const TIME_LIMIT: Duration = Duration::from_millis(1800);
@@ -72,13 +70,6 @@ struct Threshold {
     /// The same in tokens, for models that have no price [default: 100k]
     #[arg(long, value_name = "N", value_parser = pricing::token_count)]
     max_tokens: Option<u64>,
-}
-
-impl Threshold {
-    fn is_passed_by(&self, cost: &Cost) -> bool {
-        cost.usd > self.max_usd.unwrap_or(DEFAULT_USD)
-            || cost.unpriced_tokens > self.max_tokens.unwrap_or(DEFAULT_TOKENS)
-    }
 }
 
 impl Args {
@@ -175,7 +166,9 @@ fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
         refuse("wfx failed or ran out of time");
     }
     let resolved = options.and_then(|options| {
-        let session = Session::of(&event.sent)?;
+        let sent = &event.sent;
+        let store = Context::from_environment(false)?.store;
+        let session = Session::new(store, sent.session_id.as_ref(), sent.transcript_path.as_deref(), sent.cwd.clone());
         if is_stored {
             event.call.args = stored_args::resolve(&event, &session)?;
         }
@@ -189,5 +182,21 @@ fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
     if is_stored {
         propose(Answer::Rewrite(event.input_with_new_args()?));
     }
-    waste::check(&event, &session, options.threshold, &options.prices, propose)
+    let Some(script) = session.script_of(&event.call) else { return Ok(()) };
+    let threshold = wf_answers::Threshold {
+        usd: options.threshold.max_usd.unwrap_or(DEFAULT_USD),
+        unpriced_tokens: options.threshold.max_tokens.unwrap_or(DEFAULT_TOKENS),
+    };
+    let wfx = Context { store: session.store.clone(), json: false }.wfx(Some(&options.prices), None)?;
+    let fingerprint = Fingerprint::new(&script, event.call.args.as_ref(), event.call.resume_from_run_id.as_ref());
+    if let Some(why) = wfx.guard(&Guard { session: &session, call: &event.call, script: &script, threshold })?
+        && session.conversation_path().is_some_and(|path| fingerprint.may_be_denied(&path))
+    {
+        let reason = Page::plain_text(|page| {
+            denial::write(page, &why);
+            page.line(format!("To pay for it anyway, repeat this call unchanged. {}", fingerprint.text()));
+        });
+        propose(Answer::Deny(reason.replace("\n\n", "\n")));
+    }
+    Ok(())
 }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use wf_answers::Session;
 use wf_core::engine::args_as_received;
 use wf_core::{Json, Rules, Text};
 use wf_diff::json;
 
 use super::event::Event;
-use super::session::Session;
 use crate::error::{CommandError, Result};
-use crate::options;
 
 const RESUME: &str = "$resume";
 const FILE: &str = "$file";
@@ -58,8 +57,8 @@ fn patched(event: &Event, session: &Session, patch: &Json) -> Result<Option<Json
         changes.ok_or_else(|| CommandError::new(format!("{RESUME} takes an object: {{}} for the same args")))?;
     let id = event.call.resume_from_run_id.as_ref();
     let id = id.ok_or_else(|| CommandError::new(format!("{RESUME} needs resumeFromRunId")))?;
-    let run = session.find(id)?.ok_or_else(|| CommandError::new(format!("there is no run {:?}", id.as_str())))?;
-    match options::args_of(&run, run.last_launch())? {
+    let last = session.last_args(id)?.ok_or_else(|| CommandError::new(format!("there is no run {:?}", id.as_str())))?;
+    match last {
         last if changes.is_empty() => Ok(last),
         Some(last) if fields(&last).is_none() && !last.is_null() => {
             Err(CommandError::new("the last launch's args are not an object, so a patch would replace them"))

@@ -1,16 +1,12 @@
-//! An explanation as text: the one cause, what follows from it, and what to do.
+//! An explanation as text: the one cause, what follows from it.
 
-mod advice;
 mod bytes;
 pub mod causes;
-mod journal;
 pub mod origins;
 
 use wf_diff::explain::{CallRef, Cause, Detail, Followers, LaterChange, Origin};
 use wf_diff::{Explanation, Miss, Tally};
 
-pub use advice::Advice;
-pub use journal::notes as journal_notes;
 pub use origins::{script_edit, value_change};
 
 use super::{Page, Tone, words};

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use wf_core::files::record::Status;
-use wf_core::{Call, Json, Millis, Run};
+use wf_core::{CallIndex, Json, Millis};
 
 /// Such as `1 call` or `3 finished calls`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -16,11 +16,12 @@ pub fn shortened(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_none() { text.into() } else { text.chars().take(most - 1).chain(['…']).collect() }
 }
 
-/// In the local time zone.
-pub fn time(at: Timestamp) -> String {
-    TimeZone::system().to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
+/// Such as `2027-01-31 14:05`.
+pub fn time(at: Timestamp, zone: &TimeZone) -> String {
+    zone.to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
+/// Such as `40 ms`, `1.5 s` or `2 min 5 s`.
 pub fn duration(Millis(millis): Millis) -> String {
     match millis / 1000 {
         0 => format!("{millis} ms"),
@@ -30,6 +31,7 @@ pub fn duration(Millis(millis): Millis) -> String {
     }
 }
 
+/// Such as `completed`.
 pub fn status(status: Status) -> &'static str {
     match status {
         Status::Completed => "completed",
@@ -40,14 +42,9 @@ pub fn status(status: Status) -> &'static str {
     }
 }
 
-/// Such as `wf_8f5c6877-5fd (marketing-pack)`.
-pub fn run_title(run: &Run) -> String {
-    run.name().map_or_else(|| run.id().to_string(), |name| format!("{} ({})", run.id(), shortened(name, 60)))
-}
-
 /// Such as `call 3 "draft:email"`.
-pub fn call_title(call: &Call) -> String {
-    format!("call {} \"{}\"", call.index, shortened(&call.label, 60))
+pub fn call(index: CallIndex, label: &str) -> String {
+    format!("call {index} \"{}\"", shortened(label, 60))
 }
 
 /// Such as `a, b and c`.

@@ -1,13 +1,6 @@
 //! Tokens and dollars as people read them, with what is not known of them.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use serde::Serialize;
-use wf_cost::{Cost, Prices};
-
-use super::caveats::Caveats;
-use super::words;
+use wf_cost::Cost;
 
 /// Such as `940`, `6.2k`, `437k` or `1.1M`.
 pub fn count(tokens: u64) -> String {
@@ -49,35 +42,6 @@ pub fn cell(cost: &Cost) -> String {
         0 if cost.is_lower_bound => "?".into(),
         0 => "-".into(),
         _ => format!("{} {}", tokens(cost), dollars(cost)),
-    }
-}
-
-#[derive(Serialize)]
-pub struct PricesJson<'a> {
-    as_of: Option<&'a str>,
-    sources: &'a [String],
-}
-
-impl<'a> PricesJson<'a> {
-    pub fn of(prices: &'a Prices) -> Self {
-        Self { as_of: prices.as_of.as_deref(), sources: &prices.sources }
-    }
-}
-
-impl Caveats {
-    /// Says what a figure of this cost leaves out.
-    pub fn note_cost(&mut self, cost: &Cost, unpriced_models: &BTreeSet<Arc<str>>) {
-        let bound = "≥ marks a lower bound: a transcript, a reply's final count or the list of launches is missing";
-        let unpriced = unpriced_models.iter().map(|model| {
-            let model = if model.is_empty() { "an unnamed model".into() } else { words::shortened(model, 60) };
-            format!("{model} has no price, so dollars leave its tokens out; --prices FILE can give one")
-        });
-        cost.is_lower_bound.then(|| bound.to_owned()).into_iter().chain(unpriced).for_each(|note| self.note_once(note));
-    }
-
-    pub fn note_prices(&mut self, prices: &Prices) {
-        let date = prices.as_of.as_ref().map(|date| format!(", as of {date}")).unwrap_or_default();
-        self.notes.push(format!("dollars are list-price equivalents{date}"));
     }
 }
 

@@ -1,0 +1,220 @@
+//! Each kind of caveat, and its sentence.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use wf_core::history::{Mismatch, ResumeRefusal};
+use wf_core::run::Gap;
+use wf_core::{Abort, ClientVersion, LaunchNumber, Millis, RunId};
+use wf_cost::Cost;
+use wf_diff::explain::CallRef;
+use wf_diff::oddities::{Oddity, OddityKind};
+
+use crate::salvage::SalvageCaveat;
+use crate::simulate::SimulationCaveat;
+use crate::{Throw, money, words};
+
+/// Why an answer is only wfx's best guess.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant's sentence, below, says what it is")]
+pub enum Unverified {
+    Keys { launch: LaunchNumber, mismatch: Option<Mismatch> },
+    WallTime { recorded: Millis, simulated: Millis },
+}
+
+/// One thing that limits an answer.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant's sentence, below, says what it is")]
+pub enum Caveat {
+    // The run's files
+    Gap(Gap),
+    DamageWithoutText { line: usize },
+    RunLeftOut { run: RunId, why: String },
+    Oddity { first: Oddity, alike: usize },
+    StillRunning { pid: u32 },
+    TimesUnknown { calls: usize },
+
+    // The client and the script
+    ClientUntested { client: ClientVersion, tested: ClientVersion },
+    ClientUnknown { launch: LaunchNumber, fits: ClientVersion },
+    ScriptFileGone { path: Option<String> },
+    ScriptMayBeEdited,
+    ScriptStandsIn { side: String },
+    SideThrows { side: String, throw: Throw },
+
+    // The prediction
+    ErrorServedAsResult { first: CallRef, alike: usize },
+    LeftToChance(CallRef),
+    ReadsBudget { place: String },
+    ProjectionThrows { place: Option<String> },
+    ProjectionGivenUp(Abort),
+    ProjectionHangs,
+    ResultsDecideCalls,
+
+    // Money
+    LowerBound,
+    Unpriced { model: Arc<str> },
+    ListPrices { as_of: Option<String> },
+    NoUsageToGoBy,
+    NoEstimate { why: String },
+    EstimateOfRefusedResume(ResumeRefusal),
+    AgentsWithoutCall { launch: LaunchNumber, agents: usize, cost: Cost },
+    LaunchHasNoEnd(LaunchNumber),
+    SavingInferred(LaunchNumber),
+
+    Salvage(SalvageCaveat),
+    Simulation(SimulationCaveat),
+}
+
+impl fmt::Display for Unverified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Keys { launch, mismatch } => {
+                write!(f, "wfx cannot reproduce the keys of launch {launch}")?;
+                mismatch.iter().try_for_each(|why| write!(f, ": {why}"))
+            }
+            Self::WallTime { recorded, simulated } => {
+                let [recorded, simulated] = [*recorded, *simulated].map(words::duration);
+                write!(f, "the launch took {recorded}, but at its own concurrency wfx accounts for {simulated}")
+            }
+        }
+    }
+}
+
+/// A sentence without its capital and its full stop.
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gap(gap) => gap.fmt(f),
+            Self::DamageWithoutText { line } => {
+                write!(f, "line {line} of one of the run's files is damaged, and was left out")
+            }
+            Self::RunLeftOut { run, why } => write!(f, "{run} is left out: {why}"),
+            Self::Oddity { first, alike } => write_oddity(f, first, *alike),
+            Self::StillRunning { pid } => {
+                write!(f, "the run is still going, in process {pid}, so this is a resume after a stop now")
+            }
+            Self::TimesUnknown { calls } => write!(f, "no file holds the times of {}", words::count(*calls, "call")),
+
+            Self::ClientUntested { client, tested } => {
+                write!(f, "wfx is not tested with Claude Code {client}, and uses the rules of {tested}")
+            }
+            Self::ClientUnknown { launch, fits } => {
+                write!(f, "no file names the client of launch {launch}; the rules of {fits} fit best")
+            }
+            Self::ScriptFileGone { path } => {
+                let path = path.as_deref().unwrap_or("the script's file");
+                write!(f, "{path} is not here, so the script is taken as it was last launched")
+            }
+            Self::ScriptMayBeEdited => {
+                f.write_str("no file holds the script as it was launched, so it may have been edited since")
+            }
+            Self::ScriptStandsIn { side } => {
+                write!(f, "no file holds the script of {side}; one that gives the same keys stands for it")
+            }
+            Self::SideThrows { side, throw } => write!(f, "{side} throws{throw}"),
+
+            Self::ErrorServedAsResult { first, alike } => {
+                write!(f, "{} is served an API error as its result", words::call(first.index, &first.label))?;
+                if *alike > 0 {
+                    write!(f, ", like {alike} more")?;
+                }
+                f.write_str("; `wfx salvage --rerun LABEL` runs it again")
+            }
+            Self::LeftToChance(call) => {
+                let call = words::call(call.index, &call.label);
+                write!(f, "timing decides whether {call} is cached, so the resume may go otherwise")
+            }
+            Self::ReadsBudget { place } => {
+                write!(f, "{place} reads the budget, which also counts the main conversation; wfx counts only agents")
+            }
+            Self::ProjectionThrows { place: Some(place) } => write_cut_short(f, &format!("throws at {place}")),
+            Self::ProjectionThrows { place: None } => write_cut_short(f, "throws"),
+            Self::ProjectionGivenUp(abort) => write_cut_short(f, &how_it_was_given_up(abort)),
+            Self::ProjectionHangs => write_cut_short(f, "does not end"),
+            Self::ResultsDecideCalls => {
+                f.write_str("real results may lead the script to more calls than these, or fewer")
+            }
+
+            Self::LowerBound => f.write_str(
+                "≥ marks a lower bound: a transcript, a reply's final count or the list of launches is missing",
+            ),
+            Self::Unpriced { model } => {
+                let model = if model.is_empty() { "an unnamed model".into() } else { words::shortened(model, 60) };
+                write!(f, "{model} has no price, so dollars leave its tokens out; --prices FILE can give one")
+            }
+            Self::ListPrices { as_of } => {
+                f.write_str("dollars are list-price equivalents")?;
+                as_of.iter().try_for_each(|date| write!(f, ", as of {date}"))
+            }
+            Self::NoUsageToGoBy => {
+                f.write_str("no call of this workflow has left usage to go by, so each is guessed to be a short agent")
+            }
+            Self::NoEstimate { why } => write!(f, "the next resume has no estimate: {why}"),
+            Self::EstimateOfRefusedResume(why) => {
+                write!(f, "Claude Code will refuse this resume, since {why}; the estimate is of one that starts")
+            }
+            Self::AgentsWithoutCall { launch, agents, cost } => {
+                let (agents, cost) = (words::count(*agents, "agent"), money::both(cost));
+                write!(f, "launch {launch} includes {cost} for {agents} whose call is not known")
+            }
+            Self::LaunchHasNoEnd(launch) => {
+                write!(f, "launch {launch} has no recorded end, so agents still at work count as no result")
+            }
+            Self::SavingInferred(launch) => {
+                write!(f, "what launch {launch} saved and paid again is inferred: its keys are not proven")
+            }
+
+            Self::Salvage(caveat) => caveat.fmt(f),
+            Self::Simulation(caveat) => caveat.fmt(f),
+        }
+    }
+}
+
+fn write_oddity(f: &mut fmt::Formatter<'_>, oddity: &Oddity, alike: usize) -> fmt::Result {
+    write!(f, "journal line {}", oddity.journal_line)?;
+    if let Some(label) = &oddity.label {
+        write!(f, " (\"{}\")", words::shortened(label, 30))?;
+    }
+    match oddity.kind {
+        OddityKind::ResultWithoutStart => {
+            f.write_str(" is a result with no `started` row; it is served like any other")
+        }
+        OddityKind::StartWithoutResult => f.write_str(" is a start with no result: its agent was stopped, or failed"),
+        OddityKind::StartedManyTimes => {
+            let starts = oddity.starts;
+            write!(f, " is the last of {starts} starts of one key; each was paid for, and the last result counts")
+        }
+    }?;
+    if alike > 0 {
+        write!(f, " ({alike} more like it)")?;
+    }
+    Ok(())
+}
+
+fn write_cut_short(f: &mut fmt::Formatter<'_>, how: &str) -> fmt::Result {
+    write!(f, "with stand-in results the script {how}, so there may be more calls than these")
+}
+
+fn how_it_was_given_up(abort: &Abort) -> String {
+    match abort {
+        Abort::Unmodelled(what) => format!("uses something that wfx does not model ({what})"),
+        Abort::Time(limit) => format!("does not end within {limit:?} (--time-limit)"),
+        Abort::Memory(limit) => format!("needs more than {} MB (--memory-limit)", limit >> 20),
+        Abort::Stack(_) => "recurses or nests too deep (--stack-limit)".into(),
+        Abort::Engine(_) => "does not end".into(),
+    }
+}
+
+impl Serialize for Unverified {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Serialize for Caveat {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,129 @@
+//! What limits an answer: files that are missing or damaged, keys that wfx could not reproduce, an untested client.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `caveat` | Each kind, and its sentence |
+//! | `journal` | Those about rows that puzzle people who read a journal |
+
+mod caveat;
+mod journal;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+use wf_core::history::{Replay, Resume};
+use wf_core::trace::Ending;
+use wf_core::{ClientVersion, History, Launch, Run, Trace};
+use wf_cost::{Cost, Prices};
+use wf_diff::explain::CallRef;
+
+pub use caveat::{Caveat, Unverified};
+
+use crate::Wfx;
+
+/// What limits an answer. Each serializes as a sentence.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Caveats {
+    /// Why the answer is only wfx's best guess.
+    pub unverified: Option<Unverified>,
+    /// What else limits it, each once.
+    pub notes: Vec<Caveat>,
+}
+
+impl Caveats {
+    /// Adds a note, unless it is there already.
+    pub fn note(&mut self, caveat: Caveat) {
+        if !self.notes.contains(&caveat) {
+            self.notes.push(caveat);
+        }
+    }
+
+    /// Puts what is missing or damaged in the run's files first. Damage in a transcript shows only once it has been
+    /// read, so this comes last, when the answer is complete.
+    pub fn close(mut self, run: &Run) -> Self {
+        let later = std::mem::replace(&mut self.notes, run.gaps().into_iter().map(Caveat::Gap).collect());
+        later.into_iter().for_each(|caveat| self.note(caveat));
+        self
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.unverified = self.unverified.take().or(other.unverified);
+        other.notes.into_iter().for_each(|caveat| self.note(caveat));
+    }
+
+    /// For an answer that rests on what a past launch did.
+    pub(crate) fn of_launch(launch: &Launch, replay: &Replay) -> Self {
+        let mut caveats = Self::default();
+        if let Some(mismatch) = &replay.mismatch
+            && !replay.keys_are_proven()
+        {
+            caveats.unverified = Some(Unverified::Keys { launch: launch.number, mismatch: Some(mismatch.clone()) });
+        }
+        caveats.note_launch(launch, replay);
+        caveats
+    }
+
+    /// For a prediction, which is only as good as the replay of the last launch.
+    pub(crate) fn of_plan(wfx: &Wfx, history: &History<'_>, resume: &Resume, plan: &Trace) -> Self {
+        let last = history.run.last_launch();
+        let mut caveats = Self::of_launch(last, history.last());
+        caveats.note_client(resume.inputs.client);
+        if resume.script_is_recorded_copy {
+            caveats.note(Caveat::ScriptFileGone { path: last.script_path.clone() });
+        }
+        if let Some(pid) = history.run.running_in(wfx.now) {
+            caveats.note(Caveat::StillRunning { pid });
+        }
+        if let Some(call) = history.left_to_chance(resume, plan) {
+            caveats.note(Caveat::LeftToChance(CallRef::of(plan, &plan[call])));
+        }
+        caveats.note_projection(plan);
+        caveats
+    }
+
+    pub(crate) fn note_projection(&mut self, plan: &Trace) {
+        if let Some(site) = plan.read_budget {
+            self.note(Caveat::ReadsBudget { place: plan.place_of(site) });
+        }
+        // A script that goes astray on stand-ins is never the user's bug.
+        match &plan.ending {
+            _ if !plan.had_stand_ins => {}
+            Ending::Threw { site, .. } => {
+                self.note(Caveat::ProjectionThrows { place: site.map(|site| plan.place_of(site)) });
+            }
+            Ending::Aborted(abort) => self.note(Caveat::ProjectionGivenUp(abort.clone())),
+            Ending::Stalled => self.note(Caveat::ProjectionHangs),
+            Ending::Returned(_) | Ending::Refused(_) | Ending::Unknown => {}
+        }
+    }
+
+    /// Notes a client that is untested, or that no file names.
+    pub fn note_launch(&mut self, launch: &Launch, replay: &Replay) {
+        self.note_client(replay.client);
+        if launch.client.is_none() {
+            self.note(Caveat::ClientUnknown { launch: launch.number, fits: replay.client });
+        }
+    }
+
+    pub(crate) fn note_client(&mut self, client: ClientVersion) {
+        if let Some(tested) = client.stand_in() {
+            self.note(Caveat::ClientUntested { client, tested });
+        }
+    }
+
+    /// Notes what a figure of this cost leaves out.
+    pub fn note_cost(&mut self, cost: &Cost, unpriced_models: &BTreeSet<Arc<str>>) {
+        if cost.is_lower_bound {
+            self.note(Caveat::LowerBound);
+        }
+        for model in unpriced_models {
+            self.note(Caveat::Unpriced { model: model.clone() });
+        }
+    }
+
+    /// Notes what the dollars mean.
+    pub fn note_prices(&mut self, prices: &Prices) {
+        self.note(Caveat::ListPrices { as_of: prices.as_of.clone() });
+    }
+}

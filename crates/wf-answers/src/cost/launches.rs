@@ -1,0 +1,101 @@
+//! A run's ledger, by launch, phase and call.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use wf_core::{AgentId, CallIndex, History, LaunchNumber};
+use wf_cost::{CallLedger, Cost, Figures, LaunchLedger, PhaseLedger};
+
+/// What one launch spent, saved and paid for again.
+#[derive(Clone, Debug, Serialize)]
+pub struct LaunchCost {
+    /// Its number.
+    pub launch: LaunchNumber,
+    /// How many calls the journal served.
+    pub cached_calls: usize,
+    /// How many ran although they had finished before.
+    pub calls_paid_again: usize,
+    /// How many agents it started.
+    pub agents: usize,
+    /// Its totals.
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The part of `spent` that is in none of `calls`.
+    pub unattributed: Cost,
+    /// In the order of each phase's first call.
+    pub phases: Vec<PhaseCost>,
+    /// In the order made.
+    pub calls: Vec<CallCost>,
+}
+
+/// The calls of one phase.
+#[derive(Clone, Debug, Serialize)]
+pub struct PhaseCost {
+    /// `None` for calls outside any phase.
+    pub phase: Option<String>,
+    /// How many there are.
+    pub calls: usize,
+    /// Their totals.
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// One call of a past launch.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallCost {
+    /// Its place in the order made.
+    pub index: CallIndex,
+    /// Its label.
+    pub label: Arc<str>,
+    /// Its phase.
+    pub phase: Option<Arc<str>>,
+    /// Whether the journal served it.
+    pub cached: bool,
+    /// The agent that gave its outcome.
+    pub agent_id: Option<AgentId>,
+    /// More than one if an agent stalled and was restarted.
+    pub agents: usize,
+    /// Its totals.
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+impl LaunchCost {
+    pub(super) fn of(ledger: &LaunchLedger, calls: &[CallLedger<'_>], history: &History<'_>) -> Self {
+        Self {
+            launch: ledger.launch,
+            cached_calls: ledger.cached_calls,
+            calls_paid_again: ledger.calls_paid_again,
+            agents: ledger.agents().len(),
+            figures: ledger.figures,
+            unattributed: ledger.unattributed(history).1,
+            phases: PhaseCost::all(calls),
+            calls: calls.iter().map(CallCost::of).collect(),
+        }
+    }
+}
+
+impl PhaseCost {
+    pub(super) fn all(calls: &[CallLedger<'_>]) -> Vec<Self> {
+        let owned = |each: PhaseLedger<'_>| Self {
+            phase: each.phase.map(str::to_owned),
+            calls: each.calls,
+            figures: each.figures,
+        };
+        PhaseLedger::of(calls).into_iter().map(owned).collect()
+    }
+}
+
+impl CallCost {
+    fn of(&CallLedger { call, agents, figures }: &CallLedger<'_>) -> Self {
+        Self {
+            index: call.index,
+            label: call.label.clone(),
+            phase: call.phase.clone(),
+            cached: call.is_cached(),
+            agent_id: call.agent.clone(),
+            agents,
+            figures,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The session that makes the call, and its runs.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use wf_core::engine::{ChildRef, WorkflowFiles, Workflows};
+use wf_core::files::conversation::{Conversation, ToolInput};
+use wf_core::files::{Places, RunLocation, RunSelector, Store, if_present};
+use wf_core::{Json, Run, RunId, Script, SessionId};
+
+use crate::Result;
+use crate::next_launch::args_of;
+
+/// A Claude Code session that is about to launch a workflow.
+pub struct Session {
+    /// With the config folder that holds the session's files.
+    pub store: Store,
+    /// Where its relative paths start from.
+    pub places: Places,
+    /// `None` if it keeps no files.
+    dir: Option<PathBuf>,
+    conversation: OnceCell<Option<Conversation>>,
+}
+
+impl Session {
+    /// From what the client tells a hook.
+    pub fn new(mut store: Store, id: Option<&SessionId>, transcript: Option<&Path>, cwd: Option<String>) -> Self {
+        let named = transcript.filter(|path| path.is_absolute()).map(|path| path.with_extension(""));
+        let has_files = |dir: &PathBuf| dir.is_dir() || dir.with_added_extension("jsonl").is_file();
+        let dir = named.clone().filter(has_files).or_else(|| store.session_dir(id?)).or(named);
+        let any_run = dir.as_ref().map(|dir| RunLocation::in_session(dir, "wf_".into()));
+        if let Some(config_dir) = any_run.as_ref().and_then(RunLocation::config_dir) {
+            store.config_dir = config_dir.to_owned();
+        }
+        let places = Places { recorded_cwd: cwd, ..Places::here(&store) };
+        Self { store, places, dir, conversation: OnceCell::new() }
+    }
+
+    /// The args of a run's last launch. `None` if there is no such run.
+    pub fn last_args(&self, id: &RunId) -> Result<Option<Option<Json>>> {
+        self.find(id)?.map(|run| args_of(&run, run.last_launch())).transpose()
+    }
+
+    /// The script that a call names. `None` if there is none, which the client will say itself.
+    pub fn script_of(&self, call: &ToolInput) -> Option<Script> {
+        let files = WorkflowFiles(self.places.clone());
+        match call {
+            ToolInput { script_path: Some(path), .. } => files.load(&ChildRef::Path(path.clone())).ok(),
+            ToolInput { script: Some(text), .. } => Some(Script::new(&*text.0)),
+            ToolInput { name, .. } => files.load(&ChildRef::Name(name.clone()?)).ok(),
+        }
+    }
+
+    pub(super) fn runs(&self) -> Vec<RunLocation> {
+        self.dir.as_deref().map(Store::runs_in_session).unwrap_or_default()
+    }
+
+    pub(super) fn id(&self) -> Option<SessionId> {
+        Some(self.dir.as_ref()?.file_name()?.to_str()?.into())
+    }
+
+    /// The file of its main conversation.
+    pub fn conversation_path(&self) -> Option<PathBuf> {
+        self.dir.as_ref().map(|dir| dir.with_added_extension("jsonl"))
+    }
+
+    pub(super) fn conversation(&self) -> Result<Option<&Conversation>> {
+        if self.conversation.get().is_none() {
+            let read = self.conversation_path().map_or(Ok(None), |path| if_present(Conversation::read(&path)))?;
+            self.conversation.get_or_init(|| read);
+        }
+        Ok(self.conversation.get().and_then(Option::as_ref))
+    }
+
+    pub(super) fn open_own(&self, location: RunLocation) -> Result<Run> {
+        Ok(Run::open_with(location, &self.store, self.conversation()?)?)
+    }
+
+    /// This session's run with exactly this id, or else another session's.
+    pub(super) fn find(&self, id: &RunId) -> Result<Option<Run>> {
+        let is_an_id =
+            |id: &str| id.starts_with("wf_") && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        if !is_an_id(id.as_str()) {
+            return Ok(None);
+        }
+        if let Some(own) =
+            self.dir.as_ref().map(|dir| RunLocation::in_session(dir, id.clone())).filter(RunLocation::exists)
+        {
+            return self.open_own(own).map(Some);
+        }
+        let elsewhere = self.store.find(&RunSelector { run: id.to_string(), launch: None }, None).ok();
+        Ok(elsewhere.filter(|found| found.id == *id).map(|found| Run::open(found, &self.store)).transpose()?)
+    }
+}

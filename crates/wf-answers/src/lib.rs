@@ -1,0 +1,78 @@
+//! Answers questions about Claude Code workflow runs.
+//!
+//! Ask a [`Wfx`] one question, and get one owned answer that serializes to the JSON of the `wfx` command. Each answer
+//! holds its [`Verdict`], its figures, the [`Caveats`] that limit it and, where there is something to do, [`Remedy`]s.
+//!
+//! ```
+//! use wf_answers::{PlanQuestion, Verdict, Wfx};
+//!
+//! let demo = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpus/demo/wide-fan-out");
+//! let plan = Wfx::new(demo, format!("{demo}/project")).plan(&PlanQuestion::default())?;
+//! assert_eq!(plan.outlook.verdict, Verdict::Finding);
+//! assert_eq!(plan.outlook.explanation.counts.paid_again, 37);
+//! # Ok::<(), wf_answers::Error>(())
+//! ```
+//!
+//! | Ask | For |
+//! |---|---|
+//! | [`Wfx::runs`], [`Wfx::show`], [`Wfx::results`], [`Wfx::args`] | What ran, and what it gave |
+//! | [`Wfx::plan`], [`Wfx::why_miss`], [`Wfx::diff`], [`Wfx::replay`] | What a launch misses, and why |
+//! | [`Wfx::cost`], [`Wfx::cost_of_script`], [`Wfx::cost_of_all`] | What was spent, and what will be |
+//! | [`Wfx::salvage`] | A new run that serves every result that is still good |
+//! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
+//! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
+//!
+//! [`words`] and [`money`] put figures as the answers' own sentences do.
+
+#![warn(missing_docs)]
+
+mod args;
+mod calls;
+mod caveats;
+mod cost;
+mod diff;
+mod error;
+mod guard;
+pub mod money;
+mod next_launch;
+mod outlook;
+mod plan;
+mod predict;
+mod replay;
+mod runs;
+mod salvage;
+mod settings;
+mod show;
+mod simulate;
+mod verdict;
+mod wfx;
+mod why_miss;
+pub mod words;
+mod workflow_call;
+
+pub use args::{ArgsQuestion, LaunchArgs};
+pub use calls::{CallFate, CallRow};
+pub use caveats::{Caveat, Caveats, Unverified};
+pub use cost::{
+    AllCosts, Blame, CallCost, CostQuestion, Forecast, ForecastCall, ForecastGroup, LaunchCost, PhaseCost,
+    PhaseForecast, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,
+};
+pub use diff::{Diff, DiffQuestion};
+pub use error::{Error, Result};
+pub use guard::{Denial, Guard, Session, Threshold, Unfinished};
+pub use next_launch::{ArgsSource, NextLaunch};
+pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};
+pub use plan::{Plan, PlanQuestion, PlannedCall, PlannedState};
+pub use predict::{Throw, ensure_it_ran};
+pub use replay::{ReplayEnding, ReplayQuestion, Replayed};
+pub use runs::{Progress, RunList, RunRow, RunsQuestion};
+pub use salvage::{SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall};
+pub use settings::{ReuseScope, Settings};
+pub use show::{LaunchRow, PaidResult, Problem, ProblemKind, Results, Shown, ShownCall};
+pub use simulate::{
+    BarrierRow, Gain, MOST_SLOTS, PathStep, RecordedTimes, Scenario, SimulateQuestion, Simulated, SimulationCaveat,
+};
+pub use verdict::Verdict;
+pub use wfx::{RunTitle, Wfx, is_script};
+pub use why_miss::{AskedCall, WhyMiss, WhyMissQuestion};
+pub use workflow_call::WorkflowCall;

@@ -1,0 +1,203 @@
+//! A launch, past or planned, explained and priced. `plan`, `why-miss`, `cost`, the report and the hook all use this.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `remedy` | What can be done, as values |
+//! | `advice` | Choosing the remedies for a launch that has not happened yet |
+//! | `lessons` | Choosing them for one that was paid for already |
+
+mod advice;
+mod lessons;
+mod remedy;
+
+use serde::{Serialize, Serializer};
+use wf_core::files::record::Status;
+use wf_core::history::{Resume, ResumeRefusal};
+use wf_core::{ClientVersion, History, Launch, LaunchNumber, Trace};
+use wf_cost::{Cost, Estimate, Figures, Ledger};
+use wf_diff::explain::Subject;
+use wf_diff::{Counterparts, Explanation};
+
+pub(crate) use advice::Asker;
+pub use remedy::{Action, Remedy};
+
+use crate::{Caveats, Forecast, RunTitle, SpendingLimits, Throw, Verdict, Wfx};
+
+/// A launch, past or planned: why it misses, what that costs, and what to do.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outlook {
+    /// The run.
+    #[serde(flatten)]
+    pub run: RunTitle,
+    /// `None` for a launch that has not happened yet.
+    pub launch: Option<PastLaunch>,
+    /// The release whose rules were used.
+    pub client: ClientVersion,
+    /// A finding if finished work runs again or, where limits are set, if they are passed.
+    pub verdict: Verdict,
+    /// Why the client will not start this resume.
+    #[serde(rename = "refused", serialize_with = "as_presence")]
+    pub refusal: Option<ResumeRefusal>,
+    /// What the script will throw before any live call ends.
+    #[serde(serialize_with = "as_presence")]
+    pub will_throw: Option<Throw>,
+    /// The whole of the price.
+    pub cost: Price,
+    /// What the launch costs in all.
+    #[serde(skip)]
+    pub total: Cost,
+    /// The part of that which is paid again.
+    #[serde(skip)]
+    pub paid_again: Cost,
+    /// The cost of the launch in [`Explanation::if_restored`].
+    pub cost_if_restored: Option<Cost>,
+    /// The misses and the counts.
+    #[serde(flatten)]
+    pub explanation: Explanation,
+    /// What to do, the best first.
+    pub remedies: Vec<Remedy>,
+    /// What limits the answer.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+/// A launch that has happened. It serializes as its number.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(into = "LaunchNumber")]
+pub struct PastLaunch {
+    /// From 1.
+    pub number: LaunchNumber,
+    /// How it ended.
+    pub status: Status,
+    /// Whether it named a run to resume.
+    pub is_resume: bool,
+}
+
+/// What a launch costs.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Price {
+    /// For a launch that has not happened yet.
+    Ahead(Box<Forecast>),
+    /// For one that has.
+    Afterwards(Box<Figures>),
+}
+
+/// An outlook, with the working that a further question about the same launch needs.
+pub(crate) struct Analysis<'h> {
+    pub history: &'h History<'h>,
+    pub subject: Subject<'h>,
+    pub counterparts: Counterparts<'h>,
+    pub outlook: Outlook,
+}
+
+impl Wfx {
+    /// The outlook of a past launch, without remedies.
+    pub fn outlook_of(&self, history: &History<'_>, launch: &Launch) -> Outlook {
+        self.analyse_launch(history, launch).into_outlook()
+    }
+
+    pub(crate) fn analyse_plan<'h>(
+        &self,
+        history: &'h History<'h>,
+        resume: &'h Resume,
+        plan: &'h Trace,
+        limits: SpendingLimits,
+    ) -> Analysis<'h> {
+        let subject = Subject::plan(history, resume, plan);
+        let counterparts = subject.counterparts();
+        let explanation = subject.explain(&counterparts);
+        let forecast = Forecast::of_resume(self, history, plan, &counterparts, &explanation, limits);
+
+        let mut caveats = Caveats::of_plan(self, history, resume, plan);
+        caveats.note_journal(&explanation, plan);
+        forecast.add_notes(&mut caveats);
+        let is_too_dear = forecast.passes_a_limit().unwrap_or(explanation.is_wasteful());
+        let outlook = Outlook {
+            run: RunTitle::of(history.run),
+            launch: None,
+            client: subject.side.client,
+            verdict: Verdict::finding_if(is_too_dear || resume.refusal.is_some()),
+            refusal: resume.refusal,
+            will_throw: Throw::certain_in(plan),
+            total: forecast.total.expected,
+            paid_again: forecast.paid_again.range.expected,
+            cost: Price::Ahead(Box::new(forecast)),
+            cost_if_restored: self.cost_if_restored(history, &explanation),
+            explanation,
+            remedies: Vec::new(),
+            caveats,
+        };
+        Analysis { history, subject, counterparts, outlook }
+    }
+
+    pub(crate) fn analyse_launch<'h>(&self, history: &'h History<'h>, launch: &Launch) -> Analysis<'h> {
+        let subject = Subject::launch(history, launch.number);
+        let counterparts = subject.counterparts();
+        let explanation = subject.explain(&counterparts);
+        let ledger = Ledger::of_launch(history, launch, &self.prices);
+        let figures = ledger.total();
+
+        let mut caveats = Caveats::of_launch(launch, history.launch(launch.number));
+        caveats.note_journal(&explanation, subject.side.trace);
+        caveats.note_cost(&figures.spent, &ledger.unpriced_models);
+        let outlook = Outlook {
+            run: RunTitle::of(history.run),
+            launch: Some(PastLaunch { number: launch.number, status: launch.status, is_resume: launch.is_resume }),
+            client: subject.side.client,
+            verdict: Verdict::finding_if(explanation.is_wasteful()),
+            refusal: None,
+            will_throw: None,
+            total: figures.spent,
+            paid_again: figures.paid_again,
+            cost: Price::Afterwards(Box::new(figures)),
+            cost_if_restored: self.cost_if_restored(history, &explanation),
+            explanation,
+            remedies: Vec::new(),
+            caveats,
+        };
+        Analysis { history, subject, counterparts, outlook }
+    }
+
+    fn cost_if_restored(&self, history: &History<'_>, explanation: &Explanation) -> Option<Cost> {
+        let trace = &explanation.if_restored.as_ref()?.trace;
+        let counterparts = Counterparts::of_plan(history, trace);
+        Some(Estimate::of_resume(history, trace, &counterparts, Some(&self.store), &self.prices).total().expected)
+    }
+}
+
+impl Analysis<'_> {
+    /// Ends the analysis.
+    pub fn into_outlook(self) -> Outlook {
+        Outlook { caveats: self.outlook.caveats.close(self.history.run), ..self.outlook }
+    }
+
+    /// Ends it with the remedies.
+    pub fn into_advised_outlook(mut self, asker: &Asker) -> Outlook {
+        self.outlook.remedies = match self.outlook.launch {
+            Some(_) => lessons::after(&self.outlook.explanation, asker),
+            None => advice::before(&self, asker),
+        };
+        self.into_outlook()
+    }
+}
+
+impl Outlook {
+    /// `None` for a launch that has happened.
+    pub fn forecast(&self) -> Option<&Forecast> {
+        match &self.cost {
+            Price::Ahead(forecast) => Some(forecast),
+            Price::Afterwards(_) => None,
+        }
+    }
+}
+
+impl From<PastLaunch> for LaunchNumber {
+    fn from(launch: PastLaunch) -> Self {
+        launch.number
+    }
+}
+
+fn as_presence<T, S: Serializer>(value: &Option<T>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(value.is_some())
+}

@@ -1,0 +1,90 @@
+//! What can be done about a miss.
+
+use serde::Serialize;
+use wf_core::LaunchNumber;
+
+/// One thing to do.
+#[derive(Clone, Debug, Serialize)]
+pub struct Remedy {
+    /// What it is.
+    #[serde(flatten)]
+    pub action: Action,
+    /// The command that does it, as its words.
+    pub command: Option<Vec<String>>,
+}
+
+/// What a remedy does. Those that undo a change concern the origins of the explanation's leading miss.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Action {
+    /// Resume as planned, since that wastes nothing.
+    Resume,
+    /// Resume as planned, which retries a failed call and what came after it.
+    ResumeToRetry,
+    /// Resume from the session that has the journal.
+    ResumeInOwnSession,
+    /// Put the journal back, or start anew.
+    RestoreJournal,
+    /// Undo an edit of the script.
+    UndoEdit {
+        /// Moving a new call after the finished ones would do as well.
+        or_move_call: bool,
+    },
+    /// Send the args as they were, but for the changes that cost nothing.
+    RestoreArgs,
+    /// Start from an earlier launch's args, since the other changes are too many to put in a command.
+    StartFromEarlierArgs {
+        /// That launch.
+        launch: LaunchNumber,
+    },
+    /// Undo an edit that no file holds.
+    UndoLostEdit,
+    /// Salvage into the session that will resume.
+    SalvageIntoSession,
+    /// Salvage, to file the results under a new release's keys.
+    SalvageUnderNewKeys,
+    /// Salvage, to retry only what failed and what waits for it.
+    SalvageToRetry,
+    /// Salvage, to go on without the failed calls.
+    SalvageWithoutFailures,
+    /// Salvage, to run only what did not finish.
+    SalvageToFinish,
+    /// Salvage, to keep results whatever their order.
+    SalvageInAnyOrder,
+    /// Salvage, to keep what does not rest on an attempt that was replaced.
+    SalvageAfterRerun,
+    /// Salvage, to keep what a change does not reach.
+    SalvageTheRest,
+    /// Upgrade the client, since this one serves nothing after a live call.
+    UpgradeClient,
+    /// Resume with the first launch's script and args, which keeps the order of results.
+    KeepFirstInput,
+    /// Keep state that stages share out of prompts.
+    EndRace,
+    /// Keep the budget out of prompts and decisions.
+    KeepBudgetOut,
+    /// Keep an arg that answers a question out of the prompts before the question.
+    KeepAnswerOutOfPrompts,
+    /// Put a new call after the finished ones.
+    AddCallsLast,
+    /// Send args as JSON, not as a string of it.
+    SendArgsAsJson,
+    /// Send the args again, since a resume does not inherit them.
+    SendArgsAgain,
+    /// Change args with `wfx args --set`, which keeps every other byte.
+    CarryArgsOver,
+    /// Undo the change, since the old results are still in the journal.
+    UndoToFindResults,
+    /// Plan a resume before paying for it.
+    PlanFirst,
+}
+
+impl Remedy {
+    pub(super) fn advice(action: Action) -> Self {
+        Self { action, command: None }
+    }
+
+    pub(super) fn by(action: Action, command: Vec<String>) -> Self {
+        Self { action, command: Some(command) }
+    }
+}

@@ -1,0 +1,96 @@
+//! What a resume will do.
+
+use serde::Serialize;
+use wf_core::files::RunSelector;
+use wf_core::simulation::ExpectedDuration;
+use wf_core::{Call, LaunchNumber};
+use wf_diff::Counterparts;
+
+use crate::outlook::Asker;
+use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, Wfx, predict};
+
+/// Which resume to plan. The default is that of the project's newest run, with nothing changed.
+#[derive(Clone, Debug, Default)]
+pub struct PlanQuestion {
+    /// The run.
+    pub run: RunSelector,
+    /// How the resume differs from the last launch.
+    pub next: NextLaunch,
+    /// If any is set, they alone decide the verdict.
+    pub limits: SpendingLimits,
+}
+
+/// What a resume will do.
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    /// Why it misses, what that costs, and what to do.
+    #[serde(flatten)]
+    pub outlook: Outlook,
+    /// `None` if it runs no agent, or no times are known.
+    pub expected_duration: Option<ExpectedDuration>,
+    /// In the order made.
+    pub calls: Vec<PlannedCall>,
+}
+
+/// One call of a plan.
+#[derive(Clone, Debug, Serialize)]
+pub struct PlannedCall {
+    /// The call.
+    #[serde(flatten)]
+    pub call: CallRow,
+    /// What the resume does with it.
+    pub state: PlannedState,
+    /// The launch whose finished call it repeats.
+    pub finished_in: Option<LaunchNumber>,
+}
+
+/// What a resume does with a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PlannedState {
+    /// The journal serves it.
+    Cached,
+    /// The launch ends before it is let go.
+    NeverStarts,
+    /// It runs, though it had finished with the same input.
+    PaidAgain,
+    /// It runs, having finished before with another input.
+    Changed,
+    /// It runs, and has never finished.
+    Live,
+}
+
+impl Wfx {
+    /// Predicts a resume: which calls are cached, why the first miss, and at what cost.
+    pub fn plan(&self, question: &PlanQuestion) -> Result<Plan> {
+        let (run, changes) = self.open_to_resume(&question.run, &question.next)?;
+        let history = self.history(&run, &changes);
+        let (resume, plan) = predict::resume(&history, &changes)?;
+        let analysis = self.analyse_plan(&history, &resume, &plan, question.limits);
+
+        let mut expected_duration = None;
+        if resume.refusal.is_none() && plan.first_miss().is_some() {
+            expected_duration = ExpectedDuration::of(&history, &resume, &plan, self.slots);
+        }
+        if let Some(expected) = &mut expected_duration {
+            expected.is_lower_bound |= analysis.outlook.explanation.followers.unreached > 0;
+        }
+        let calls = plan.calls.iter().map(|call| PlannedCall::of(call, &analysis.counterparts)).collect();
+        let asker = Asker { run_word: self.word_for(&question.run, &run), options: question.next.options() };
+        Ok(Plan { outlook: analysis.into_advised_outlook(&asker), expected_duration, calls })
+    }
+}
+
+impl PlannedCall {
+    fn of(call: &Call, counterparts: &Counterparts<'_>) -> Self {
+        let finished = counterparts.of(call.index).filter(|counterpart| counterpart.finished);
+        let state = match finished {
+            _ if call.is_cached() => PlannedState::Cached,
+            _ if !call.is_live() => PlannedState::NeverStarts,
+            Some(counterpart) if counterpart.identical => PlannedState::PaidAgain,
+            Some(_) => PlannedState::Changed,
+            None => PlannedState::Live,
+        };
+        Self { call: CallRow::of(call), state, finished_in: finished.map(|counterpart| counterpart.launch) }
+    }
+}
