@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 pub use wf_answers::Verdict;
 use wf_answers::{MOST_SLOTS, Wfx};
-use wf_core::files::Store;
+use wf_core::files::{PluginDirs, Store};
 use wf_core::models::ModelEnvironment;
 
 use crate::error::{CommandError, Result};
@@ -25,14 +25,21 @@ impl Context {
     pub fn from_environment(json: bool) -> Result<Self> {
         let cwd = env::current_dir()
             .map_err(|error| CommandError::new(format!("cannot find the current directory: {error}")))?;
-        let named = env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
+        let named = variable("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let config_dir = named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".claude"));
-        Ok(Self { store: Store { config_dir, cwd }, json })
+        let plugins = PluginDirs {
+            installed: variable("CLAUDE_CODE_PLUGIN_CACHE_DIR").map(PathBuf::from),
+            loaded: variable("CLAUDE_CODE_PLUGIN_DIRS").iter().flat_map(env::split_paths).collect(),
+        };
+        let this_session = variable("CLAUDE_CODE_SESSION_ID").and_then(|id| Some(id.to_str()?.into()));
+        Ok(Self { store: Store { config_dir, cwd, plugins, this_session }, json })
     }
 
     /// What a command asks, with the prices and the terms for scripts that its options give.
     pub fn wfx(&self, prices: Option<&PriceOptions>, engine: Option<&EngineOptions>) -> Result<Wfx> {
         let mut wfx = Wfx::new(&self.store.config_dir, &self.store.cwd);
+        wfx.store = self.store.clone();
         wfx.models = ModelEnvironment::new(|name| env::var(name).ok());
         if let Some(prices) = prices {
             wfx.prices = prices.read()?;

@@ -148,7 +148,7 @@ fn launches_whose_script_is_gone_are_rebuilt_call_for_call() {
     {
         let steps: Vec<_> = (1..).map_while(|step| corpus().step(case, release, step).ok()).collect();
         let last = steps.last().unwrap();
-        let store = Store { config_dir: last.folder.clone(), cwd: last.project() };
+        let store = Store::new(&last.folder, last.project());
         let run = Run::open(RunLocation::at(&last.run_folder()).unwrap(), &store).unwrap();
         let history = History::new(&run, Settings::default());
         for (offset, step) in steps.iter().enumerate() {

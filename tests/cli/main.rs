@@ -9,6 +9,8 @@ mod fixture_format;
 mod freeze;
 mod hook;
 mod hook_settings;
+mod launch_boundaries;
+mod layouts;
 mod looking;
 mod mock_client;
 mod models;

@@ -9,7 +9,7 @@ use wf_record::{Case, corpus_folder};
 use crate::support::{Scene, corpus, utf16};
 
 fn store(scene: &Scene) -> Store {
-    Store { config_dir: scene.config_dir().into(), cwd: scene.project() }
+    Store::new(scene.config_dir(), scene.project())
 }
 
 fn environment(variables: &[(&str, &str)]) -> ModelEnvironment {

@@ -212,19 +212,6 @@ fn suggested_commands_work_on_paths_with_spaces_and_quotes() {
 }
 
 #[test]
-fn an_id_that_is_in_two_sessions_asks_which() {
-    let scene = Scene::after("other-session", "2.1.207", 2);
-    let text = scene.text(&["show", &scene.run_id()]);
-    assert!(
-        text.contains("matches 2 runs")
-            && text.contains(&format!("{}/subagents", scene.session_dir().file_name().unwrap().display())),
-        "{text}"
-    );
-    let session = scene.session_dir().file_name().unwrap().to_str().unwrap().to_owned();
-    assert_eq!(scene.json(&["plan", &scene.run_id(), "--session", &session])["first_miss"], Value::Null);
-}
-
-#[test]
 fn one_unreadable_run_hides_no_other() {
     let scene = scene();
     let spent = scene.json(&["cost", "--all"])["runs"].clone();

@@ -100,6 +100,7 @@ impl Scene {
         // Otherwise the number of processors would decide expected durations.
         command.env("CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS", "16");
         command.env_remove("CI").env_remove("GITHUB_ACTIONS").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env_remove("CLAUDE_CODE_SESSION_ID");
         command
     }
 

@@ -22,7 +22,7 @@ pub struct NextLaunch {
     pub set: Vec<Assignment>,
     /// Another release of Claude Code.
     pub client: Option<ClientVersion>,
-    /// The session that resumes, if it is not the run's own.
+    /// The session that resumes. The default is the one that asks, if any, or else the run's own.
     pub session: Option<SessionId>,
 }
 
@@ -104,9 +104,10 @@ impl Wfx {
     /// The run, and what is to differ from its last launch.
     pub(crate) fn open_to_resume(&self, selector: &RunSelector, next: &NextLaunch) -> Result<(Run, Changes)> {
         let mut changes = next.read()?;
-        let run = self.open_from(selector, changes.session.as_ref())?;
-        if let Some(session) = &changes.session {
-            self.ensure_it_is_a_session(session)?;
+        let run = self.open_from(selector, changes.session.as_ref().or(self.store.this_session.as_ref()))?;
+        match &changes.session {
+            Some(session) => self.ensure_it_is_a_session(session)?,
+            None => changes.session = self.store.resuming_session(&run.location).cloned(),
         }
         let (named, last) = (run.launch(selector.launch)?.number, run.last_launch().number);
         if named != last {

@@ -47,7 +47,7 @@ impl Wfx {
     /// For the runs under Claude Code's config folder, as seen from a project's folder.
     pub fn new(config_dir: impl Into<PathBuf>, project_dir: impl Into<PathBuf>) -> Self {
         Self {
-            store: Store { config_dir: config_dir.into(), cwd: project_dir.into() },
+            store: Store::new(config_dir, project_dir),
             prices: Prices::builtin(),
             limits: Limits::default(),
             budget: None,

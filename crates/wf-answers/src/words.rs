@@ -38,6 +38,7 @@ pub fn status(status: Status) -> &'static str {
         Status::Failed => "failed",
         Status::Stopped => "stopped",
         Status::Salvaged => "salvaged",
+        Status::Running => "running",
         Status::Unfinished => "unfinished",
     }
 }

@@ -183,7 +183,7 @@ proptest! {
         use wf_core::history::{Changes, Settings};
 
         let (folder, script) = (tempfile::tempdir().unwrap(), script(&steps, "{}"));
-        let store = Store { config_dir: folder.path().into(), cwd: folder.path().into() };
+        let store = Store::new(folder.path(), folder.path());
         let results = results_of(&launch(&script, Rules::of(client), 0));
         for (id, rows) in [("wf_paid", &results[..]), ("wf_other", &[])] {
             let location = RunLocation::in_session(&folder.path().join("projects/p/s"), id.into());

@@ -171,7 +171,7 @@ impl Books<'_> {
     fn finds_results(&self, launch: &Launch) -> bool {
         // A salvage only prepares results; the resume after it has the saving.
         launch.status != Status::Salvaged
-            && self.history.run.rows_before(launch).iter().any(|row| row.result().is_some())
+            && self.history.run.journal.rows[..launch.rows.start].iter().any(|row| row.result().is_some())
     }
 
     fn repeats(&self, launch: &Launch) -> FxHashMap<Key, Repeat> {
@@ -233,8 +233,7 @@ fn unjournaled(run: &Run) -> Vec<(AgentId, Option<Closing>)> {
     if agents.is_empty() {
         return Vec::new();
     }
-    agents.sort();
-    let closings = map_in_parallel(&agents, |agent| Closing::read(&run.location.transcript(agent)?).ok());
+    let closings = map_in_parallel(&agents, |agent| Closing::read_parts(&run.location.transcript_parts(agent)).ok());
     let parents = journaled.iter().filter_map(|agent| run.closing(agent)).chain(closings.iter().flatten());
     let subagents: FxHashSet<AgentId> = parents.flat_map(|parent| parent.subagents.clone()).collect();
     agents.into_iter().zip(closings).filter(|(agent, _)| !subagents.contains(agent)).collect()
@@ -242,7 +241,7 @@ fn unjournaled(run: &Run) -> Vec<(AgentId, Option<Closing>)> {
 
 /// The offset of the last launch that began before the agent did.
 fn launch_of(run: &Run, agent: &AgentId) -> usize {
-    let started_at = run.location.transcript(agent).and_then(|path| Opening::read(&path).ok()?.started_at);
+    let started_at = Opening::read_parts(&run.location.transcript_parts(agent)).and_then(|opening| opening.started_at);
     run.launches.iter().rposition(|launch| launch.started_at <= started_at).unwrap_or(0)
 }
 

@@ -150,9 +150,9 @@ proptest! {
         let path = recorded(run).conversation().unwrap();
         let bytes = harmed(fs::read(&path).unwrap(), &harms);
         let (clean, read) = (Conversation::read(&path).unwrap(), Conversation::read(&saved(&bytes)).unwrap());
-        prop_assert!(read.damage.is_none_or(|damage| damage.line <= lines_in(&bytes)));
+        prop_assert!(read.damage.as_ref().is_none_or(|damage| damage.line <= lines_in(&bytes)));
         // One harm can join two lines.
-        prop_assert!(harms.iter().any(Harm::cuts) || read.launches.len() + 2 * harms.len() >= clean.launches.len());
+        prop_assert!(harms.iter().any(Harm::cuts) || read.launch_count() + 2 * harms.len() >= clean.launch_count());
     }
 
     #[test]
@@ -172,7 +172,7 @@ proptest! {
     #[test]
     fn no_harm_to_a_run_serves_an_unpaid_result(run in select(RUNS), harms in harms(), files: [Index; 3]) {
         let scene = harmed_scene(run, &harms, &files);
-        let store = Store { config_dir: scene.config_dir().into(), cwd: scene.project() };
+        let store = Store::new(scene.config_dir(), scene.project());
         let run = Run::open(RunLocation::at(&scene.run_folder()).unwrap(), &store).unwrap();
         let history = History::new(&run, Settings::default());
         let script = wf_core::Script::read(&scene.project().join("workflow.js")).ok();

@@ -109,7 +109,7 @@ fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &His
         if agents > 0 {
             caveats.note(Caveat::AgentsWithoutCall { launch, agents, cost });
         }
-        let is_open = launch == last.number && last.status == Status::Unfinished;
+        let is_open = launch == last.number && matches!(last.status, Status::Running | Status::Unfinished);
         if is_open && ledger.figures.no_result.total_tokens() > 0 {
             caveats.note(Caveat::LaunchHasNoEnd(launch));
         }

@@ -203,7 +203,7 @@ impl Unfinished {
         let is_a_gate = plan.counts().cached >= last.calls.len() && plan.first_miss().is_some();
         match history.run.last_launch().status {
             Status::Salvaged => Some(Self::Salvaged),
-            Status::Failed | Status::Stopped | Status::Unfinished => Some(Self::CutOff),
+            Status::Failed | Status::Stopped | Status::Running | Status::Unfinished => Some(Self::CutOff),
             Status::Completed if last.calls.iter().any(|call| call.outcome.result().is_none()) => {
                 Some(Self::HasFailedCalls)
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wf_core::engine::{ChildRef, WorkflowFiles, Workflows};
 use wf_core::files::conversation::{Conversation, ToolInput};
-use wf_core::files::{Places, RunLocation, RunSelector, Store, if_present};
+use wf_core::files::{Places, RunLocation, Store, if_present};
 use wf_core::{Json, Run, RunId, Script, SessionId};
 
 use crate::Result;
@@ -73,22 +73,15 @@ impl Session {
     }
 
     pub(super) fn open_own(&self, location: RunLocation) -> Result<Run> {
+        if location.session_dir != self.dir {
+            return Ok(Run::open(location, &self.store)?);
+        }
         Ok(Run::open_with(location, &self.store, self.conversation()?)?)
     }
 
-    /// This session's run with exactly this id, or else another session's.
+    /// The run with exactly this id, as a resume in this session would find it.
     pub(super) fn find(&self, id: &RunId) -> Result<Option<Run>> {
-        let is_an_id =
-            |id: &str| id.starts_with("wf_") && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        if !is_an_id(id.as_str()) {
-            return Ok(None);
-        }
-        if let Some(own) =
-            self.dir.as_ref().map(|dir| RunLocation::in_session(dir, id.clone())).filter(RunLocation::exists)
-        {
-            return self.open_own(own).map(Some);
-        }
-        let elsewhere = self.store.find(&RunSelector { run: id.to_string(), launch: None }, None).ok();
-        Ok(elsewhere.filter(|found| found.id == *id).map(|found| Run::open(found, &self.store)).transpose()?)
+        let own = self.dir.as_deref().and_then(|dir| Store::run_in_session(dir, id));
+        own.or_else(|| self.store.locate(id, None)).map(|location| self.open_own(location)).transpose()
     }
 }

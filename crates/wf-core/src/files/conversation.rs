@@ -17,10 +17,13 @@ use super::jsonl::{self, part};
 use super::record::Status;
 use crate::{ClientVersion, Json, Result, RunId, Text};
 
+/// What a session's main conversation says of workflows.
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
     /// Of every run in the session, oldest first. A refused call is not a launch.
-    pub launches: Vec<LaunchRow>,
+    pub(crate) launches: Vec<LaunchRow>,
+    /// How each task ended. After `/clear`, this is told in the next session.
+    pub(crate) statuses: FxHashMap<String, Status>,
     /// The client that wrote the newest row.
     pub client: Option<ClientVersion>,
     /// Only the first, since each line number costs a pass over the file.
@@ -31,18 +34,25 @@ pub struct Conversation {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ToolInput {
+    /// The script's text.
     pub script: Option<Text>,
+    /// The script's file, which counts before `script`.
     pub script_path: Option<String>,
+    /// The name of a saved workflow.
     pub name: Option<String>,
+    /// `None` if they are left out, which differs from `null`.
     #[serde(deserialize_with = "Json::present")]
     pub args: Option<Json>,
+    /// `None` for a first launch.
     pub resume_from_run_id: Option<RunId>,
 }
 
 #[derive(Clone, Debug)]
-pub struct LaunchRow {
+pub(crate) struct LaunchRow {
     pub run: RunId,
     pub task_id: Option<String>,
+    /// Only newer clients write it.
+    pub workflow_name: Option<String>,
     /// After any hook rewrote it. `None` if the row with the call is gone.
     pub input: Option<ToolInput>,
     /// The file that the client read the script from, or saved it to.
@@ -52,8 +62,8 @@ pub struct LaunchRow {
     pub client: Option<ClientVersion>,
     pub cwd: Option<String>,
     pub status: Status,
-    /// Where in the file the launch stands.
-    pub offset: u64,
+    /// Where in the file the launch stands. `None` once it is taken out of its own conversation.
+    pub offset: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +102,9 @@ struct Launched {
     task_id: Option<String>,
     transcript_dir: Option<String>,
     script_path: Option<String>,
+    workflow_name: Option<String>,
+    /// The script failed its syntax check. Despite the ids, nothing ran.
+    error: Option<Text>,
 }
 
 #[derive(Deserialize)]
@@ -122,6 +135,12 @@ struct Reader {
 }
 
 impl Conversation {
+    /// How many launches it lists, of every run.
+    pub fn launch_count(&self) -> usize {
+        self.launches.len()
+    }
+
+    /// Reads the file at `path`, in one pass.
     pub fn read(path: &Path) -> Result<Self> {
         let needles = ["Workflow\"", "\"runId\"", "<task-notification>"].map(Finder::new);
         let (mut reader, mut client, mut unreadable) = (Reader::default(), None, None);
@@ -140,7 +159,7 @@ impl Conversation {
             ControlFlow::Continue(())
         })?;
         let damage = unreadable.map(|(offset, error)| jsonl::damage_at(path, offset, &error)).transpose()?;
-        Ok(Self { launches: reader.into_launches(), client, damage })
+        Ok(Self { launches: reader.take_launches(), statuses: reader.statuses, client, damage })
     }
 }
 
@@ -159,9 +178,13 @@ impl Reader {
             self.rewrites.insert(hook.tool_use_id, output.hook_specific_output.updated_input);
         }
         if let Some(launched) = part::<Launched>(row.tool_use_result) {
+            if launched.error.is_some_and(|error| !error.0.is_empty()) {
+                return;
+            }
             let launch = LaunchRow {
                 run: launched.run_id,
                 task_id: launched.task_id,
+                workflow_name: launched.workflow_name,
                 input: None,
                 script_path: launched.script_path,
                 run_folder: launched.transcript_dir,
@@ -169,7 +192,7 @@ impl Reader {
                 client: row.version.as_ref().and_then(|version| version.parse().ok()),
                 cwd: row.cwd.clone(),
                 status: Status::Unfinished,
-                offset: line.offset,
+                offset: Some(line.offset),
             };
             self.launches.push((blocks.into_iter().find_map(|block| block.tool_use_id), launch));
         } else if let Some((task, status)) = notification_in(line.bytes) {
@@ -177,10 +200,11 @@ impl Reader {
         }
     }
 
-    fn into_launches(mut self) -> Vec<LaunchRow> {
+    fn take_launches(&mut self) -> Vec<LaunchRow> {
         // Resuming or compacting a session can write its rows again.
         let mut seen = FxHashSet::default();
         self.launches.retain(|(call, _)| call.clone().is_none_or(|call| seen.insert(call)));
+        let launches = std::mem::take(&mut self.launches);
         let complete = |(call, mut launch): (Option<String>, LaunchRow)| {
             let call = call.unwrap_or_default();
             let (sent, asked_at) = self.calls.remove(&call).unzip();
@@ -190,7 +214,7 @@ impl Reader {
                 launch.task_id.as_ref().and_then(|task| self.statuses.get(task)).copied().unwrap_or_default();
             launch
         };
-        self.launches.into_iter().map(complete).collect()
+        launches.into_iter().map(complete).collect()
     }
 }
 

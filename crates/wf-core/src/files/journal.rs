@@ -115,6 +115,12 @@ impl Journal {
         Ok(has_rows)
     }
 
+    /// How many rows at the start of two journals are the same, as they are when one was copied from the other.
+    pub(crate) fn rows_shared_with(&self, other: &Self) -> usize {
+        let is_same = |(a, b): &(&Row, &Row)| a.key() == b.key() && a.agent() == b.agent();
+        self.rows.iter().zip(&other.rows).take_while(is_same).count()
+    }
+
     /// The first line that the client cannot read.
     pub fn unreadable_line(&self) -> Option<usize> {
         self.has_byte_order_mark.then_some(1).or(self.damage.first().map(|damage| damage.line))

@@ -70,7 +70,7 @@ pub fn scan(path: &Path, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Res
 /// The same from a byte further in, where the first line may be only the end of one.
 pub(crate) fn scan_from(path: &Path, start: u64, visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> Result<()> {
     let mut buffer = SPARE_BUFFER.take();
-    let scanned = File::open(path).and_then(|mut file| {
+    let scanned = super::open(path).and_then(|mut file| {
         if start > 0 {
             file.seek(SeekFrom::Start(start))?;
         }

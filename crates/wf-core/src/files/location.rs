@@ -7,44 +7,55 @@ use jiff::Timestamp;
 
 use super::journal::Journal;
 use super::record::Record;
+use super::{entries_of, modified_at, name_of, sessions};
 use crate::{AgentId, Error, Result, RunId, SessionId};
 
+/// The journal's name in a run's folder.
 pub const JOURNAL: &str = "journal.jsonl";
 
-/// None of the files need exist.
+/// The files of one run, which may lie in several sessions. None of them need exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunLocation {
+    /// The run's id.
     pub id: RunId,
-    /// Holds the transcripts.
+    /// Holds the journal, and most or all of the transcripts.
     pub folder: PathBuf,
+    /// The journal that a resume would read.
     pub journal: PathBuf,
+    /// The newest record, which may be in another session than the journal.
     pub record: PathBuf,
-    /// `None` for a run that was copied out of its session.
+    /// The session that holds the journal. `None` for a run that was copied out of its session.
     pub session_dir: Option<PathBuf>,
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    /// The other sessions that hold files of the run.
+    pub(crate) elsewhere: Vec<PathBuf>,
+    /// Those of them with a journal that `journal` is no copy of, oldest first.
+    pub(crate) with_earlier_journal: Vec<PathBuf>,
 }
 
 impl RunLocation {
+    /// What one session holds of a run. [`Store::locate`](super::Store::locate) finds all of it.
     pub fn in_session(session_dir: &Path, id: RunId) -> Self {
         let folder = session_dir.join("subagents").join("workflows").join(id.as_str());
         let record = session_dir.join("workflows").join(format!("{id}.json"));
-        Self { id, journal: folder.join(JOURNAL), folder, record, session_dir: Some(session_dir.to_owned()) }
+        Self { session_dir: Some(session_dir.to_owned()), ..Self::copied_out(id, folder, record) }
     }
 
-    /// From the path of a run folder, a journal or a record.
+    fn copied_out(id: RunId, folder: PathBuf, record: PathBuf) -> Self {
+        let journal = folder.join(JOURNAL);
+        Self { id, folder, journal, record, session_dir: None, elsewhere: Vec::new(), with_earlier_journal: Vec::new() }
+    }
+
+    /// From the path of a run folder, a journal or a record, with what other sessions hold of that run.
     pub fn at(path: &Path) -> Result<Self> {
         let path = dunce::canonicalize(path).map_err(Error::reading(path))?;
         let parent = path.parent().unwrap_or(&path);
         let location = match path.extension().and_then(|extension| extension.to_str()) {
-            _ if path.is_dir() => Self::of_folder(&path),
-            Some("json") => Self::of_record(&path, parent),
-            Some("jsonl") if name_of(&path).starts_with("agent-") => Self::of_folder(parent),
-            Some("jsonl") if name_of(&path) == JOURNAL || Journal::is_in(&path)? => {
-                Self { journal: path.clone(), ..Self::of_folder(parent) }
+            _ if path.is_dir() => Self::of_folder(&path).whole(),
+            Some("json") => Self::of_record(&path, parent).whole(),
+            Some("jsonl") if name_of(&path).starts_with("agent-") || name_of(&path) == JOURNAL => {
+                Self::of_folder(parent).whole()
             }
+            Some("jsonl") if Journal::is_in(&path)? => Self { journal: path.clone(), ..Self::of_folder(parent) },
             _ => return Err(Error::NotARun(path)),
         };
         if location.exists() { Ok(location) } else { Err(Error::NotARun(path)) }
@@ -52,16 +63,15 @@ impl RunLocation {
 
     fn of_folder(folder: &Path) -> Self {
         let id = RunId::from(name_of(folder));
-        if let Some(session_dir) =
-            folder.ancestors().nth(3).filter(|_| folder.ends_with(format!("subagents/workflows/{id}")))
+        if folder.ends_with(format!("subagents/workflows/{id}"))
+            && let Some(session_dir) = folder.ancestors().nth(3)
         {
             return Self::in_session(session_dir, id);
         }
         let is_record = |path: &PathBuf| name_of(path).starts_with("wf_") && name_of(path).ends_with(".json");
-        let inside = super::entries_of(folder).into_iter().find(is_record);
+        let inside = entries_of(folder).into_iter().find(is_record);
         let record = inside.unwrap_or_else(|| folder.with_file_name(format!("{id}.json")));
-        let id = name_of(&record).trim_end_matches(".json").into();
-        Self { id, folder: folder.to_owned(), journal: folder.join(JOURNAL), record, session_dir: None }
+        Self::copied_out(name_of(&record).trim_end_matches(".json").into(), folder.to_owned(), record)
     }
 
     fn of_record(record: &Path, parent: &Path) -> Self {
@@ -70,19 +80,30 @@ impl RunLocation {
             [parent.join(id.as_str()), parent.to_owned()].into_iter().find(|folder| folder.join(JOURNAL).is_file());
         match (folder, parent.parent()) {
             (None, Some(session_dir)) if name_of(parent) == "workflows" => Self::in_session(session_dir, id),
-            (folder, _) => {
-                let folder = folder.unwrap_or_else(|| parent.to_owned());
-                Self { id, journal: folder.join(JOURNAL), folder, record: record.to_owned(), session_dir: None }
-            }
+            (folder, _) => Self::copied_out(id, folder.unwrap_or_else(|| parent.to_owned()), record.to_owned()),
         }
     }
 
+    /// With what the sessions around this one hold of the run, as a resume in this one would find it.
+    pub(crate) fn whole(self) -> Self {
+        let Some(project) = self.session_dir.as_deref().and_then(Path::parent) else { return self };
+        let projects = self.config_dir().map_or_else(|| vec![project.to_owned()], sessions::projects_in);
+        sessions::locate(&projects, &self.id, self.session().as_ref()).unwrap_or(self)
+    }
+
+    /// Whether any file of the run is there.
     pub fn exists(&self) -> bool {
         self.journal.is_file() || self.record.is_file() || (self.session_dir.is_some() && self.folder.is_dir())
     }
 
+    /// The session that holds the journal, and so the only one that can resume the run.
     pub fn session(&self) -> Option<SessionId> {
         self.session_dir.as_deref().map(|dir| name_of(dir).into())
+    }
+
+    /// The folder of each session that holds files of the run, beginning with that of the journal.
+    pub fn session_dirs(&self) -> impl Iterator<Item = &Path> {
+        self.session_dir.iter().chain(&self.elsewhere).map(PathBuf::as_path)
     }
 
     /// The name of the project's folder under `projects/`.
@@ -90,33 +111,59 @@ impl RunLocation {
         self.session_dir.as_deref()?.parent().map(name_of)
     }
 
+    /// The conversation of the session that holds the journal.
     pub fn conversation(&self) -> Option<PathBuf> {
-        self.session_dir.as_ref().map(|dir| dir.with_added_extension("jsonl"))
+        self.session_dir.as_deref().map(sessions::conversation_of)
     }
 
     /// The config folder that the run lies in, which need not be the one in use.
     pub fn config_dir(&self) -> Option<&Path> {
-        self.session_dir.as_deref()?.ancestors().nth(2).filter(|dir| name_of(dir) == "projects")?.parent()
+        sessions::config_dir_of(self.session_dir.as_deref()?)
     }
 
-    /// `None` for an id that would lead out of the run's folder.
+    /// What one of the other sessions holds.
+    pub(crate) fn part_in(&self, session_dir: &Path) -> Self {
+        Self::in_session(session_dir, self.id.clone())
+    }
+
+    fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        [self.folder.clone()].into_iter().chain(self.elsewhere.iter().map(|dir| self.part_in(dir).folder))
+    }
+
+    /// The files that hold an agent's transcript: one in each session that it worked through.
+    pub fn transcript_parts(&self, agent: &AgentId) -> Vec<PathBuf> {
+        let Some(name) = agent.transcript_name() else { return Vec::new() };
+        self.folders().map(|folder| folder.join(&name)).filter(|path| path.exists()).collect()
+    }
+
+    /// The first of those.
     pub fn transcript(&self, agent: &AgentId) -> Option<PathBuf> {
-        Some(self.folder.join(agent.transcript_name()?))
+        self.transcript_parts(agent).into_iter().next()
     }
 
-    /// Every agent that has a transcript in the run's folder, whether or not the journal names it.
+    /// Every agent that has a transcript, whether or not the journal names it, in order of id.
     pub fn transcribed_agents(&self) -> Vec<AgentId> {
-        let agent = |path: &PathBuf| Some(name_of(path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.into());
-        super::entries_of(&self.folder).iter().filter_map(agent).collect()
+        let agent = |path: PathBuf| Some(name_of(&path).strip_prefix("agent-")?.strip_suffix(".jsonl")?.into());
+        let mut agents: Vec<AgentId> =
+            self.folders().flat_map(|folder| entries_of(&folder)).filter_map(agent).collect();
+        agents.sort();
+        agents.dedup();
+        agents
+    }
+
+    /// Where each session would keep its record of the run, beginning with the newest record.
+    pub(crate) fn records(&self) -> Vec<PathBuf> {
+        let others = self.session_dirs().map(|dir| self.part_in(dir).record).filter(|path| *path != self.record);
+        [self.record.clone()].into_iter().chain(others).collect()
     }
 
     /// When the run last did something. Copying resets a file's time, so the record's own is preferred.
     pub fn last_active(&self) -> Timestamp {
-        let modified = |path: &Path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
-        let (journal, record) = (modified(&self.journal), modified(&self.record));
-        let went_on_after_record =
-            journal.zip(record).is_some_and(|(journal, record)| journal - Duration::from_secs(2) > record);
-        let recorded = (record.is_some() && !went_on_after_record).then(|| Record::written_at(&self.record)).flatten();
-        recorded.or(journal).or(record).unwrap_or_default()
+        let (journal, record) = (modified_at(&self.journal), modified_at(&self.record));
+        match (journal, record) {
+            (Some(journal), Some(record)) if journal - Duration::from_secs(2) > record => journal,
+            (_, Some(record)) => Record::written_at(&self.record).or(journal).unwrap_or(record),
+            (_, None) => journal.unwrap_or_default(),
+        }
     }
 }

@@ -20,18 +20,24 @@ mod location;
 mod places;
 pub mod record;
 pub mod salvage;
+pub(crate) mod saved;
 pub mod served;
+pub(crate) mod sessions;
 mod store;
 pub mod transcript;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use rayon::prelude::*;
 
 pub use location::{JOURNAL, RunLocation};
 pub use places::Places;
+pub use saved::PluginDirs;
 pub use store::{RunSelector, Store};
 
 use crate::{Error, Result};
@@ -49,10 +55,34 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
 }
 
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(Error::reading(path))
+/// Opens a regular file. Opening a named pipe would wait for ever, and a device may never end.
+///
+/// A stream that the caller's shell has opened, as `/dev/stdin` or `<(command)`, is read too.
+pub fn open(path: &Path) -> io::Result<File> {
+    let is_callers_stream = ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|stream| path.starts_with(stream));
+    if !is_callers_stream && !path.metadata()?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, NOT_A_FILE));
+    }
+    File::open(path)
 }
 
+const NOT_A_FILE: &str = "it is not a regular file";
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(Error::reading(path))?;
+    Ok(bytes)
+}
+
+pub(crate) fn modified_at(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+pub(crate) fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// As `read_text`, but a byte that cannot be decoded becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -60,7 +90,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 /// `None` in place of the error for a file that does not exist.
 pub fn if_present<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
-        Err(Error::Read { source, .. }) if source.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(Error::Read { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
 }
@@ -78,12 +108,24 @@ pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
 /// A part of a file that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
+    /// The file.
     pub path: PathBuf,
+    /// From 1.
     pub line: usize,
+    /// What is wrong there, as a clause.
     pub cause: String,
 }
 
 impl Damage {
+    /// For a file that could not be read at all, and that the answer can do without.
+    pub(crate) fn of(error: Error) -> Self {
+        match error {
+            Error::Json { path, source } => Self::new(&path, source.line(), &source),
+            Error::Read { path, source } => Self { path, line: 1, cause: source.to_string() },
+            other => Self { path: PathBuf::new(), line: 1, cause: other.to_string() },
+        }
+    }
+
     pub(crate) fn new(path: &Path, line: usize, error: &serde_json::Error) -> Self {
         let position = format!(" at line {} column {}", error.line(), error.column());
         let cause = if error.is_eof() { "it is cut short".into() } else { error.to_string().replace(&position, "") };

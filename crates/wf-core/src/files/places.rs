@@ -4,12 +4,20 @@ use std::path::{Path, PathBuf};
 
 /// Where a recorded path does not exist, the recorded config folder stands for the one in use, and the
 /// recorded working directory for the current one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Places {
+    /// The config folder here.
     pub config_dir: PathBuf,
+    /// The working directory here.
     pub cwd: PathBuf,
+    /// Where the environment says that plugins are.
+    pub plugins: super::PluginDirs,
+    /// The config folder of the client that made the run.
     pub recorded_config_dir: Option<String>,
+    /// That client's working directory.
     pub recorded_cwd: Option<String>,
+    /// Where the run's sessions are now. A session that moves to another project takes its files along.
+    pub session_dirs: Vec<PathBuf>,
 }
 
 impl Places {
@@ -18,8 +26,8 @@ impl Places {
         Self {
             config_dir: store.config_dir.clone(),
             cwd: store.cwd.clone(),
-            recorded_config_dir: None,
-            recorded_cwd: None,
+            plugins: store.plugins.clone(),
+            ..Self::default()
         }
     }
 
@@ -36,8 +44,12 @@ impl Places {
             let rest = recorded.strip_prefix(from.as_deref()?)?.strip_prefix(['/', '\\'])?;
             Some(joined(to, rest))
         });
-        let mut candidates = [as_recorded.clone(), joined(self.working_dir(), recorded)].into_iter().chain(moved);
-        candidates.find(|path| path.exists()).unwrap_or(as_recorded)
+        let in_moved_session = self.session_dirs.iter().filter_map(|dir| {
+            let rest = recorded.rsplit_once(super::name_of(dir))?.1.strip_prefix(['/', '\\'])?;
+            Some(joined(dir, rest))
+        });
+        let here = [as_recorded.clone(), joined(self.working_dir(), recorded)].into_iter();
+        here.chain(moved).chain(in_moved_session).find(|path| path.exists()).unwrap_or(as_recorded)
     }
 }
 

@@ -40,7 +40,9 @@ pub enum Status {
     Stopped,
     /// Not the client's: `wfx salvage` made the run, and nothing ran.
     Salvaged,
-    /// No end is recorded: it crashed or is still running.
+    /// Not the client's: no end is recorded, and the launch is still going.
+    Running,
+    /// No end is recorded, and nothing shows that it is still going.
     #[default]
     #[serde(other)]
     Unfinished,
@@ -130,7 +132,7 @@ impl Record {
     /// When the record was written, from the file's first bytes alone.
     pub(crate) fn written_at(path: &Path) -> Option<Timestamp> {
         let mut head = [0; 160];
-        let read = std::fs::File::open(path).ok()?.read(&mut head).ok()?;
+        let read = super::open(path).ok()?.read(&mut head).ok()?;
         String::from_utf8_lossy(&head[..read]).split_once("\"timestamp\"")?.1.split('"').nth(1)?.parse().ok()
     }
 }

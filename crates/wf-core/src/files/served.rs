@@ -90,12 +90,6 @@ impl Source {
         if self.run == served_in.id {
             return Some(served_in.clone());
         }
-        let session_dir = served_in.session_dir.as_ref()?.with_file_name(self.session.as_ref()?.as_str());
-        let in_project = RunLocation::in_session(&session_dir, self.run.clone());
-        if in_project.exists() {
-            return Some(in_project);
-        }
-        let store = Store { config_dir: served_in.config_dir()?.to_owned(), cwd: PathBuf::new() };
-        store.all_runs().into_iter().find(|run| run.id == self.run)
+        Store::new(served_in.config_dir()?, "").locate(&self.run, self.session.as_ref())
     }
 }

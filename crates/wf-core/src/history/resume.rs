@@ -105,7 +105,7 @@ impl<'r> History<'r> {
 
     /// The journal as the resume finds it.
     pub fn rows_for(&self, resume: &Resume) -> &[Row] {
-        if resume.finds_journal { &self.run.journal.rows } else { &[] }
+        if resume.finds_journal { self.run.rows_to_resume() } else { &[] }
     }
 
     fn project(

@@ -1,9 +1,23 @@
 //! One run, put together from whichever of its files exist.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `open` | Reading the files of every session that holds a part of the run |
+//! | `launches` | Its launches, and which rows of the journal each one wrote |
+//! | `boundaries` | Telling launches apart by their keys, when no file lists them |
+//! | `attempt` | Pairing each start with its end |
+//! | `transcripts` | Reading each transcript when it is first needed |
+//! | `liveness` | Whether it is still running |
+//! | `junk` | Results that are no answer |
+//! | `salvaged` | A run that `wfx salvage` made |
+//! | `summary` | A run in one line, for a list |
 
 mod attempt;
+pub(crate) mod boundaries;
 mod junk;
 mod launches;
 mod liveness;
+mod open;
 mod salvaged;
 mod summary;
 mod transcripts;
@@ -11,28 +25,37 @@ mod transcripts;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
 pub use attempt::Attempt;
 pub use junk::Junk;
+pub use liveness::{Evidence, Running, RunningCall};
 pub use summary::RunSummary;
 use transcripts::Transcripts;
 
-use crate::files::conversation::Conversation;
 use crate::files::journal::{Journal, Row};
 use crate::files::record::{Record, Status};
 use crate::files::salvage::SalvageFile;
 use crate::files::transcript::{Closing, Opening};
-use crate::files::{Damage, Places, RunLocation, Store, if_present, read_bytes};
+use crate::files::{Damage, Places, RunLocation};
 use crate::{AgentId, ClientVersion, Error, Json, LaunchNumber, Millis, Result, RunId, Script};
 
+/// One id, and all that was launched under it.
 pub struct Run {
+    /// Where its files are.
     pub location: RunLocation,
+    /// What the paths in those files mean here.
     pub places: Places,
+    /// Every row that was written. If a resume in another session began a journal anew, that one's rows come last,
+    /// and only [`Run::rows_to_resume`] can be served.
     pub journal: Journal,
+    /// If not, `journal` is empty for want of a file.
     pub has_journal: bool,
+    /// `None` if the last launch has ended, or its client is gone.
+    pub running: Option<Running>,
     /// Oldest first; never empty.
     pub launches: Vec<Launch>,
     /// The client that the run's session used last.
@@ -42,16 +65,22 @@ pub struct Run {
     gaps: Vec<Gap>,
     transcripts: Transcripts,
     taken_up_again: FxHashSet<AgentId>,
+    /// Older clients write the name nowhere until a launch ends.
+    name_on_disk: OnceLock<Option<String>>,
 }
 
 /// One Workflow tool call: the first, or a resume.
 #[derive(Clone, Debug)]
 pub struct Launch {
+    /// Its place in the run.
     pub number: LaunchNumber,
+    /// It was asked to resume the run. The first launch that is known may be such a one.
     pub is_resume: bool,
     /// No file lists the launches, so this may stand for several.
     pub may_be_several: bool,
+    /// When it began, if a file says.
     pub started_at: Option<Timestamp>,
+    /// The release that ran it, if a file says.
     pub client: Option<ClientVersion>,
     /// The text as launched, if a file holds it.
     pub script: Option<Script>,
@@ -61,13 +90,19 @@ pub struct Launch {
     pub args: Option<Json>,
     /// If not, `args` is `None` for want of a file that holds them.
     pub args_are_known: bool,
+    /// How it ended.
     pub status: Status,
     /// The client keeps the record of only one launch.
     pub record: Option<Record>,
     /// The rows of the journal that this launch wrote.
     pub rows: Range<usize>,
+    /// If not, some of those rows may be another launch's, or the other way round.
+    pub rows_are_known: bool,
     /// Where the launch stands in the conversation's file.
-    pub conversation_offset: Option<u64>,
+    pub(crate) conversation_offset: Option<u64>,
+    /// The first row of the journal that it wrote to.
+    journal_start: usize,
+    workflow_name: Option<String>,
 }
 
 impl Launch {
@@ -80,84 +115,20 @@ impl Launch {
 /// Something that could not be known about a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gap {
+    /// A file, or a line of it, cannot be read.
     Damaged(Damage),
+    /// No conversation lists its launches.
     NoConversation,
+    /// The journal is missing or empty.
     NoJournal,
+    /// No agent has a transcript.
     NoTranscripts,
+    /// It has not ended.
+    Running(Running),
 }
 
 impl Run {
-    pub fn open(location: RunLocation, store: &Store) -> Result<Self> {
-        let conversation = Self::conversation_of(&location)?;
-        Self::open_with(location, store, conversation.as_ref())
-    }
-
-    pub fn conversation_of(location: &RunLocation) -> Result<Option<Conversation>> {
-        location.conversation().map_or(Ok(None), |path| if_present(Conversation::read(&path)))
-    }
-
-    /// For opening several runs of one session without reading its conversation for each.
-    pub fn open_with(location: RunLocation, store: &Store, conversation: Option<&Conversation>) -> Result<Self> {
-        let (record, journal) = read_record_and_journal(&location);
-        let journal = if_present(journal)?;
-        let (has_journal, journal) = (journal.is_some(), journal.unwrap_or_default());
-        let mut damage: Vec<_> =
-            journal.damage.iter().chain(conversation.into_iter().flat_map(|read| &read.damage)).cloned().collect();
-        let record = match if_present(record) {
-            Err(Error::Json { path, source }) if has_journal => {
-                damage.push(Damage::new(&path, source.line(), &source));
-                None
-            }
-            read => read?,
-        };
-        let listed: Vec<_> =
-            conversation.iter().flat_map(|read| &read.launches).filter(|row| row.run == location.id).collect();
-        let salvage = SalvageFile::of(&location)?;
-        let inherited = salvage.as_ref().map(|salvage| salvage.ancestors(&location)).unwrap_or_default();
-        let transcripts = Transcripts::new(location.clone(), inherited, journal.rows.iter().filter_map(Row::agent));
-        let launches = match &salvage {
-            Some(salvage) => salvaged::assemble(salvage, &listed, record, &journal.rows, &transcripts),
-            None => launches::assemble(&listed, record, &journal.rows, &transcripts),
-        };
-
-        let mut gaps: Vec<_> = damage.into_iter().map(Gap::Damaged).collect();
-        let agents = || journal.rows.iter().filter_map(Row::agent);
-        let first_opening = || agents().find_map(|agent| transcripts.opening(agent));
-        let mut calls = launches.iter().filter_map(|launch| launch.record.as_ref()).flat_map(|record| &record.calls);
-        let lacks_rows = journal.rows.is_empty() && calls.any(|call| !has_journal || call.agent_id.is_some());
-        let was_launched = launches.iter().any(|launch| launch.status != Status::Salvaged);
-        gaps.extend((listed.is_empty() && was_launched).then_some(Gap::NoConversation));
-        gaps.extend(lacks_rows.then_some(Gap::NoJournal));
-        gaps.extend((agents().next().is_some() && first_opening().is_none()).then_some(Gap::NoTranscripts));
-
-        let run_folder = listed.last().and_then(|row| row.run_folder.as_deref());
-        let places = Places {
-            config_dir: location.config_dir().unwrap_or(&store.config_dir).to_owned(),
-            cwd: store.cwd.clone(),
-            // projects/<project>/<session>/subagents/workflows/<run>
-            recorded_config_dir: run_folder.and_then(|folder| folder.rsplitn(7, ['/', '\\']).nth(6)).map(str::to_owned),
-            recorded_cwd: listed
-                .last()
-                .and_then(|row| row.cwd.clone())
-                .or_else(|| Some(salvage.as_ref()?.cwd.clone()))
-                .or_else(|| first_opening()?.cwd.clone()),
-        };
-        let session_client = conversation.and_then(|read| read.client);
-        let taken_up_again = launches::last_taken_up(&journal.rows).into_keys().cloned().collect();
-        Ok(Self {
-            location,
-            places,
-            journal,
-            has_journal,
-            launches,
-            session_client,
-            gaps,
-            salvage,
-            transcripts,
-            taken_up_again,
-        })
-    }
-
+    /// Such as `wf_8f5c6877-5fd`.
     pub fn id(&self) -> &RunId {
         &self.location.id
     }
@@ -166,17 +137,20 @@ impl Run {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut damage: Vec<_> = self.transcripts.damage().cloned().collect();
         damage.sort_by(|a, b| a.path.cmp(&b.path));
-        self.gaps.iter().cloned().chain(damage.into_iter().map(Gap::Damaged)).collect()
+        let running = self.running.clone().map(Gap::Running);
+        running.into_iter().chain(self.gaps.clone()).chain(damage.into_iter().map(Gap::Damaged)).collect()
     }
 
     /// The workflow's `meta.name`.
-    pub fn name(&self) -> Option<&str> {
-        self.launches.iter().rev().find_map(|launch| {
-            let recorded = launch.record.as_ref().and_then(|record| record.workflow_name.as_ref());
-            recorded.map(|name| &*name.0).or_else(|| Some(&launch.script.as_ref()?.meta()?.name))
-        })
+    pub fn name<'a>(&'a self) -> Option<&'a str> {
+        let named = |launch: &'a Launch| {
+            launch.workflow_name.as_deref().or_else(|| Some(&launch.script.as_ref()?.meta()?.name))
+        };
+        let on_disk = || Some(self.script_on_disk(self.last_launch())?.meta()?.name.clone());
+        self.launches.iter().rev().find_map(named).or_else(|| self.name_on_disk.get_or_init(on_disk).as_deref())
     }
 
+    /// The one that a resume would follow.
     pub fn last_launch(&self) -> &Launch {
         self.launches.last().expect("a run has a launch")
     }
@@ -190,7 +164,19 @@ impl Run {
 
     /// The journal as a launch found it.
     pub fn rows_before(&self, launch: &Launch) -> &[Row] {
-        &self.journal.rows[..launch.rows.start]
+        &self.journal.rows[launch.journal_start..launch.rows.start]
+    }
+
+    /// Whether a resume had to begin a journal of its own, as in a session that has none for the run.
+    pub fn found_no_journal(&self, launch: &Launch) -> bool {
+        let previous = launch.number.previous().map(|number| &self.launches[number.offset()]);
+        let is_first_in_journal = previous.is_none_or(|previous| previous.journal_start != launch.journal_start);
+        launch.is_resume && is_first_in_journal && self.rows_before(launch).is_empty()
+    }
+
+    /// The journal as the next resume would find it.
+    pub fn rows_to_resume(&self) -> &[Row] {
+        &self.journal.rows[self.last_launch().journal_start..]
     }
 
     /// Every agent that a launch started, in the order started.
@@ -218,7 +204,8 @@ impl Run {
         let (earlier, later) = (&self.launches[..launch.number.offset()], &self.launches[launch.number.offset() + 1..]);
         let from = earlier.iter().find(has_agent).and(launch.started_at).unwrap_or(Timestamp::MIN);
         let until = later.iter().find(has_agent).and_then(|next| next.started_at).unwrap_or(Timestamp::MAX);
-        Closing::read_during(from..until, &self.location.transcript(agent)?).ok().map(Cow::Owned)
+        let parts = self.transcripts.parts(agent);
+        if parts.is_empty() { None } else { Closing::read_during(from..until, &parts).ok().map(Cow::Owned) }
     }
 
     /// Whether a resume went on with this agent after it was cut off, as newer clients do.
@@ -239,27 +226,13 @@ impl Run {
     }
 }
 
-/// The record is read first, so that it cannot know of rows that a run which is still going wrote in between.
-fn read_record_and_journal(location: &RunLocation) -> (Result<Record>, Result<Journal>) {
-    const WORTH_A_THREAD: usize = 128 << 10;
-    let bytes = read_bytes(&location.record);
-    let is_large = bytes.as_ref().is_ok_and(|bytes| bytes.len() > WORTH_A_THREAD);
-    let record = || Record::parse(&bytes?, &location.record);
-    if !is_large {
-        return (record(), Journal::read(&location.journal));
-    }
-    std::thread::scope(|scope| {
-        let (record, journal) = (scope.spawn(record), Journal::read(&location.journal));
-        (record.join().expect("parsing does not panic"), journal)
-    })
-}
-
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Damaged(damage) => write!(f, "{damage}, and was left out"),
+            Self::Running(running) => running.fmt(f),
             Self::NoConversation => {
-                f.write_str("no conversation lists this run, so its earlier launches cannot be told apart")
+                f.write_str("no conversation lists this run, so there may have been more launches than its keys show")
             }
             Self::NoJournal => {
                 f.write_str("the journal is missing or empty, so no result is known and none can be reused")

@@ -2,16 +2,14 @@
 
 use super::{Attempt, Launch, Run, Transcripts, attempt, launches};
 use crate::files::Store;
-use crate::files::conversation::LaunchRow;
 use crate::files::journal::Row;
-use crate::files::record::{Record, Status};
+use crate::files::record::Status;
 use crate::files::salvage::SalvageFile;
-use crate::{LaunchNumber, Result, Script};
+use crate::{Result, Script};
 
 pub(super) fn assemble(
     salvage: &SalvageFile,
-    listed: &[&LaunchRow],
-    record: Option<Record>,
+    accounts: launches::Accounts,
     rows: &[Row],
     transcripts: &Transcripts,
 ) -> Vec<Launch> {
@@ -28,15 +26,8 @@ pub(super) fn assemble(
         rows: seeded..seeded,
         ..launches::unknown()
     };
-    let mut resumes = launches::assemble(listed, record, &rows[seeded..], transcripts);
-    // The salvage explains the cached calls that would otherwise show an earlier launch.
+    let mut resumes = launches::assemble_after(seeded, accounts, rows, transcripts);
     resumes.retain(|launch| !(launch.may_be_several && launch.rows.is_empty()));
-    let resumes = (1..).zip(resumes).map(|(offset, launch)| Launch {
-        number: LaunchNumber::at(offset),
-        is_resume: true,
-        rows: launch.rows.start + seeded..launch.rows.end + seeded,
-        ..launch
-    });
     [first].into_iter().chain(resumes).collect()
 }
 

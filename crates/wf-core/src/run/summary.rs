@@ -1,19 +1,22 @@
-//! A run in one line, without reading its conversation or transcripts.
+//! A run in one line, for a list. Only a run with no recorded end needs its conversation read.
 
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
-use super::attempt;
+use super::{Run, Running, attempt};
 use crate::files::journal::Journal;
 use crate::files::record::{Record, Status};
 use crate::files::salvage::SalvageFile;
 use crate::files::transcript::Opening;
-use crate::files::{RunLocation, entries_of, if_present};
+use crate::files::{RunLocation, Store, entries_of, if_present};
 use crate::{AgentId, Result, Script};
 
+/// What a list of runs says of one.
 #[derive(Clone, Debug)]
 pub struct RunSummary {
+    /// The workflow's `meta.name`.
     pub name: Option<String>,
+    /// When the run last did something.
     pub last_active: Timestamp,
     /// Of the last launch.
     pub status: Status,
@@ -21,11 +24,28 @@ pub struct RunSummary {
     pub agents: usize,
     /// Calls of the last launch that ended and gave no result.
     pub calls_without_result: usize,
+    /// In the journal.
     pub damaged_lines: usize,
+    /// As [`Run::running`].
+    pub running: Option<Running>,
 }
 
 impl RunSummary {
+    /// Reads as little as will give the same facts as [`Run::open`].
     pub fn read(location: &RunLocation) -> Result<Self> {
+        let mut summary = Self::of_journal_and_record(location)?;
+        if summary.status == Status::Unfinished || !location.with_earlier_journal.is_empty() {
+            let run = Run::open(location.clone(), &Store::default())?;
+            let attempts = run.launches.iter().flat_map(|launch| run.attempts(launch));
+            summary.agents = attempts.filter(|attempt| attempt.started.is_some()).count();
+            summary.name = run.name().map(str::to_owned).or(summary.name);
+            summary.status = run.last_launch().status;
+            summary.running = run.running;
+        }
+        Ok(summary)
+    }
+
+    fn of_journal_and_record(location: &RunLocation) -> Result<Self> {
         let journal = if_present(Journal::read(&location.journal))?.unwrap_or_default();
         let record = if_present(Record::read(&location.record))?;
         let salvage = SalvageFile::of(location)?;
@@ -49,13 +69,14 @@ impl RunSummary {
                 .filter(|call| !call.agent_id.as_ref().is_some_and(|agent| answered.contains(agent)))
                 .count(),
             damaged_lines: journal.damage.len(),
+            running: None,
         })
     }
 }
 
 /// Whether the agent is no newer than the record.
 fn knows_of(record: &Record, agent: &AgentId, location: &RunLocation) -> bool {
-    let started_at = || Opening::read(&location.transcript(agent)?).ok()?.started_at;
+    let started_at = || Opening::read_parts(&location.transcript_parts(agent))?.started_at;
     record.calls.iter().any(|call| call.agent_id.as_ref() == Some(agent))
         || started_at().zip(Record::written_at(&location.record)).is_none_or(|(started, written)| started <= written)
 }

@@ -1,13 +1,13 @@
 //! The transcripts of a run's agents, each read when it is first needed.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::AgentId;
 use crate::files::transcript::{Closing, Opening};
 use crate::files::{Damage, RunLocation};
-use crate::{AgentId, Result};
 
 pub(super) struct Transcripts {
     location: RunLocation,
@@ -19,7 +19,8 @@ pub(super) struct Transcripts {
 #[derive(Default)]
 struct Transcript {
     opening: OnceLock<Option<Opening>>,
-    closing: OnceLock<Option<Closing>>,
+    /// `None` if there is no file.
+    closing: OnceLock<Option<Result<Closing, Damage>>>,
 }
 
 impl Transcripts {
@@ -33,18 +34,27 @@ impl Transcripts {
 
     /// In those that have been read to their end.
     pub fn damage(&self) -> impl Iterator<Item = &Damage> {
-        self.by_agent.values().filter_map(|transcript| transcript.closing.get()?.as_ref()?.damage.as_ref())
+        self.by_agent.values().filter_map(|transcript| match transcript.closing.get()?.as_ref()? {
+            Ok(closing) => closing.damage.as_ref(),
+            Err(unreadable) => Some(unreadable),
+        })
     }
 
     pub fn opening(&self, agent: &AgentId) -> Option<&Opening> {
-        self.by_agent.get(agent)?.opening.get_or_init(|| self.read(agent, Opening::read)).as_ref()
+        self.by_agent.get(agent)?.opening.get_or_init(|| Opening::read_parts(&self.parts(agent))).as_ref()
     }
 
     pub fn closing(&self, agent: &AgentId) -> Option<&Closing> {
-        self.by_agent.get(agent)?.closing.get_or_init(|| self.read(agent, Closing::read)).as_ref()
+        let read = || {
+            let parts = self.parts(agent);
+            if parts.is_empty() { None } else { Some(Closing::read_parts(&parts).map_err(Damage::of)) }
+        };
+        self.by_agent.get(agent)?.closing.get_or_init(read).as_ref()?.as_ref().ok()
     }
 
-    fn read<T>(&self, agent: &AgentId, read: fn(&Path) -> Result<T>) -> Option<T> {
-        [&self.location].into_iter().chain(&self.inherited).find_map(|run| read(&run.transcript(agent)?).ok())
+    /// From this run or, failing that, from the nearest one that it was salvaged from.
+    pub fn parts(&self, agent: &AgentId) -> Vec<PathBuf> {
+        let runs = [&self.location].into_iter().chain(&self.inherited);
+        runs.map(|run| run.transcript_parts(agent)).find(|parts| !parts.is_empty()).unwrap_or_default()
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::files::Places;
-use crate::{Json, Script};
+use crate::Script;
+use crate::files::{Places, saved};
 
 /// Saved workflows that are part of the client. Most releases have only the first.
 const BUILT_IN: [&str; 2] = ["deep-research", "code-review"];
@@ -61,10 +61,8 @@ impl WorkflowFiles {
         if let Some(script) = name.split_once(':').and_then(|(plugin, name)| self.in_plugin(plugin, name, read)) {
             return Ok(script);
         }
-        let project = self.0.working_dir();
-        let folders = project.ancestors().map(|folder| folder.join(".claude")).chain([self.0.config_dir.clone()]);
         let mut available = Vec::new();
-        for script in folders.flat_map(|folder| saved_in(&folder.join("workflows"), read)) {
+        for script in saved::own_scripts(&self.0).iter().filter_map(|path| read_file(path, read)) {
             match script.meta() {
                 Some(meta) if meta.name == *name => return Ok(script),
                 meta => available.extend(meta.map(|meta| meta.name.clone())),
@@ -76,13 +74,7 @@ impl WorkflowFiles {
     }
 
     fn in_plugin(&self, plugin: &str, name: &str, read: Read) -> Option<Script> {
-        let installed = Json::read(&self.0.config_dir.join("plugins").join("installed_plugins.json")).ok()?.to_value();
-        let named = installed["plugins"].as_object()?.iter().filter(|(id, _)| id.split('@').next() == Some(plugin));
-        let paths = named
-            .filter_map(|(_, installs)| installs.as_array())
-            .flatten()
-            .filter_map(|install| install["installPath"].as_str());
-        let mut scripts = paths.flat_map(|path| saved_in(&self.0.locate(path).join("workflows"), read));
+        let mut scripts = saved::plugin_scripts(&self.0, plugin).into_iter().filter_map(|path| read_file(&path, read));
         scripts.find(|script| script.meta().is_some_and(|meta| meta.name == name))
     }
 }
@@ -90,14 +82,6 @@ impl WorkflowFiles {
 /// A pipe or a device would never end.
 fn read_file(path: &Path, read: Read) -> Option<Script> {
     path.is_file().then(|| read(path).ok()).flatten()
-}
-
-fn saved_in(folder: &Path, read: Read) -> Vec<Script> {
-    let mut paths = crate::files::entries_of(folder);
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "js"));
-    // Of two files with one name in their meta, the client takes the later.
-    paths.sort_by(|a, b| b.cmp(a));
-    paths.iter().filter_map(|path| read_file(path, read)).collect()
 }
 
 fn not_found(reference: &ChildRef, available: &[String]) -> String {

@@ -10,7 +10,6 @@ mod rewrite;
 mod tests;
 
 use std::fmt;
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -81,7 +80,9 @@ impl Script {
     pub fn read(path: &Path) -> Result<Self> {
         // One byte too many is enough to refuse it.
         let (mut bytes, most) = (Vec::new(), MAX_SCRIPT_BYTES as u64 + 1);
-        File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(Error::reading(path))?;
+        crate::files::open(path)
+            .and_then(|file| file.take(most).read_to_end(&mut bytes))
+            .map_err(Error::reading(path))?;
         Ok(Self::new(String::from_utf8_lossy(&bytes)).at(path))
     }
 

@@ -51,7 +51,7 @@ impl ExpectedDuration {
             Concurrency::AtLeast(slots) => (slots > usual_slots).then_some(slots),
         });
         let slots = limit.unwrap_or(usual_slots);
-        let (inputs, rows) = (&resume.inputs, if resume.finds_journal { &run.journal.rows[..] } else { &[] });
+        let (inputs, rows) = (&resume.inputs, if resume.finds_journal { run.rows_to_resume() } else { &[] });
         let engine = Engine { slots: slots.get(), track_waits: false, ..history.engine(inputs.client) };
         let mut cache = JournalCache::new(rows, engine.rules, &inputs.script, inputs.args.as_ref());
         let mut agents = Timed { stand_ins: history.stand_ins(), known, typical, guessed: 0 };

@@ -35,7 +35,7 @@ pub struct Sample<'a> {
 enum Source<'a> {
     Stored(&'a Usage),
     Agent(&'a Run, AgentId),
-    File(PathBuf, OnceLock<Option<Box<Closing>>>),
+    File(Vec<PathBuf>, OnceLock<Option<Box<Closing>>>),
 }
 
 impl<'a> Sample<'a> {
@@ -59,7 +59,9 @@ impl<'a> Sample<'a> {
         let closing = match &self.source {
             Source::Stored(usage) => return Some(*usage).filter(|usage| !usage.batches.is_empty()),
             Source::Agent(run, agent) => run.closing(agent)?,
-            Source::File(path, read) => read.get_or_init(|| Closing::read(path).ok().map(Box::new)).as_deref()?,
+            Source::File(parts, read) => {
+                read.get_or_init(|| Closing::read_parts(parts).ok().map(Box::new)).as_deref()?
+            }
         };
         (closing.api_error.is_none() && !closing.usage.batches.is_empty()).then_some(&closing.usage)
     }
@@ -146,7 +148,7 @@ impl Elsewhere<'_> {
             let history = History::new(&run, Settings { limits: self.settings.limits, ..Settings::default() });
             let last = &history.last().trace;
             samples.extend(last.calls.iter().filter(|call| call.outcome.result().is_some()).filter_map(|call| {
-                let source = Source::File(run.location.transcript(call.agent.as_ref()?)?, OnceLock::new());
+                let source = Source::File(run.location.transcript_parts(call.agent.as_ref()?), OnceLock::new());
                 Some(Sample { site: site_in(plan, call, last), ..Sample::new(call, source) })
             }));
         }

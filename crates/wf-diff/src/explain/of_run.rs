@@ -22,8 +22,8 @@ pub struct Subject<'h> {
 impl<'h> Subject<'h> {
     pub fn launch(history: &'h History<'h>, number: LaunchNumber) -> Self {
         let side = Side::of_launch(history, number);
-        let is_first_here = number.previous().is_none() && history.run.launches[number.offset()].is_resume;
-        Self { history, side, earlier: number.offset(), lacks_journal: is_first_here && side.journal.is_empty() }
+        let lacks_journal = history.run.found_no_journal(&history.run.launches[number.offset()]);
+        Self { history, side, earlier: number.offset(), lacks_journal }
     }
 
     pub fn plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {

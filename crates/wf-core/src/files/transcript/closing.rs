@@ -53,22 +53,29 @@ struct Reader {
 }
 
 impl Closing {
+    /// For a transcript in one file.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::read_with(Reader::default(), path)
+        Self::read_parts(&[path.to_owned()])
+    }
+
+    /// For the files of [`RunLocation::transcript_parts`](crate::files::RunLocation::transcript_parts).
+    pub fn read_parts(parts: &[PathBuf]) -> Result<Self> {
+        Self::read_with(Reader::default(), parts)
     }
 
     /// What the replies of one period tell, for an agent that worked in several.
-    pub(crate) fn read_during(period: Range<Timestamp>, path: &Path) -> Result<Self> {
-        Self::read_with(Reader { period: Some(period), ..Reader::default() }, path)
+    pub(crate) fn read_during(period: Range<Timestamp>, parts: &[PathBuf]) -> Result<Self> {
+        Self::read_with(Reader { period: Some(period), ..Reader::default() }, parts)
     }
 
-    fn read_with(mut reader: Reader, path: &Path) -> Result<Self> {
-        let closing = reader.read(path)?;
+    fn read_with(mut reader: Reader, parts: &[PathBuf]) -> Result<Self> {
+        let closing = reader.read_parts(parts)?;
         // One reader for all, because a forked subagent's transcript repeats its parent's replies.
         let mut followed = 0;
         while let Some(subagent) = reader.tool_calls.subagents.get(followed) {
             followed += 1;
-            if subagent_transcript(path, subagent).is_none_or(|path| reader.read(&path).is_err()) {
+            let own: Vec<PathBuf> = parts.iter().filter_map(|part| subagent_transcript(part, subagent)).collect();
+            if own.is_empty() || reader.read_parts(&own).is_err() {
                 reader.requests.note_gap();
             }
         }
@@ -105,6 +112,18 @@ impl Reader {
                 self.requests.note_compaction();
             }
         }
+    }
+
+    /// The part that ends last tells how the agent ended.
+    fn read_parts(&mut self, parts: &[PathBuf]) -> Result<Closing> {
+        let mut last = Closing::default();
+        for part in parts {
+            let closing = self.read(part)?;
+            if closing.ended_at >= last.ended_at {
+                last = closing;
+            }
+        }
+        Ok(last)
     }
 
     fn read(&mut self, path: &Path) -> Result<Closing> {

@@ -1,7 +1,7 @@
 //! The first rows of a transcript: the prompt, and who ran it when.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
@@ -32,6 +32,12 @@ impl Opening {
             lines.filter_map(|line| Row::of_kind("user", line.bytes).ok()?).try_for_each(|row| opening.take(row))
         })?;
         Ok(opening)
+    }
+
+    /// For a transcript in several files. Only the part that was written first begins with the prompt.
+    pub fn read_parts(parts: &[PathBuf]) -> Option<Self> {
+        let openings = parts.iter().filter_map(|path| Self::read(path).ok());
+        openings.min_by_key(|opening| opening.started_at.unwrap_or(Timestamp::MAX))
     }
 
     fn take(&mut self, row: Row<'_>) -> ControlFlow<()> {
