@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use wf_record::{Case, Checker, Corpus, Fuzzer, Recorder, Release, Section, Status, Step};
+use wf_record::{Case, Checker, Corpus, Fuzzer, Recorder, Release, Reuser, Section, Status, Step, Tally, Trial};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -62,6 +62,24 @@ enum Command {
         /// Stop after this many resumes
         #[arg(long, default_value_t = 100)]
         resumes: usize,
+    },
+    /// Change a project between launches, and judge each result that wfx has served
+    Reuse {
+        /// Such as 2.1.358, or several joined by commas
+        #[arg(long, value_delimiter = ',', default_value = "2.1.358")]
+        releases: Vec<Release>,
+        /// Resume with this plugin loaded, instead of after a salvage
+        #[arg(long, value_name = "FOLDER")]
+        plugin: Option<PathBuf>,
+        /// The first seed
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        /// Stop after this many resumes
+        #[arg(long, default_value_t = 100)]
+        resumes: usize,
+        /// Keep every launch, and list the results that could have been served and were not
+        #[arg(long)]
+        keep: bool,
     },
     /// Shrink a seed on which wfx disagrees, and write it as a case file
     Shrink {
@@ -131,6 +149,11 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Fuzz { generator, seed, resumes } => (bench.fuzz(&generator.fuzzer(), seed, resumes)?, true),
         Command::Shrink { seed, file, generator, tries } => {
             return bench.shrink(&generator.fuzzer(), seed, tries, &file);
+        }
+        Command::Reuse { releases, plugin, seed, resumes, keep } => {
+            let reuser = plugin.map(path::absolute).transpose()?.map_or(Reuser::Salvage, Reuser::Plugin);
+            let trial = Trial { recorder: &bench.recorder, reuser, out: &bench.out, keep };
+            return judge_reuse(&trial, &releases, seed, resumes);
         }
         Command::Check { names, repeat } => {
             let mut steps = Step::all_under(&bench.out)?;
@@ -215,6 +238,24 @@ impl Bench {
         }
         Ok(steps)
     }
+}
+
+fn judge_reuse(trial: &Trial, releases: &[Release], first_seed: u64, resumes: usize) -> Result<bool> {
+    let mut total = Tally::default();
+    for seed in first_seed.. {
+        if total.resumes >= resumes {
+            break;
+        }
+        let release = releases[seed as usize % releases.len()];
+        let tally = trial.run(seed, release)?;
+        println!("seed-{seed}/{release}: {} resumes, {} so far", tally.resumes, total.resumes + tally.resumes);
+        for line in tally.faults.iter().chain(if trial.keep { &tally.missed[..] } else { &[] }) {
+            println!("  {line}");
+        }
+        total.add(tally);
+    }
+    println!("\n{total}");
+    Ok(total.faults.is_empty())
 }
 
 fn resumes(steps: &[Step]) -> usize {

@@ -65,6 +65,9 @@ pub struct Launch {
     pub resume_id: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub new_session: bool,
+    /// Go on in the process of the launch before, with its release, environment and plugin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub same_process: bool,
     /// Send the script's text instead of its path.
     #[serde(skip_serializing_if = "is_default")]
     pub inline: bool,

@@ -5,6 +5,7 @@
 //! - [`Corpus`] opens the recordings packed in the repository's `corpus/` folder.
 //! - The [`Checker`] asks `wfx` about steps, one [`Section`] at a time, and gives a [`Report`].
 //! - The [`Fuzzer`] makes random cases, and shrinks those on which wfx and the client disagree.
+//! - A [`Trial`] changes a project between launches, and judges each result that a salvage or the plugin served.
 //!
 //! ```
 //! let scratch = tempfile::tempdir()?;
@@ -38,6 +39,7 @@ mod json;
 mod mock;
 mod record;
 mod release;
+mod reuse;
 mod step;
 
 pub use case::{Case, Expectation, Fault, FileTool, Files, Gesture, Launch, Miss, Rule, ToolUse};
@@ -48,6 +50,7 @@ pub use fuzz::Fuzzer;
 pub use mock::Workload;
 pub use record::Recorder;
 pub use release::Release;
+pub use reuse::{Reuser, Tally, Trial};
 pub use step::{Observed, ObservedCall, Paid, Status, Step, Usage};
 
 /// The SHA-256 of `bytes`, in hex.

@@ -18,6 +18,12 @@ pub fn replies(request: &Value) -> usize {
     messages(request).iter().filter(|message| message["role"] == "assistant").count()
 }
 
+/// The `[role …]` in an agent's system prompt, which an agent type's definition may put there.
+pub fn role(request: &Value) -> &str {
+    let mut texts = request["system"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    texts.find_map(super::work::role_in).unwrap_or_default()
+}
+
 /// Whether the model has called StructuredOutput.
 pub fn has_answered(request: &Value) -> bool {
     blocks(request).any(|block| block["type"] == "tool_use" && block["name"] == "StructuredOutput")

@@ -3,16 +3,16 @@
 //! To the main conversation it answers with scripted tool calls, one of them Workflow. To each of the workflow's agents it
 //! answers by the first [`Rule`] that matches the prompt.
 
-mod answers;
+pub mod answers;
 mod conversation;
 mod usage;
 mod wire;
-mod work;
+pub mod work;
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -47,6 +47,8 @@ pub struct Play {
 #[derive(Debug, Default, Clone)]
 pub struct Progress {
     main_replies: usize,
+    /// The connection that tells the listener that the launch is over.
+    waker: Option<SocketAddr>,
     /// What the Workflow tool answered.
     pub answer: Option<String>,
     pub task_id: Option<String>,
@@ -73,33 +75,44 @@ pub struct MockApi {
     pub play: Play,
     progress: Mutex<Progress>,
     changed: Condvar,
+    acceptor: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl MockApi {
-    /// Serves until [`Self::finish`].
-    pub fn start(play: Play) -> io::Result<Arc<Self>> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    /// Serves until [`Self::finish`]. A request that comes later waits in `listener` for the next launch's mock.
+    pub fn start(listener: &TcpListener, play: Play) -> io::Result<Arc<Self>> {
+        let listener = listener.try_clone()?;
         let api = Arc::new(Self {
             address: listener.local_addr()?,
             play,
             progress: Mutex::default(),
             changed: Condvar::new(),
+            acceptor: Mutex::default(),
         });
         let server = Arc::clone(&api);
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !server.update(|now| now.over)) {
+        let acceptor = thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                if stream.peer_addr().is_ok_and(|peer| server.update(|now| now.waker == Some(peer))) {
+                    break;
+                }
                 let server = Arc::clone(&server);
                 // An error here means that the client was stopped mid-request, which cases do on purpose.
                 thread::spawn(move || server.serve(stream).ok());
             }
         });
+        *api.acceptor.lock().expect("no holder panics") = Some(acceptor);
         Ok(api)
     }
 
     pub fn finish(&self) -> Progress {
-        self.update(|now| now.over = true);
-        // Wakes the listener, so that it sees that the launch is over.
-        TcpStream::connect(self.address).ok();
+        let _waker = self.update(|now| {
+            let waker = TcpStream::connect(self.address).expect("the listener is open");
+            (now.over, now.waker) = (true, waker.local_addr().ok());
+            waker
+        });
+        if let Some(acceptor) = self.acceptor.lock().expect("no holder panics").take() {
+            acceptor.join().expect("accepting does not panic");
+        }
         self.update(|now| now.clone())
     }
 
@@ -174,7 +187,10 @@ impl MockApi {
         let results = conversation::tool_results(request);
         let next = match scripted.get(round_trip) {
             Some(call) => Move::Call(call.clone()),
-            None if rule.works => work::next_move(&prompt, &seed, model, &results, scripted.len()),
+            None if rule.works => {
+                let question = work::question(&seed, model, conversation::role(request));
+                work::next_move(&prompt, question, &results, scripted.len())
+            }
             None => Move::Answer(seed.clone()),
         };
 

@@ -39,14 +39,18 @@ pub fn tasks(prompt: &str) -> Vec<Task<'_>> {
     tasks
 }
 
+/// The name in a `[role …]`.
+pub fn role_in(text: &str) -> Option<&str> {
+    text.split_once("[role ")?.1.split(']').next()
+}
+
 /// What an agent knows before it has looked at anything.
-pub fn question(seed: &str, model: &str) -> String {
-    format!("{model}\0{seed}")
+pub fn question(seed: &str, model: &str, role: &str) -> String {
+    format!("{model}\0{role}\0{seed}")
 }
 
 /// The next move of an agent whose tool calls so far gave `results`. The first `scripted` were its rule's own.
-pub fn next_move(prompt: &str, seed: &str, model: &str, results: &[ToolResult], scripted: usize) -> Move {
-    let mut known = question(seed, model);
+pub fn next_move(prompt: &str, mut known: String, results: &[ToolResult], scripted: usize) -> Move {
     let mut results = results.iter();
     for result in results.by_ref().take(scripted) {
         learn(&mut known, if result.is_error { "" } else { &result.text });
@@ -111,7 +115,7 @@ mod tests {
 
     #[test]
     fn what_an_agent_writes_and_answers_follows_what_it_read() {
-        let after = |results: &[ToolResult]| next_move("Do [read a] and [write b].", "seed", "model", results, 0);
+        let after = |results: &[ToolResult]| next_move("Do [read a] and [write b].", "question".into(), results, 0);
         assert!(matches!(after(&[]), Move::Call(call) if call.name == "Read"));
         assert_ne!(after(&[saw("1\tone")]), after(&[saw("1\ttwo")]));
         assert_ne!(after(&[saw("1\tone"), saw("ok")]), after(&[saw("1\ttwo"), saw("ok")]));

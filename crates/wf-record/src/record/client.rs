@@ -1,16 +1,17 @@
-//! Fetching a released client, and running it for one launch.
+//! Fetching a released client, and running it without a terminal.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{env, fs, io, thread};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::output_of;
 use crate::error::{At, Result};
-use crate::mock::MockApi;
+use crate::mock::{MockApi, Progress};
 use crate::{Release, json};
 
 /// How long the agents that are not held get to finish before the client is killed.
@@ -43,37 +44,84 @@ pub struct Output {
     pub shown: Vec<String>,
 }
 
-/// Runs the client until it exits, `crash` is due or `limit` has passed.
-pub fn run(mut command: Command, api: &MockApi, crash: bool, limit: Duration) -> Result<Output> {
-    let errors = tempfile::NamedTempFile::new().at(&std::env::temp_dir())?;
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors.reopen().at(errors.path())?);
-    let mut client = command.spawn().at(Path::new(command.get_program()))?;
-    let events = BufReader::new(client.stdout.take().expect("it is piped"));
-    let mut output = thread::scope(|threads| {
-        threads.spawn(|| {
-            if api.wait(limit, |now| crash && now.reached_stop) && api.wait(SETTLE, |_| false) {
-                client.kill().ok();
-            }
-        });
+/// A client that is not interactive. It is killed when this is dropped.
+pub struct Client {
+    process: Child,
+    events: BufReader<ChildStdout>,
+    errors: NamedTempFile,
+}
+
+/// When a launch is over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    Exit,
+    /// The case has the client killed at its `stop_at`.
+    Crash,
+    /// The run and the conversation's turn have ended, and the client waits for the next message.
+    Idle,
+}
+
+impl Client {
+    pub fn start(mut command: Command) -> Result<Self> {
+        let errors = NamedTempFile::new().at(&env::temp_dir())?;
+        command.args(["--output-format", "stream-json", "--verbose"]);
+        command.stdout(Stdio::piped()).stderr(errors.reopen().at(errors.path())?);
+        let mut process = command.spawn().at(Path::new(command.get_program()))?;
+        Ok(Self { events: BufReader::new(process.stdout.take().expect("it is piped")), process, errors })
+    }
+
+    /// Sends the user's message unless the client got it on its command line.
+    pub fn say(&mut self, text: &str) -> Result<()> {
+        let message = json!({ "type": "user", "message": { "role": "user", "content": text } });
+        let Some(input) = &mut self.process.stdin else { return Ok(()) };
+        writeln!(input, "{message}").at(Path::new("the client's input"))
+    }
+
+    /// Follows one launch. The client is killed if that takes longer than `limit`.
+    pub fn follow(&mut self, api: &MockApi, until: Until, limit: Duration) -> Result<Output> {
+        let Self { process, events, errors } = self;
+        let mut input = process.stdin.take();
         let mut output = Output::default();
-        let mut launch_id = None;
-        for event in events.split(b'\n').map_while(|line| line.ok()).filter_map(|line| json::parse(&line).ok()) {
-            note_task(&event, api);
-            output.shown.extend(notice(&event));
-            for block in event["message"]["content"].as_array().into_iter().flatten() {
-                if block["name"] == "Workflow" {
-                    launch_id = Some(block["id"].clone());
-                } else if Some(&block["tool_use_id"]) == launch_id.as_ref() {
-                    output.answer = block["content"].clone();
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                let is_due = |now: &Progress| until == Until::Crash && now.reached_stop;
+                if api.wait(limit, is_due) && api.wait(SETTLE, |_| false) {
+                    process.kill().ok();
+                }
+            });
+            let mut launch_id = None;
+            for event in events.split(b'\n').map_while(|line| line.ok()).filter_map(|line| json::parse(&line).ok()) {
+                note_task(&event, api);
+                output.shown.extend(notice(&event));
+                for block in event["message"]["content"].as_array().into_iter().flatten() {
+                    if block["name"] == "Workflow" {
+                        launch_id = Some(block["id"].clone());
+                    } else if Some(&block["tool_use_id"]) == launch_id.as_ref() {
+                        output.answer = block["content"].clone();
+                    }
+                }
+                let has_ended = |now: &mut Progress| now.task_ended || now.task_id.is_none();
+                if event["type"] == "result" && !output.answer.is_null() && api.update(has_ended) {
+                    if until == Until::Idle {
+                        break;
+                    }
+                    input = None;
                 }
             }
-        }
-        api.update(|now| now.over = true);
-        output
-    });
-    client.wait().at(Path::new(command.get_program()))?;
-    output.shown.extend(io::read_to_string(&errors).at(errors.path())?.lines().map(str::to_owned));
-    Ok(output)
+            api.update(|now| now.over = true);
+        });
+        process.stdin = input;
+        output.shown.extend(io::read_to_string(&*errors).at(errors.path())?.lines().map(str::to_owned));
+        Ok(output)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // Both fail only if it has already gone.
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
 }
 
 fn note_task(event: &Value, api: &MockApi) {

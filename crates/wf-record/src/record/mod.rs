@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
-use self::session::Session;
+pub(crate) use self::session::Session;
 use crate::error::{At, Error, Result};
 use crate::{Case, Observed, Release, Rule, Step, files};
 
@@ -81,7 +81,7 @@ impl Recorder {
         })
     }
 
-    fn isolated<T: Send>(
+    pub(crate) fn isolated<T: Send>(
         &self,
         case: &Case,
         release: Release,

@@ -1,13 +1,15 @@
-//! The launches of one case, one client process each.
+//! The launches of one case.
 
 use std::fs;
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::client::{Client, Until};
 use super::stage::Stage;
 use super::{Recorder, client, editing, observe, output_of, terminal};
 use crate::case::{FileTool, Launch, SCRIPT, ToolUse};
@@ -23,6 +25,9 @@ pub struct Session<'a> {
     case: &'a Case,
     release: Release,
     stage: Stage,
+    listener: TcpListener,
+    /// A client that has stayed for the next launch.
+    waiting: Option<Client>,
     id: String,
     /// The run that the next launch resumes.
     run_id: String,
@@ -50,7 +55,8 @@ impl<'a> Session<'a> {
             // A copy, so that a build that ends during the recording does not change it.
             fs::copy(wfx, stage.bin().join("wfx")).at(wfx)?;
         }
-        Ok(Self { recorder, case, release, stage, id: String::new(), run_id: String::new() })
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(Error::Mock)?;
+        Ok(Self { recorder, case, release, stage, listener, waiting: None, id: String::new(), run_id: String::new() })
     }
 
     /// Goes on from a recorded step.
@@ -78,18 +84,21 @@ impl<'a> Session<'a> {
         let folder = self.stage.sessions().join(&self.id);
         let earlier_rows = resumed.as_ref().map_or(0, |run_id| observe::journal(&folder, run_id).len());
 
-        let api = MockApi::start(Play {
-            prelude: launch.changed_with.map_or(Ok(Vec::new()), |tool| self.leave_change_to(tool, number))?,
-            tool_input: self.tool_input(number, resumed.as_deref())?,
-            rules: [&launch.rules[..], &self.case.rules].concat(),
-            number,
-            stop_at: launch.stop_at.clone(),
-            stops: launch.stop_at.is_some() && !launch.crash,
-            is_interactive: launch.terminal.is_some(),
-        })
+        let api = MockApi::start(
+            &self.listener,
+            Play {
+                prelude: launch.changed_with.map_or(Ok(Vec::new()), |tool| self.leave_change_to(tool, number))?,
+                tool_input: self.tool_input(number, resumed.as_deref())?,
+                rules: [&launch.rules[..], &self.case.rules].concat(),
+                number,
+                stop_at: launch.stop_at.clone(),
+                stops: launch.stop_at.is_some() && !launch.crash,
+                is_interactive: launch.terminal.is_some(),
+            },
+        )
         .map_err(Error::Mock)?;
         let started = Instant::now();
-        let output = self.run_client(launch, is_new, &api);
+        let output = self.run_client(number, is_new, &api);
         let progress = api.finish();
         if files::read(&self.script_file())? != self.script_at(number)?.as_bytes() {
             return Err(Error::Case(format!(
@@ -116,16 +125,50 @@ impl<'a> Session<'a> {
         Ok(observed)
     }
 
-    fn run_client(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Result<client::Output> {
+    fn run_client(&mut self, number: usize, is_new: bool, api: &MockApi) -> Result<client::Output> {
+        let launch = &self.case.launches[number - 1];
+        let limit = self.recorder.time_limit;
+        let say = launch.say.as_deref().unwrap_or("use a workflow");
         let mut command = self.command(launch, is_new, api);
-        let Some(gestures) = &launch.terminal else {
-            command.args(["-p", "--output-format", "stream-json", "--verbose"]);
-            return client::run(command, api, launch.crash, self.recorder.time_limit);
+        if let Some(gestures) = &launch.terminal {
+            // A suggestion is a request that looks like the main conversation's next turn.
+            command.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false").args(["--", say]);
+            let shown = terminal::run(&command, gestures, api, &self.stage, limit)?;
+            return Ok(client::Output { answer: api.update(|now| now.answer.clone()).into(), shown });
+        }
+
+        let stays = self.case.launches.get(number).is_some_and(|next| next.same_process);
+        let mut client = match self.waiting.take() {
+            Some(client) => client,
+            None if stays => {
+                command.args(["-p", "--input-format", "stream-json"]).stdin(Stdio::piped());
+                Client::start(command)?
+            }
+            None => {
+                command.args(["-p", say]).stdin(Stdio::null());
+                Client::start(command)?
+            }
         };
-        // A suggestion is a request that looks like the main conversation's next turn.
-        command.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false");
-        let shown = terminal::run(&command, gestures, api, &self.stage, self.recorder.time_limit)?;
-        Ok(client::Output { answer: api.update(|now| now.answer.clone()).into(), shown })
+        client.say(say)?;
+        if stays {
+            return self.waiting.insert(client).follow(api, Until::Idle, limit);
+        }
+        client.follow(api, if launch.crash { Until::Crash } else { Until::Exit }, limit)
+    }
+
+    /// The project as it is now.
+    pub fn project(&self) -> PathBuf {
+        self.stage.project()
+    }
+
+    /// The project as the last launch found it.
+    pub fn project_at_launch(&self) -> PathBuf {
+        self.stage.noted_project()
+    }
+
+    /// The rows of the journal that a launch wrote to.
+    pub fn journal(&self, observed: &Observed) -> Vec<serde_json::Value> {
+        observe::journal(&self.stage.sessions().join(&observed.session_id), &observed.run_id)
     }
 
     /// Keeps the state after a launch in `folder`.
@@ -204,7 +247,6 @@ impl<'a> Session<'a> {
         }
         let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
         command
-            .arg(launch.say.as_deref().unwrap_or("use a workflow"))
             .args([if is_new { "--session-id" } else { "--resume" }, &self.id])
             .args(["--allowedTools", &tools.join(","), "--permission-mode", "default"])
             .current_dir(self.stage.project())

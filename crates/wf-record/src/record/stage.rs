@@ -82,7 +82,7 @@ impl Stage {
         files::copy_project(&self.project(), &noted)
     }
 
-    fn noted_project(&self) -> PathBuf {
+    pub fn noted_project(&self) -> PathBuf {
         self.root.join("noted")
     }
 
