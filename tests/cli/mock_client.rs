@@ -127,16 +127,11 @@ impl MockClient {
     }
 
     fn write_journal(&self, trace: &Trace) {
-        let mut rows = Vec::new();
-        for call in trace.live_calls().filter(|call| call.agent.is_some()) {
-            let row = |kind| json!({ "type": kind, "key": call.key, "agentId": call.agent, "label": call.label });
-            rows.push(((call.started_at, 1), row("started")));
-            let mut ended = row(if call.outcome.result().is_some() { "result" } else { "failed" });
-            call.outcome.result().inspect(|result| ended["result"] = result.to_value());
-            rows.extend(call.ended_at.map(|_| ((call.ended_at, 0), ended)));
+        let mut journal = wf_core::JournalWriter::default();
+        journal.write_launch(trace);
+        for row in journal.rows() {
+            append(&self.run_folder().join("journal.jsonl"), row.event.to_line().parse().unwrap());
         }
-        rows.sort_by_key(|(order, _)| *order);
-        rows.into_iter().for_each(|(_, row)| append(&self.run_folder().join("journal.jsonl"), row));
     }
 
     fn write_transcript(&self, call: &Call, writes_a_file: bool) {

@@ -22,6 +22,7 @@ const fn release(patch: u32) -> ClientVersion {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AwaitWrap {
+    /// Not at all.
     #[default]
     None,
     /// As `Promise.resolve(value)`.
@@ -34,12 +35,15 @@ pub enum AwaitWrap {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rules {
+    /// Scripts run in strict mode.
     pub strict_mode: bool,
     /// Otherwise the error's text is returned, and journaled, as the agent's answer.
     pub api_error_gives_null: bool,
     /// Otherwise `Date.now()` inside a string or comment refuses an inline script too.
     pub quoted_clock_allowed: bool,
+    /// `effort` is part of a key.
     pub effort_keyed: bool,
+    /// `disallowedTools` and `bashCommandClamp` are part of a key.
     pub tool_lists_keyed: bool,
     /// Otherwise a thunk that throws at once rejects `parallel()`.
     pub thunk_throw_gives_null: bool,
@@ -47,6 +51,7 @@ pub struct Rules {
     pub hardened_sandbox: bool,
     /// In a script that is sent inline. CR counts as one.
     pub inline_control_characters_refused: bool,
+    /// In a script file too.
     pub control_characters_refused: bool,
     /// Otherwise CRLF line ends in a script file count as control characters.
     pub crlf_allowed: bool,
@@ -54,6 +59,7 @@ pub struct Rules {
     pub objects_read_as_placeholders: bool,
     /// What the script returns is copied as a fan-out's results are, so a `Date` in it becomes `{}`.
     pub result_copied: bool,
+    /// `Temporal` exists.
     pub has_temporal: bool,
     /// A schema that no answer could satisfy is refused before its agent starts, and under another error name.
     pub schemas_vetted: bool,
@@ -61,17 +67,21 @@ pub struct Rules {
     pub errors_quote_patterns: bool,
     /// The client puts a guard in each loop and function, which shows in errors that quote the source.
     pub loop_guards: bool,
+    /// A script with `import()` is not launched.
     pub dynamic_import_refused: bool,
     /// Otherwise an agent is nudged twice for its structured output, which the error's text says.
     pub one_nudge: bool,
+    /// How each `await` is wrapped.
     pub await_wrap: AwaitWrap,
     /// Microtasks between the client having an answer and the script's promise settling.
     pub answer_ticks: u8,
     /// Microtasks until a child that is called by name starts. With none, it starts in the next task, as a fan-out does.
     pub saved_child_ticks: Option<u8>,
+    /// Args that are a string holding a JSON object or array are parsed.
     pub string_args_parsed: bool,
     /// A call that was in flight runs again without ending reuse.
     pub in_flight_keeps_reuse: bool,
+    /// A call that fails gets a `failed` row.
     pub failed_rows: bool,
     /// Otherwise everything runs again silently.
     pub missing_journal_refused: bool,
@@ -85,6 +95,14 @@ pub struct Rules {
     pub failure_marks_followers: bool,
     /// With the first launch's script and args, cached results arrive in journal order, and a new key does not end reuse.
     pub journal_order_delivery: bool,
+    /// `CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS` sets how many calls run at once.
+    pub concurrency_variable: bool,
+    /// A transcript puts a frame around its prompt.
+    pub prompts_framed: bool,
+    /// A call that a subscription's usage limit refuses gets no `failed` row.
+    pub usage_limit_leaves_no_row: bool,
+    /// A resume goes on with an agent that was cut off after its first reply, under the same id.
+    pub agents_taken_up_again: bool,
 }
 
 type Change = fn(&mut Rules);
@@ -107,24 +125,30 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
     (release(260), |r| (r.saved_child_ticks, r.schemas_vetted) = (Some(3), true)),
     (release(265), |r| r.missing_journal_refused = true),
+    (release(269), |r| r.concurrency_variable = true),
+    (release(277), |r| r.prompts_framed = true),
     (release(284), |r| r.answer_ticks = 3),
     (release(296), |r| r.crlf_allowed = true),
     (release(300), |r| r.damaged_journal_refused = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),
+    (release(318), |r| r.usage_limit_leaves_no_row = true),
     (release(332), |r| r.loop_guards = true),
     (release(333), |r| (r.answer_ticks, r.saved_child_ticks) = (6, None)),
     (release(339), |r| r.await_wrap = AwaitWrap::Adopt),
     (release(345), |r| r.failure_marks_followers = true),
+    (release(352), |r| r.agents_taken_up_again = true),
     (release(353), |r| r.journal_order_delivery = true),
 ];
 
 impl Rules {
+    /// How that release behaves.
     pub fn of(client: ClientVersion) -> Self {
         let mut rules = Self::default();
         RELEASES.iter().filter(|(from, _)| *from <= client).for_each(|(_, change)| change(&mut rules));
         rules
     }
 
+    /// Those of [`ClientVersion::NEWEST_TESTED`].
     pub fn newest() -> Self {
         Self::of(ClientVersion::NEWEST_TESTED)
     }
@@ -148,6 +172,7 @@ impl Rules {
 }
 
 impl ClientVersion {
+    /// The last release that these rules were held against.
     pub const NEWEST_TESTED: Self = release(358);
 
     /// For a release outside those that the rules were held against, the one whose rules stand in.
@@ -163,6 +188,7 @@ impl ClientVersion {
     }
 }
 
+/// Text that does not read as a [`ClientVersion`].
 #[derive(Debug, thiserror::Error)]
 #[error("expected a Claude Code version such as {}", ClientVersion::NEWEST_TESTED)]
 pub struct NotAVersion;

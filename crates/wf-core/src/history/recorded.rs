@@ -185,13 +185,13 @@ impl<'r> Recorded<'r> {
             return Outcome::Threw(Thrown::error(NOT_STARTED));
         };
         let closing = self.run.closing_in(self.launch, agent).unwrap_or_default();
+        let lacks_failed_row = self.rules.failed_rows && !has_failed_row;
         match closing.api_error.clone() {
-            // Newer clients write no `failed` row for a call that a usage limit refused.
-            Some(error) => Outcome::Null { error },
-            None if self.rules.failed_rows && !has_failed_row => Outcome::Unsettled,
-            None if has_schema && closing.ended_turn => no_object(),
-            None if has_failed_row => Outcome::Null { error: "the agent failed".into() },
-            None => Outcome::Unsettled,
+            Some(error) if !lacks_failed_row || self.rules.usage_limit_leaves_no_row => Outcome::Null { error },
+            _ if lacks_failed_row => Outcome::Unsettled,
+            _ if has_schema && closing.ended_turn => no_object(),
+            _ if has_failed_row => Outcome::Null { error: "the agent failed".into() },
+            _ => Outcome::Unsettled,
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Guesses at what the live calls of a launch that has not happened yet will answer.
 
-use std::sync::Arc;
-
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::History;
 use crate::engine::{Agent, Reply, Stub};
 use crate::files::journal::Event;
-use crate::{Call, Identity, Key, Millis, Outcome, Trace};
+use crate::matching::{EarlierCalls, Sign};
+use crate::{Call, Key, Millis, Outcome};
 
 /// How many of the run's latest calls give its usual duration.
 const DURATIONS_SAMPLED: usize = 9;
@@ -28,32 +27,12 @@ impl<'r> History<'r> {
 /// Answers a call with what the same call gave before, else what its namesake gave, else a value made from its schema.
 pub struct StandIns<'h, 'r> {
     history: &'h History<'r>,
-    /// Newest first, as far back as was needed so far.
-    launches: Vec<Answered<'h>>,
+    /// The calls with a result of each launch, newest first, as far back as was needed so far.
+    launches: Vec<EarlierCalls<'h, &'h Call>>,
     /// For a call that has no duration of its own. `None` if durations do not matter.
     usual_duration: Option<Millis>,
     /// Calls that last failed for a bad schema or agent type. Both are in the key, so they will fail as quickly again.
     could_not_start: FxHashSet<Key>,
-}
-
-/// The calls of one launch that have a result.
-#[derive(Default)]
-struct Answered<'h> {
-    by_key: FxHashMap<Key, &'h Call>,
-    by_identity: FxHashMap<Identity, &'h Call>,
-    by_label: FxHashMap<Arc<str>, &'h Call>,
-}
-
-impl<'h> Answered<'h> {
-    fn of(trace: &'h Trace) -> Self {
-        let mut answered = Self::default();
-        for call in trace.calls.iter().rev().filter(|call| call.outcome.result().is_some()) {
-            answered.by_key.insert(call.key, call);
-            answered.by_identity.insert(call.identity(), call);
-            answered.by_label.insert(call.label.clone(), call);
-        }
-        answered
-    }
 }
 
 impl<'h> StandIns<'h, '_> {
@@ -67,19 +46,18 @@ impl<'h> StandIns<'h, '_> {
     }
 
     fn earlier_call(&mut self, call: &Call) -> Option<&'h Call> {
-        let identity = call.identity();
         for (age, launch) in self.history.run.launches.iter().rev().enumerate() {
             if age == self.launches.len() {
-                self.launches.push(Answered::of(&self.history.launch(launch.number).trace));
+                let calls = self.history.launch(launch.number).trace.calls.iter();
+                self.launches
+                    .push(calls.filter(|call| call.outcome.result().is_some()).map(|call| (call, call)).collect());
             }
-            let answered = &self.launches[age];
-            if let Some(same) = answered.by_key.get(&call.key).or(answered.by_identity.get(&identity)) {
+            if let Some(same) = self.launches[age].find(&[Sign::Key, Sign::Input], call) {
                 return Some(same);
             }
         }
-        let mut namesakes = self.launches.iter().filter_map(|answered| answered.by_label.get(&call.label).copied());
-        namesakes
-            .find(|namesake| namesake.options == call.options || namesake.options.schema() == call.options.schema())
+        let mut namesakes = self.launches.iter().filter_map(|answered| answered.find(&[Sign::Label], call).copied());
+        namesakes.find(|namesake| call.takes_results_of(namesake))
     }
 }
 

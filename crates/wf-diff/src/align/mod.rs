@@ -10,6 +10,7 @@ mod traits;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
+use wf_core::matching::Sign;
 use wf_core::trace::Basis;
 use wf_core::{Call, CallIndex, Key, Trace};
 
@@ -86,7 +87,7 @@ fn unpaired(partners: &[Option<CallIndex>]) -> impl Iterator<Item = CallIndex> +
 
 /// Whether the two were given the same prompt and keyed options.
 pub fn same_input(a: &Call, b: &Call) -> bool {
-    a.key == b.key || (a.options == b.options && a.prompt == b.prompt && has_known_prompt(a))
+    Sign::Key.is_shared(a, b) || (Sign::Input.is_shared(a, b) && has_known_prompt(a))
 }
 
 /// A call rebuilt without its transcript has none.

@@ -1,13 +1,12 @@
 //! Runs the new side's script again with some inputs restored. Agents answer as the two sides show them to.
 
-use std::sync::Arc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{
     Agent, Cache, ChildRef, Engine, Hit, JournalCache, Lookup, Moment, Reply, Schedule, Stub, VirtualTime, Workflows,
 };
+use wf_core::matching::{EarlierCalls, Sign};
 use wf_core::trace::{MissReason, Step};
-use wf_core::{Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
+use wf_core::{Call, CallIndex, Json, Millis, Outcome, Rules, Script, Trace};
 
 use super::Comparison;
 use super::suspects::Suspect;
@@ -22,9 +21,7 @@ struct Known<'a> {
 
 pub(super) struct Probe<'a> {
     of: &'a Comparison<'a>,
-    by_key: FxHashMap<Key, Known<'a>>,
-    by_input: FxHashMap<(&'a str, &'a Options), Known<'a>>,
-    by_label: FxHashMap<&'a Arc<str>, Known<'a>>,
+    calls: EarlierCalls<'a, Known<'a>>,
     /// The order in which the old and the new side's live calls ended.
     ends: [FxHashMap<CallIndex, usize>; 2],
 }
@@ -47,13 +44,6 @@ impl<'a> Probe<'a> {
         let ended =
             |(rank, step): (usize, &Step)| if let Step::Ended(call) = step { Some((*call, rank)) } else { None };
         let ends = [old, new].map(|trace| trace.steps.iter().enumerate().filter_map(ended).collect());
-        let mut probe = Self {
-            of,
-            ends,
-            by_key: FxHashMap::default(),
-            by_input: FxHashMap::default(),
-            by_label: FxHashMap::default(),
-        };
         let news = new
             .calls
             .iter()
@@ -62,12 +52,7 @@ impl<'a> Probe<'a> {
             .calls
             .iter()
             .map(|call| (call, Known { old: Some(call), new: of.alignment.new_of(call.index).map(|it| &new[it]) }));
-        for (call, known) in news.chain(olds) {
-            probe.by_key.entry(call.key).or_insert(known);
-            probe.by_input.entry((&call.prompt, &call.options)).or_insert(known);
-            probe.by_label.entry(&call.label).or_insert(known);
-        }
-        Some(probe)
+        Some(Self { of, ends, calls: news.chain(olds).collect() })
     }
 
     /// The args as the script would get them.
@@ -115,8 +100,7 @@ impl<'a> Probe<'a> {
     }
 
     fn known(&self, call: &Call) -> Known<'a> {
-        let same = self.by_key.get(&call.key).or_else(|| self.by_input.get(&(&*call.prompt, &call.options)));
-        same.or_else(|| self.by_label.get(&call.label)).copied().unwrap_or_default()
+        self.calls.find(&[Sign::Key, Sign::Input, Sign::Label], call).copied().unwrap_or_default()
     }
 }
 

@@ -3,16 +3,12 @@
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
-use serde::Serialize;
 use serde_json::Value;
-use wf_core::engine::{
-    Agent, JournalCache, Moment, Reply, Schedule, Seeded, Stub, Task, VirtualTime, args_as_received,
-};
-use wf_core::files::journal::Journal;
+use wf_core::engine::{Agent, JournalCache, Moment, Reply, Schedule, Seeded, Stub, Task, VirtualTime};
+use wf_core::files::journal::{Event, Journal};
 use wf_core::history::Inputs;
-use wf_core::key::Hash;
 use wf_core::trace::Basis;
-use wf_core::{AgentId, Call, History, Json, Key, Millis, Outcome, Trace};
+use wf_core::{Call, History, Json, Key, Millis, Outcome, Trace};
 
 use super::judge::{Brief, FirstRun, Judge, Name, Ruling, name_of};
 use wf_diff::json::{self, JsonPath, Step};
@@ -26,31 +22,6 @@ pub(super) struct Draft {
     pub rulings: Vec<Ruling>,
     /// The journal makes the client deliver results in the order of its rows.
     pub is_ordered: bool,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
-enum Row<'a> {
-    Launched {
-        input_sha256: Hash,
-    },
-    /// Alone, it makes the client run that call live and go on serving others.
-    Started {
-        key: Key,
-        agent_id: &'a str,
-        label: &'a str,
-    },
-    Result {
-        key: Key,
-        agent_id: &'a str,
-        result: &'a Json,
-    },
-}
-
-impl Row<'_> {
-    fn text(&self) -> String {
-        serde_json::to_string(self).expect("a row serializes")
-    }
 }
 
 /// The client's own row under another key. The mark that keeps it from being served goes, and every other field stays.
@@ -100,31 +71,31 @@ impl Draft {
     }
 
     pub fn journal(&self, inputs: &Inputs, brief: &Brief<'_, '_>) -> String {
-        fn agent_of(call: &Call) -> &str {
-            call.agent.as_ref().filter(|_| call.is_cached()).map_or("", AgentId::as_str)
-        }
-
         let rules = self.trace.rules;
-        let args = args_as_received(&rules, inputs.args.as_ref());
-        let launched = self
-            .is_ordered
-            .then(|| Row::Launched { input_sha256: Hash::of_input(inputs.script.text(), args.as_ref()) });
+        let launched =
+            if self.is_ordered { Event::first_launch(&rules, &inputs.script, inputs.args.as_ref()) } else { None };
         // A live call can end before a timer does, so what follows it must not end reuse either.
         let bridges_guesses = self.trace.used_timers || self.serves_after_a_live_call();
         let is_bridged =
             |call: &Call| rules.in_flight_keeps_reuse && (bridges_guesses || call.basis != Basis::Projected);
         let started = self.trace.calls.iter().filter(|call| call.is_cached() || is_bridged(call));
-        let started = started.map(|call| Row::Started { key: call.key, agent_id: agent_of(call), label: &call.label });
+        // Alone, a `started` row makes the client run that call live and go on serving others.
+        let started = started.map(|call| {
+            let agent = if call.is_cached() { call.agent.clone() } else { None };
+            Event::Started { key: call.key, agent, label: Some(call.label.to_string()), phase: None }
+        });
         let mut served: Vec<_> = self.served().collect();
         served.sort_by_key(|call| brief.turn_of(&self.rulings[call.index.offset()]));
         let results = served.into_iter().filter_map(|call| {
             let own =
                 self.rulings[call.index.offset()].answer.and_then(|answer| brief.stock.answer(answer).row.as_ref());
-            let bare = Row::Result { key: call.key, agent_id: agent_of(call), result: call.outcome.result()? };
-            Some(own.and_then(|row| refiled(row, call.key)).unwrap_or_else(|| bare.text()))
+            let (key, result) = (call.key, call.outcome.result()?.clone());
+            Some(match own.and_then(|row| refiled(row, key)) {
+                Some(row) => row.replace(['\n', '\r'], "") + "\n",
+                None => Event::Result { key, agent: call.agent.clone(), result, follows_failure: false }.to_line(),
+            })
         });
-        let rows = launched.into_iter().chain(started).map(|row| row.text()).chain(results);
-        rows.map(|row| row.replace(['\n', '\r'], "") + "\n").collect()
+        launched.into_iter().chain(started).map(|row| row.to_line()).chain(results).collect()
     }
 
     /// The served calls that would miss if the live calls before them answered otherwise, or in another order.
