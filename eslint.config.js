@@ -1,5 +1,6 @@
 import js from '@eslint/js'
 import { defineConfig, globalIgnores } from 'eslint/config'
+import globals from 'globals'
 
 export default defineConfig(
   globalIgnores([
@@ -14,5 +15,8 @@ export default defineConfig(
     'benches/',
   ]),
   js.configs.recommended,
+  // They are joined into one script, which is why they export by a comment.
+  { files: ['crates/wfx/report/script/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
+  { files: ['tests/browser/*.js'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   { rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
 )

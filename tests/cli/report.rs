@@ -17,6 +17,14 @@ fn states(page: &str) -> Vec<Vec<&str>> {
     launches.map(|it| it.split("class=\"row call ").skip(1).filter_map(|row| row.split(' ').next()).collect()).collect()
 }
 
+/// The first word of each row's label.
+fn labels(page: &str) -> Vec<String> {
+    let rows = page.split_once("class=\"row head").unwrap().1.split("<bdi").skip(1);
+    let label =
+        |row: &str| row.split(['>']).skip(1).map(|part| part.split('<').next().unwrap()).take(3).collect::<String>();
+    rows.map(|row| label(row.split("</bdi>").next().unwrap()).split(' ').next().unwrap().into()).collect()
+}
+
 fn data(page: &str) -> Value {
     serde_json::from_str(page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0).unwrap()
 }
@@ -36,7 +44,7 @@ fn each_launch_shows_each_call_in_its_state() {
 #[test]
 fn rows_follow_lanes_and_not_the_order_made() {
     let page = page(&Scene::after("timed-nested", NEWEST, 1), &[]);
-    let labels: Vec<_> = page.split("<bdi>").skip(2).filter_map(|row| row.split(['<', ' ']).next()).take(9).collect();
+    let labels: Vec<_> = labels(&page).into_iter().take(9).collect();
     let api = ["find:api", "parallel()", "judge:api:speed", "judge:api:safety", "judge:api:style"];
     assert_eq!(labels, [&["pipeline()"][..], &api, &["find:cli", "parallel()", "judge:cli:speed"]].concat());
     assert_eq!(states(&page)[0].iter().filter(|state| **state == "failed").count(), 1);
@@ -60,7 +68,7 @@ fn markup_stays_text() {
         assert!(!page.contains(markup), "{markup}");
     }
     assert_eq!((page.matches("<script").count(), page.matches("</script").count()), (2, 2));
-    assert!(data(&page)["texts"][0].as_str().unwrap().contains("<script>document.title = 'ran'</script>"));
+    assert!(data(&page)["pool"].as_str().unwrap().contains("<script>document.title = 'ran'</script>"));
 }
 
 #[test]
@@ -71,11 +79,11 @@ fn no_text_leaves_out_all_that_is_made_from_text() {
     let check = |state: &str| {
         let page = page(&scene, &["--no-text"]);
         assert!(!page.contains("SECRET") && !page.contains("v2:"), "{state}");
-        assert_eq!(data(&page)["texts"], Value::Array(Vec::new()), "{state}");
+        assert_eq!(data(&page)["pool"], "", "{state}");
         page
     };
     let bare = check("as recorded");
-    assert!(bare.contains("<bdi>sum:…</bdi>") && bare.contains("<bdi>call 1</bdi>"));
+    assert!(bare.contains(">sum:…</bdi>") && bare.contains(">call 1</bdi>"));
     assert!(bare.contains("prompt changed at byte") && bare.contains("From the args."));
 
     scene
@@ -86,6 +94,50 @@ fn no_text_leaves_out_all_that_is_made_from_text() {
     check("with an edited script and no record");
     fs::remove_file(scene.project().join("workflow.js")).unwrap();
     check("with no script");
+}
+
+#[test]
+fn no_text_leaves_out_paths_in_labels_and_models() {
+    let scene = Scene::after("wide-fan-out", NEWEST, 1);
+    let models =
+        ["arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/x", "/srv/ann/claude-opus/weights"];
+    let transcripts = fs::read_dir(scene.run_folder()).unwrap().map(|entry| entry.unwrap().path());
+    for (path, model) in transcripts.filter(|path| path.extension().unwrap() == "jsonl").zip(models.iter().cycle()) {
+        scene.write(&path, scene.read(&path).replace("claude-opus-5-6", model));
+    }
+    for path in [scene.record(), "workflow.js".into()] {
+        scene.write(&path, scene.read(&path).replace("review:${file}", "review:/srv/ann/${file}"));
+    }
+    let private = ["123456789012", "weights", "ann"];
+    let shows = |page: &str, word: &str| page.split(|c: char| !c.is_alphanumeric()).any(|part| part == word);
+    let (full, bare) = (page(&scene, &[]), page(&scene, &["--no-text"]));
+    for word in &private {
+        assert!(shows(&full, word) && !shows(&bare, word), "{word}");
+    }
+    assert!(
+        bare.contains(">review:…</bdi>") && bare.contains(">model 1</bdi>") && bare.contains("model 2 has no price")
+    );
+}
+
+#[test]
+fn the_headline_the_filter_and_the_rows_count_the_same_calls_as_paid_again() {
+    for (case, launches) in [("rerun-fails", 2), ("stopped-during-rerun", 2), ("timed-resume", 3)] {
+        let scene = Scene::after(case, NEWEST, launches);
+        let (page, cost) = (page(&scene, &[]), scene.json(&["cost"]));
+        let calls: u64 =
+            cost["launches"].as_array().unwrap().iter().map(|it| it["calls_paid_again"].as_u64().unwrap()).sum();
+        let classes = page.split("class=\"row call ").skip(1).map(|row| row.split('"').next().unwrap());
+        assert_eq!(classes.filter(|classes| classes.contains("paid-again")).count() as u64, calls, "{case}");
+        assert!(page.contains(&format!("Paid again for {calls} finished")), "{case}");
+        assert!(page.contains(&format!("paid again <b>{calls}</b>")), "{case}");
+    }
+}
+
+#[test]
+fn a_call_that_is_paid_again_names_the_launch_that_paid_and_not_one_that_served_it() {
+    let scene = Scene::after("same-input-after-detour", NEWEST, 3);
+    let summaries = data(&page(&scene, &[]))["calls"].to_string();
+    assert!(summaries.contains("It had finished in launch 1"), "{summaries}");
 }
 
 #[test]

@@ -20,6 +20,7 @@
 //! | [`Wfx::cost`], [`Wfx::cost_of_script`], [`Wfx::cost_of_all`] | What was spent, and what will be |
 //! | [`Wfx::salvage`] | A new run that serves every result that is still good |
 //! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
+//! | [`Wfx::report`] | A whole run, launch by launch and call by call |
 //! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
 //!
 //! [`words`] and [`money`] put figures as the answers' own sentences do.
@@ -39,6 +40,7 @@ mod outlook;
 mod plan;
 mod predict;
 mod replay;
+mod report;
 mod runs;
 mod salvage;
 mod settings;
@@ -65,6 +67,10 @@ pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};
 pub use plan::{Plan, PlanQuestion, PlannedCall, PlannedState};
 pub use predict::{Throw, ensure_it_ran};
 pub use replay::{ReplayEnding, ReplayQuestion, Replayed};
+pub use report::{
+    CallMark, CallPlace, CallTimes, EarlierCall, LaneEntry, LaneRow, LaunchEnd, MarkCount, ModelSpend, Payer, Report,
+    ReportedCall, ReportedLaunch, ScriptLine,
+};
 pub use runs::{Progress, RunList, RunRow, RunsQuestion};
 pub use salvage::{SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall};
 pub use settings::{ReuseScope, Settings};

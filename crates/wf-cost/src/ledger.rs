@@ -3,7 +3,7 @@
 //! Every agent is charged to the one launch that started it. A script is replayed only for what the files do
 //! not say: which calls a launch without a record had cached, and what a resume's live calls repeated.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Sum;
 use std::ops::Add;
 use std::sync::Arc;
@@ -40,6 +40,7 @@ pub struct Figures {
 pub struct Ledger {
     pub launches: Vec<LaunchLedger>,
     pub unpriced_models: BTreeSet<Arc<str>>,
+    by_model: BTreeMap<Arc<str>, Cost>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +58,8 @@ pub struct CallLedger<'h> {
     pub call: &'h Call,
     /// More than one if an agent stalled and was restarted.
     pub agents: usize,
+    /// It is one of [`LaunchLedger::calls_paid_again`].
+    pub is_paid_again: bool,
     pub figures: Figures,
 }
 
@@ -105,19 +108,30 @@ impl Ledger {
 
     pub(crate) fn without(history: &History<'_>, launches: &[Launch], prices: &Prices, counted: &Counted) -> Self {
         let run = history.run;
-        let mut books = Books { history, prices, unpriced_models: BTreeSet::new(), finished: FxHashSet::default() };
+        let mut books = Books {
+            history,
+            prices,
+            unpriced_models: BTreeSet::new(),
+            by_model: BTreeMap::new(),
+            finished: FxHashSet::default(),
+        };
         let mut charges: Vec<_> = launches.iter().map(|launch| books.journaled(launch, counted)).collect();
         for (agent, closing) in unjournaled(run) {
             let began_in = &run.launches[launch_of(run, &agent)];
             let launch = launches.iter().position(|launch| launch.number == began_in.number);
             if let Some(launch) = launch.filter(|_| !counted.agents.contains(&agent)) {
-                let cost = books.cost(closing.as_ref());
+                let cost = books.charge(closing.as_ref());
                 charges[launch].push(Charge { agent, key: None, cost, repeat: None, gave_no_result: false });
             }
         }
         let launches =
             launches.iter().zip(charges).map(|(launch, charges)| books.close(launch, charges, counted)).collect();
-        Self { launches, unpriced_models: books.unpriced_models }
+        Self { launches, unpriced_models: books.unpriced_models, by_model: books.by_model }
+    }
+
+    /// What was spent on each model.
+    pub fn by_model(&self) -> Vec<(Arc<str>, Cost)> {
+        self.by_model.clone().into_iter().collect()
     }
 
     pub fn total(&self) -> Figures {
@@ -129,6 +143,7 @@ struct Books<'a> {
     history: &'a History<'a>,
     prices: &'a Prices,
     unpriced_models: BTreeSet<Arc<str>>,
+    by_model: BTreeMap<Arc<str>, Cost>,
     /// The keys that had a result when the attempt at hand began.
     finished: FxHashSet<Key>,
 }
@@ -140,6 +155,17 @@ impl Books<'_> {
             self.unpriced_models.extend(self.prices.unpriced_models(&closing.usage).cloned());
         }
         cost
+    }
+
+    /// The cost of an agent that counts as spent.
+    fn charge(&mut self, closing: Option<&Closing>) -> Cost {
+        if let Some(Closing { usage, .. }) = closing {
+            for batch in &usage.batches {
+                let part = wf_core::Usage { batches: vec![batch.clone()], is_lower_bound: usage.is_lower_bound };
+                *self.by_model.entry(batch.model.clone()).or_default() += self.prices.cost(&part);
+            }
+        }
+        self.cost(closing)
     }
 
     fn journaled(&mut self, launch: &Launch, counted: &Counted) -> Vec<Charge> {
@@ -157,7 +183,7 @@ impl Books<'_> {
                 has_result || (run.was_taken_up_again(attempt.agent?) && run.journal.rows.iter().any(is_answered));
             // Old clients journal an API error as a result.
             let gave_no_result = !led_to_result || closing.is_some_and(|closing| closing.api_error.is_some());
-            let mut cost = self.cost(closing);
+            let mut cost = self.charge(closing);
             cost.is_lower_bound |= has_result && !gave_no_result && cost.total_tokens() == 0;
             // Where launches cannot be told apart, a key that is paid for twice still shows.
             let same_key = self.finished.contains(&attempt.key).then_some(Repeat::Identical);
@@ -278,7 +304,8 @@ impl LaunchLedger {
                 let saved = call.agent.as_ref().and_then(|agent| self.saved_by_agent.get(agent));
                 figures.saved = saved.copied().unwrap_or(Cost::UNKNOWN);
             }
-            CallLedger { call, agents: charges.len(), figures }
+            let is_paid_again = charges.iter().any(|charge| charge.repeat.is_some());
+            CallLedger { call, agents: charges.len(), is_paid_again, figures }
         });
         calls.collect()
     }

@@ -14,7 +14,7 @@ use crate::render::{Page, Tone, caveats, fixtures, shell, words};
 /// Turn a run into a regression test for its script
 ///
 /// Writes the prompts, options, results, completion order and usage of every launch to a fixture that `wfx test`
-/// replays. Home paths, session ids and text that looks like a secret are replaced by placeholders. RUN@N leaves out
+/// replays. Home paths, session ids, e-mail addresses and text that looks like a secret are replaced by placeholders. RUN@N leaves out
 /// the launches after the Nth. Exits with 1 if the script was edited after the run, so that the fixture fails.
 #[derive(clap::Args)]
 #[command(help_template = help_ending_in!("Example:\n  wfx freeze wf_8f5c --script .claude/workflows/review.js"))]
@@ -25,8 +25,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
     /// The .toml file to write, or its folder [default: .claude/workflow-tests/WORKFLOW.toml]
-    #[arg(long, short, value_name = "PATH")]
-    out: Option<PathBuf>,
+    #[arg(long, short, visible_alias = "out", value_name = "PATH")]
+    output: Option<PathBuf>,
     /// Replace a fixture that exists, with all that was written in it by hand
     #[arg(long)]
     force: bool,
@@ -86,7 +86,7 @@ impl Args {
         let name: String =
             words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").chars().take(50).collect();
         let file = format!("{}.toml", if name.is_empty() { "workflow" } else { &name });
-        match &self.out {
+        match &self.output {
             Some(out) if out.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) => out.clone(),
             Some(folder) => folder.join(file),
             None => fixture::default_folder(&context.store.cwd).join(file),

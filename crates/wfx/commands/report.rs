@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use wf_answers::RunTitle;
 use wf_core::RunId;
-use wf_core::history::Changes;
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
@@ -16,7 +14,8 @@ use crate::report::{self, Disclosure};
 
 /// Write a run as one HTML page that works offline
 ///
-/// The page has the ledger as a chart and, for each launch, a timeline of its calls and the cause of its first miss.
+/// The page shows what each launch spent, the costliest and the slowest calls and, for each launch, a timeline of its
+/// calls and the cause of its first miss.
 /// It holds every prompt and result, unless --no-text leaves them out.
 #[derive(clap::Args)]
 #[command(help_template = help_ending_in!("Example:\n  wfx report wf_8f5c -o report.html --no-text"))]
@@ -24,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     run: RunArg,
     /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, visible_alias = "out", value_name = "FILE")]
     output: PathBuf,
     /// Leave out prompts, results, args and errors, and whatever is made from them
     #[arg(long)]
@@ -57,21 +56,21 @@ impl Args {
             return Err(CommandError::new("a report shows all the launches of a run").hint(hint));
         }
         let target = (!is_printed).then(|| Target::new(&self.output, &run, &context.store)).transpose()?;
-        let history = wfx.history(&run, &Changes::default());
+        let report = wfx.report(&run);
         let disclosure = if self.no_text { Disclosure::NoText } else { Disclosure::Everything };
-        let html = report::html(&wfx, &history, disclosure)?;
+        let html = report::html(&report, disclosure)?;
         let Some(target) = target else {
             return output::print_exactly(html.as_bytes()).map(|()| Verdict::NothingFound);
         };
         target.write(&html)?;
 
-        let (path, launches) = (self.output.display().to_string(), run.launches.len());
+        let (path, launches) = (self.output.display().to_string(), report.launches.len());
         let answer = Answer { run_id: run.id(), path, bytes: html.len(), launches, has_text: !self.no_text };
         context.print(
             || &answer,
             |page| {
                 let launches = words::count(launches, "launch");
-                page.line(format!("Wrote {}: {launches} of {}.", answer.path, RunTitle::of(&run)));
+                page.line(format!("Wrote {}: {launches} of {}.", answer.path, report.run));
                 if answer.has_text {
                     page.line("It holds prompts, results and args. To share it without them, add --no-text.");
                 }

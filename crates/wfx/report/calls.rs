@@ -1,154 +1,131 @@
-//! Each call's state, and what the page shows when it is opened.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! A call in words: its label, its marks, its figures and what became of it.
 
 use serde::Serialize;
-use wf_answers::CallFate;
-use wf_core::simulation::Span;
-use wf_core::trace::Basis;
-use wf_core::{Call, LaunchNumber, Millis, Outcome, Trace};
-use wf_cost::CallLedger;
-use wf_diff::Counterpart;
+use wf_answers::{CallMark, MarkCount, Payer, ReportedCall};
+use wf_core::Millis;
+use wf_cost::Cost;
 
 use super::disclosure::Censor;
 use crate::render::{calls, money, words};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    Cached,
-    New,
-    PaidAgain,
-    Failed,
-    Unfinished,
+/// A label this short fits any row.
+const ALWAYS_FITS: usize = 14;
+
+/// Where a label does not fit, the start of its `end` is left out.
+#[derive(Serialize)]
+pub struct Label {
+    start: String,
+    end: String,
 }
 
-impl State {
-    pub const ALL: [Self; 5] = [Self::Cached, Self::New, Self::PaidAgain, Self::Failed, Self::Unfinished];
-
-    pub fn of(call: &Call, counterpart: Option<&Counterpart<'_>>) -> Self {
-        match &call.outcome {
-            _ if call.is_cached() => Self::Cached,
-            Outcome::Unsettled => Self::Unfinished,
-            Outcome::Null { .. } | Outcome::Threw(_) => Self::Failed,
-            outcome if outcome.api_error_as_result().is_some() => Self::Failed,
-            _ if counterpart.is_some_and(|it| it.finished) => Self::PaidAgain,
-            _ => Self::New,
-        }
+impl Label {
+    pub fn of(mut text: String) -> Self {
+        let first_word = text.find([':', ' ']).filter(|at| *at < ALWAYS_FITS).map_or(0, |at| at + 1);
+        let end = if text.len() > ALWAYS_FITS { text.split_off(first_word) } else { String::new() };
+        Self { start: text, end }
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cached => "cached",
-            Self::New => "new",
-            Self::PaidAgain => "paid again",
-            Self::Failed => "failed",
-            Self::Unfinished => "unfinished",
-        }
+    pub fn whole(text: String) -> Self {
+        Self { start: text, end: String::new() }
     }
-}
-
-/// All that is known of one call.
-pub struct Known<'a> {
-    pub launch: LaunchNumber,
-    pub trace: &'a Trace,
-    pub line: CallLedger<'a>,
-    pub counterpart: Option<&'a Counterpart<'a>>,
-    pub span: Option<Span>,
-}
-
-/// The data of the page's script.
-#[derive(Default, Serialize)]
-pub struct Details {
-    calls: Vec<Detail>,
-    /// Each once, however many launches repeat it.
-    texts: Vec<Arc<str>>,
-    #[serde(skip)]
-    offsets: HashMap<Arc<str>, usize>,
 }
 
 #[derive(Serialize)]
-struct Detail {
-    summary: String,
-    facts: Vec<(&'static str, String)>,
-    /// A heading, and an offset into [`Details::texts`].
-    texts: Vec<(&'static str, usize)>,
+pub struct Count {
+    state: CallMark,
+    name: &'static str,
+    calls: usize,
 }
 
-impl Known<'_> {
-    pub fn state(&self) -> State {
-        State::of(self.line.call, self.counterpart)
+impl Count {
+    pub fn all(counts: &[MarkCount]) -> Vec<Self> {
+        counts.iter().map(|count| Self { state: count.mark, name: name(count.mark), calls: count.calls }).collect()
     }
+}
 
-    pub fn ran_for(&self) -> Option<String> {
-        let bound = if self.state() == State::Unfinished { "≥" } else { "" };
-        self.span.map(|span| format!("{bound}{}", words::duration(span.duration())))
+pub fn name(mark: CallMark) -> &'static str {
+    match mark {
+        CallMark::Cached => "cached",
+        CallMark::Served => "served by wfx",
+        CallMark::New => "new",
+        CallMark::PaidAgain => "paid again",
+        CallMark::Failed => "failed",
+        CallMark::Unfinished => "unfinished",
+        CallMark::Stale => "stale",
     }
+}
 
-    fn summary(&self) -> String {
-        let call = self.line.call;
-        let earlier = self.counterpart.filter(|_| !call.never_started()).map(|it| match (it.finished, it.identical) {
-            (true, true) => format!(" It had finished in launch {}, with the same input.", it.launch),
-            (true, false) => format!(" It had finished in launch {}, with other input.", it.launch),
-            (false, _) => format!(" It had left no result in launch {}.", it.launch),
-        });
-        let inferred = (call.basis == Basis::Inferred).then_some(" Its input is inferred: no key confirms it.");
-        let (index, fate) = (call.index, calls::fate(CallFate::of(call)));
-        format!(
-            "Call {index} of launch {}: {fate}.{}{}",
-            self.launch,
-            earlier.unwrap_or_default(),
-            inferred.unwrap_or_default()
-        )
+/// With a tenth of a cent below a dollar, or calls that are compared would read alike.
+pub fn dollars(cost: &Cost) -> String {
+    let rounded = money::dollars(cost);
+    match cost.known_usd().map(|usd| usd.to_f64()) {
+        Some(usd @ 0.0005..0.9995) => format!("{}${usd:.3}", if rounded.starts_with('≥') { "≥" } else { "" }),
+        _ => rounded,
     }
+}
 
-    fn facts(&self, censor: &Censor<'_>) -> Vec<(&'static str, String)> {
-        let CallLedger { call, agents, figures } = self.line;
-        let lane = self.trace.slot_path(call.lane).iter().map(|slot| format!("[{slot}]")).collect::<String>();
-        let facts = [
-            ("Phase", censor.phase(call)),
-            ("Made at", call.site.map(|site| self.trace.place_of(site))),
-            ("Lane", (!lane.is_empty()).then_some(lane)),
-            ("Queued for", self.span.map(|span| span.queued()).filter(|time| *time > Millis(0)).map(words::duration)),
-            ("Started at", self.span.map(|span| words::duration(span.started))),
-            ("Ran for", self.ran_for()),
-            ("Spent", (agents > 0).then(|| money::both(&figures.spent))),
-            ("Saved", call.is_cached().then(|| money::both(&figures.saved))),
-            ("Attempts", (agents > 1).then(|| agents.to_string())),
-            ("Agent", call.agent.as_ref().map(ToString::to_string)),
-            // A key would confirm a guess at a prompt.
-            ("Key", censor.text(|| call.key.to_string())),
-        ];
-        facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
+pub fn ran_for(call: &ReportedCall) -> Option<String> {
+    let bound = if call.marks[0] == CallMark::Unfinished { "≥" } else { "" };
+    call.times.map(|times| format!("{bound}{}", words::duration(times.duration())))
+}
+
+fn payer(payer: &Payer) -> String {
+    match payer {
+        Payer::ThisRun { launch } => format!("launch {launch}"),
+        Payer::OtherRun { run, launch: Some(launch) } => format!("launch {launch} of {run}"),
+        Payer::OtherRun { run, launch: None } => format!("{run} or a run before it"),
     }
+}
 
-    fn texts(&self) -> Vec<(&'static str, Arc<str>)> {
-        let call = self.line.call;
-        let outcome = match &call.outcome {
-            Outcome::Result(result) => Some(("Result", words::readable(result).into())),
-            Outcome::Null { error } => Some(("Error", error.as_str().into())),
-            Outcome::Threw(thrown) => Some(("Error", format!("{}: {}", thrown.name, thrown.message).into())),
-            Outcome::Unsettled => None,
+/// Such as `cached, paid for in launch 1`.
+pub fn fate(call: &ReportedCall) -> String {
+    let fate = if call.marks[0] == CallMark::Served { name(CallMark::Served) } else { calls::fate(call.fate) };
+    match &call.paid_by {
+        Some(paid_by) => format!("{fate}, paid for in {}", payer(paid_by)),
+        None => fate.into(),
+    }
+}
+
+pub fn summary(call: &ReportedCall, censor: &Censor<'_>) -> String {
+    let mut summary = format!("Call {} of launch {}: {}.", call.place.index, call.place.launch, fate(call));
+    if let Some(earlier) = &call.earlier {
+        let input = if earlier.identical { "the same input" } else { "other input" };
+        summary += &match &earlier.paid_by {
+            _ if !earlier.finished => format!(" It had left no result in launch {}.", earlier.launch),
+            Some(paid_by) => format!(" It had finished in {}, with {input}.", payer(paid_by)),
+            None => format!(" It had finished before, with {input}."),
         };
-        let options = (call.options.text() != "{}").then(|| ("Options", call.options.text().into()));
-        [("Prompt", call.prompt.clone())].into_iter().chain(outcome).chain(options).collect()
     }
+    if let Some(reason) = &call.stale_because {
+        summary += &censor
+            .text(|| format!(" Its result is now stale: {reason}."))
+            .unwrap_or(" Its result is now stale.".into());
+    }
+    if call.is_inferred {
+        summary += " Its input is inferred: no key confirms it.";
+    }
+    summary
 }
 
-impl Details {
-    /// Gives the call's offset in the data.
-    pub fn add(&mut self, known: &Known<'_>, censor: &Censor<'_>) -> usize {
-        let texts = censor.text(|| known.texts()).into_iter().flatten();
-        let texts = texts.map(|(heading, text)| (heading, self.offset_of(text))).collect();
-        self.calls.push(Detail { summary: known.summary(), facts: known.facts(censor), texts });
-        self.calls.len() - 1
-    }
-
-    fn offset_of(&mut self, text: Arc<str>) -> usize {
-        *self.offsets.entry(text).or_insert_with_key(|text| {
-            self.texts.push(text.clone());
-            self.texts.len() - 1
-        })
-    }
+pub fn facts(call: &ReportedCall, censor: &Censor<'_>) -> Vec<(&'static str, String)> {
+    let lane: String = call.lanes.iter().map(|lane| format!("[{lane}]")).collect();
+    let both = |cost: Cost| format!("{} tokens ({})", money::tokens(&cost), dollars(&cost));
+    let facts = [
+        ("Phase", censor.phase(call)),
+        ("Made at", call.made_at.as_ref().map(|line| censor.line(line))),
+        ("Lane", (!lane.is_empty()).then_some(lane)),
+        (
+            "Waited for a slot",
+            call.times.map(|times| times.waited).filter(|time| *time > Millis(0)).map(words::duration),
+        ),
+        ("Started at", call.times.map(|times| words::duration(times.started))),
+        ("Ran for", ran_for(call)),
+        ("Spent", call.spent.map(both)),
+        ("Saved", call.saved.map(both)),
+        ("Attempts", (call.attempts > 1).then(|| call.attempts.to_string())),
+        ("Agent", call.agent.as_ref().map(ToString::to_string)),
+        // A key would confirm a guess at a prompt.
+        ("Key", censor.text(|| call.key.to_string())),
+    ];
+    facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
 }

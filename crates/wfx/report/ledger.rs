@@ -1,10 +1,10 @@
 //! The chart of what each launch spent and saved.
 
 use serde::Serialize;
+use wf_answers::{CallMark, Report};
 use wf_core::LaunchNumber;
-use wf_cost::{Cost, Figures, Ledger};
+use wf_cost::{Cost, Figures};
 
-use super::calls::State;
 use super::geometry::{Class, Geometry, percent};
 use crate::render::money;
 
@@ -12,6 +12,7 @@ use crate::render::money;
 pub struct Chart {
     /// What the bars measure: dollars, unless a model has no price.
     unit: &'static str,
+    has_served: bool,
     bars: Vec<Bar>,
     total: [Cell; 4],
 }
@@ -20,7 +21,7 @@ pub struct Chart {
 struct Bar {
     launch: LaunchNumber,
     /// Each is drawn as the calls in that state are.
-    parts: Vec<(State, Class)>,
+    parts: Vec<(CallMark, Class)>,
     cells: [Cell; 4],
 }
 
@@ -28,26 +29,26 @@ struct Bar {
 type Cell = Option<[String; 2]>;
 
 impl Chart {
-    pub fn of(ledger: &Ledger, geometry: &mut Geometry) -> Self {
-        let in_dollars = ledger.unpriced_models.is_empty();
-        let size = |cost: Cost| if in_dollars { cost.usd.to_f64() } else { cost.total_tokens() as f64 };
-        let widest = ledger.launches.iter().map(|launch| size(launch.figures.without_journal())).fold(0.0, f64::max);
-        let bars = ledger.launches.iter().map(|launch| {
+    pub fn of(report: &Report, geometry: &mut Geometry) -> Self {
+        let size = |cost: Cost| report.size_of(&cost) as f64;
+        let widest = report.launches.iter().map(|launch| size(launch.figures.without_journal())).fold(0.0, f64::max);
+        let bars = report.launches.iter().map(|launch| {
             let Figures { spent, saved, paid_again, wasted, .. } = launch.figures;
             let parts = [
-                (State::New, size(spent) - size(wasted)),
-                (State::PaidAgain, size(paid_again)),
-                (State::Failed, size(wasted) - size(paid_again)),
-                (State::Cached, size(saved)),
+                (CallMark::New, size(spent) - size(wasted)),
+                (CallMark::PaidAgain, size(paid_again)),
+                (CallMark::Failed, size(wasted) - size(paid_again)),
+                (CallMark::Cached, size(saved)),
             ];
             let parts = parts.into_iter().filter(|(_, size)| *size > 0.0);
             let parts = parts.map(|(state, size)| (state, geometry.class(&[("to", percent(size, widest))])));
-            Bar { launch: launch.launch, parts: parts.collect(), cells: cells(&launch.figures) }
+            Bar { launch: launch.number, parts: parts.collect(), cells: cells(&launch.figures) }
         });
         Self {
-            unit: if in_dollars { "dollars" } else { "tokens" },
+            unit: if report.is_all_priced { "dollars" } else { "tokens" },
+            has_served: report.count(CallMark::Served) > 0,
             bars: bars.collect(),
-            total: cells(&ledger.total()),
+            total: cells(&report.total),
         }
     }
 }

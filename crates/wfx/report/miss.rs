@@ -1,9 +1,9 @@
 //! Why a resume missed, in the words of `wfx why-miss`.
 
 use serde::Serialize;
-use wf_core::Trace;
-use wf_diff::explain::{CallRef, Origin};
-use wf_diff::{Explanation, Miss};
+use wf_answers::{ReportedCall, ReportedLaunch};
+use wf_diff::Miss;
+use wf_diff::explain::Origin;
 
 use super::disclosure::Censor;
 use crate::render::explanation::{self, ByteOptions, causes, origins};
@@ -18,12 +18,15 @@ pub struct Block {
     lines: Vec<Line>,
 }
 
-pub fn blocks(explanation: &Explanation, trace: &Trace, censor: &Censor<'_>) -> Vec<Block> {
+pub fn blocks(launch: &ReportedLaunch, censor: &Censor<'_>) -> Vec<Block> {
+    let Some(explanation) = &launch.explanation else { return Vec::new() };
     let mut page = Page::default();
     if censor.text(|| explanation::write(&mut page, explanation, ByteOptions::default())).is_none() {
         let later = explanation.lead().filter(|lead| explanation.first_miss.as_ref() != Some(*lead));
         for (heading, miss) in [("First miss:", explanation.first_miss.as_ref()), ("Reuse ends at:", later)] {
-            miss.inspect(|miss| write_without_text(&mut page, heading, miss, trace, censor));
+            if let Some(miss) = miss {
+                write_without_text(&mut page, heading, miss, &launch.calls[miss.call.index.offset()], censor);
+            }
         }
     }
     let owned = |line: Vec<(Tone, &str)>| line.into_iter().map(|(tone, text)| (tone, in_common_signs(text))).collect();
@@ -38,22 +41,18 @@ fn in_common_signs(text: &str) -> String {
     text.replace('␠', "␣").replace('␊', "↵").replace('␉', "⇥")
 }
 
-fn write_without_text(page: &mut Page, heading: &str, miss: &Miss, trace: &Trace, censor: &Censor<'_>) {
-    let title = |call: &CallRef| match censor.label(&trace[call.index]) {
-        label if label == format!("call {}", call.index) => label,
-        label => format!("call {} \"{label}\"", call.index),
-    };
-    let place = miss.call.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
-    let headline = format!(" {}{place}: {}", title(&miss.call), causes::headline(miss));
+fn write_without_text(page: &mut Page, heading: &str, miss: &Miss, call: &ReportedCall, censor: &Censor<'_>) {
+    let (number, label) = (format!("call {}", call.place.index), censor.label(call));
+    let title = if label == number { number } else { format!("{number} \"{label}\"") };
+    let place = call.made_at.as_ref().map(|line| format!(" ({})", censor.line(line))).unwrap_or_default();
+    let headline = format!(" {title}{place}: {}", causes::headline(miss));
     page.spans([(Tone::Strong, heading), (Tone::Plain, &headline)]);
     let sentences = |origin: &Origin| match origin {
         Origin::Args(_) => vec!["From the args.".into()],
         Origin::Result { call, .. } => vec![format!("From the result of call {}.", call.index)],
-        Origin::Script(_)
-        | Origin::Client { .. }
-        | Origin::Race { .. }
-        | Origin::Budget { .. }
-        | Origin::LostScript => origins::sentences(origin, miss),
+        Origin::Script(edit) => vec![format!("From an edit at line {}.", edit.line)],
+        Origin::Budget { .. } => vec!["Probably from the budget, which differs on a resume.".into()],
+        Origin::Client { .. } | Origin::Race { .. } | Origin::LostScript => origins::sentences(origin, miss),
     };
     let mut sentences: Vec<String> = miss.origins.iter().flat_map(sentences).collect();
     sentences.dedup();

@@ -1,42 +1,57 @@
-//! A run as one HTML page that loads nothing.
+//! A [`Report`] as one HTML page that loads nothing.
 //!
 //! | File | Job |
 //! |---|---|
-//! | `launch`, `calls`, `lanes` | A launch's section: its calls, in lanes, on a time axis |
-//! | `miss` | Why a resume missed |
-//! | `ledger` | The chart of what was spent and saved |
+//! | `ledger`, `rankings` | The chart of what was spent and saved; the costliest calls, the slowest, and the models |
+//! | `launch`, `time_axis`, `miss` | A launch's section: its calls, in lanes, on a time axis, and why it missed |
+//! | `calls`, `details`, `pool` | A call in words; the data of the page's script; texts with their repeats stored once |
 //! | `disclosure` | Which of the user's text may be in the page. All of it passes through here |
 //! | `geometry` | Positions as style rules, since the page's policy forbids inline styles |
 //! | `target` | Where the page may be written |
-//! | `page.html`, `page.css`, `page.js` | The page. It reads without its script, which opens and filters calls |
+//! | `page.html`, `page.css` | The page. It reads without its script |
+//! | `page.js`, `script/` | The script: `page.js` opens and filters calls, and uses the files in `script/` |
 
 mod calls;
+mod details;
 mod disclosure;
 mod geometry;
-mod lanes;
 mod launch;
 mod ledger;
 mod miss;
+mod pool;
+mod rankings;
 pub mod target;
+mod time_axis;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use wf_answers::{Caveat, Wfx};
-use wf_core::{History, RunId};
-use wf_cost::Ledger;
+use wf_answers::{CallMark, Report};
+use wf_core::RunId;
 
 pub use disclosure::Disclosure;
 
-use self::calls::{Details, State};
+use self::calls::Count;
+use self::details::Details;
 use self::disclosure::Censor;
 use self::geometry::Geometry;
 use self::launch::LaunchView;
 use self::ledger::Chart;
+use self::rankings::Rankings;
 use crate::error::{CommandError, Result};
 use crate::render::{money, words};
+
+const SCRIPT: [&str; 7] = [
+    include_str!("script/address.js"),
+    include_str!("script/cover.js"),
+    include_str!("script/details.js"),
+    include_str!("script/folds.js"),
+    include_str!("script/launches.js"),
+    include_str!("script/order.js"),
+    include_str!("page.js"),
+];
 
 #[derive(Serialize)]
 struct View<'a> {
@@ -44,74 +59,63 @@ struct View<'a> {
     name: Option<&'a str>,
     verdict: String,
     has_text: bool,
-    states: Vec<StateCount>,
+    states: Vec<Count>,
     chart: Chart,
+    #[serde(flatten)]
+    rankings: Rankings,
     launches: Vec<LaunchView>,
-    notes: Vec<Caveat>,
+    notes: Vec<String>,
     wfx_version: &'static str,
-}
-
-#[derive(Serialize)]
-struct StateCount {
-    state: State,
-    name: &'static str,
-    calls: usize,
 }
 
 /// What the parts of a page share while it is put together.
 struct Workshop<'a> {
-    history: &'a History<'a>,
-    wfx: &'a Wfx,
+    report: &'a Report,
     censor: Censor<'a>,
     geometry: Geometry,
     details: Details,
 }
 
-pub fn html(wfx: &Wfx, history: &History<'_>, disclosure: Disclosure) -> Result<String> {
-    let (run, ledger) = (history.run, Ledger::of(history, &wfx.prices));
-    let censor = Censor::new(history, disclosure);
-    let mut caveats = censor.run_caveats(run);
-    caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);
-    caveats.note_prices(&wfx.prices);
-
-    let mut workshop = Workshop { history, wfx, censor, geometry: Geometry::default(), details: Details::default() };
-    let launches = run.launches.iter().zip(&ledger.launches);
-    let mut launches: Vec<_> = launches.map(|(launch, books)| LaunchView::of(&mut workshop, launch, books)).collect();
-    launches.iter_mut().for_each(|launch| launch.notes.retain(|note| !caveats.notes.contains(note)));
-    let count = |state: State| {
-        let calls = launches.iter().map(|launch| launch.calls_in(state)).sum();
-        StateCount { state, name: state.name(), calls }
-    };
+pub fn html(report: &Report, disclosure: Disclosure) -> Result<String> {
+    let censor = Censor::new(report, disclosure);
+    let mut workshop = Workshop { report, censor, geometry: Geometry::default(), details: Details::default() };
     let view = View {
-        run_id: run.id(),
-        name: run.name(),
-        verdict: verdict(&ledger),
+        run_id: &report.run.run_id,
+        name: report.run.name.as_deref(),
+        verdict: verdict(report),
         has_text: disclosure == Disclosure::Everything,
-        states: State::ALL.into_iter().map(count).collect(),
-        chart: Chart::of(&ledger, &mut workshop.geometry),
-        launches,
-        notes: caveats.notes,
+        states: Count::all(&report.counts),
+        chart: Chart::of(report, &mut workshop.geometry),
+        rankings: Rankings::of(report, &workshop.censor),
+        launches: report.launches.iter().map(|launch| LaunchView::of(&mut workshop, launch)).collect(),
+        notes: workshop.censor.notes(&report.caveats),
         wfx_version: env!("CARGO_PKG_VERSION"),
     };
     render(&view, &workshop)
 }
 
-fn verdict(ledger: &Ledger) -> String {
-    let (total, launches) = (ledger.total(), words::count(ledger.launches.len(), "launch"));
-    match ledger.launches.iter().map(|launch| launch.calls_paid_again).sum() {
-        0 => format!("{launches}. No finished call is known to have been paid for again."),
+fn verdict(report: &Report) -> String {
+    let mut sentences = vec![format!("{}.", words::count(report.launches.len(), "launch"))];
+    sentences.push(match report.count(CallMark::PaidAgain) {
+        0 => "No finished call is known to have been paid for again.".into(),
         calls => format!(
-            "{launches}. Paid again for {}: {}.",
+            "Paid again for {}: {}.",
             words::count(calls, "finished call"),
-            money::both(&total.paid_again)
+            money::both(&report.total.paid_again)
         ),
+    });
+    match report.count(CallMark::Stale) {
+        0 => {}
+        1 => sentences.push("1 result is now stale.".into()),
+        calls => sentences.push(format!("{calls} results are now stale.")),
     }
+    sentences.join(" ")
 }
 
 fn render(view: &View<'_>, workshop: &Workshop<'_>) -> Result<String> {
     // A browser drops carriage returns before it hashes, and a checkout may have added them.
     let style = [include_str!("page.css"), workshop.geometry.rules()].concat().replace('\r', "");
-    let script = include_str!("page.js").replace('\r', "");
+    let script = SCRIPT.join("\n").replace('\r', "");
     let [style_hash, script_hash] = [&style, &script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     // With no `<` in it, the data cannot end its element.
     let data = serde_json::to_string(&workshop.details)?.replace('<', "\\u003c");

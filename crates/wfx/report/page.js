@@ -5,13 +5,7 @@
 const byId = id => document.getElementById(id)
 const all = (selector, root = document) => [...root.querySelectorAll(selector)]
 const panel = byId('panel'), find = byId('find'), calls = all('.call'), filters = all('.filters button')
-let data, opened
-
-function detailOf(call) {
-  data ??= JSON.parse(byId('data').textContent)
-  const detail = data.calls[call.dataset.detail]
-  return { ...detail, texts: detail.texts.map(([heading, offset]) => [heading, data.texts[offset]]) }
-}
+let opened
 
 function element(tag, ...children) {
   const made = document.createElement(tag)
@@ -33,8 +27,8 @@ function resetTabStops() {
   all('.timeline').forEach(timeline => timeline.querySelector('.call:not([hidden])')?.setAttribute('tabindex', 0))
 }
 
-function openCall(call) {
-  const { summary, facts, texts } = detailOf(call)
+function openCall(call, move = 'visit') {
+  const { summary, facts, texts } = detailsAt(call.dataset.detail)
   opened?.removeAttribute('aria-current')
   opened = call
   call.setAttribute('aria-current', 'true')
@@ -43,6 +37,7 @@ function openCall(call) {
   byId('panel-title').textContent = labelOf(call)
   byId('panel-body').replaceChildren(
     element('p', summary),
+    ...linksToLaunches(call),
     element('dl', ...facts.flatMap(([name, fact]) => [element('dt', name), element('dd', fact)])),
     ...texts.flatMap(([heading, text]) => [element('h3', heading), Object.assign(element('pre', text), { tabIndex: 0 })]),
   )
@@ -51,13 +46,18 @@ function openCall(call) {
   panel.scrollTop = 0
   document.body.classList.add('has-panel')
   call.scrollIntoView({ block: 'nearest' })
+  putInAddress(call, move)
+  updateCover()
 }
 
 function closeCall() {
   panel.hidden = true
   document.body.classList.remove('has-panel')
+  updateCover()
+  takeFromAddress(opened)
   opened.removeAttribute('aria-current')
   opened.focus()
+  opened.scrollIntoView({ block: 'nearest' })
   opened = undefined
 }
 
@@ -69,11 +69,12 @@ function neighbour(call, steps) {
 function filter() {
   const states = filters.filter(button => button.getAttribute('aria-pressed') === 'true').map(button => button.dataset.state)
   const words = find.value.trim().toLowerCase(), isFiltered = states.length > 0 || words !== ''
-  const holdsWords = call => [labelOf(call), ...detailOf(call).texts.map(([, text]) => text)].some(text => text.toLowerCase().includes(words))
-  for (const call of calls) call.hidden = (states.length > 0 && !states.includes(call.dataset.state)) || (words !== '' && !holdsWords(call))
+  const isInTexts = searchFor(words)
+  const holdsWords = call => labelOf(call).toLowerCase().includes(words) || isInTexts(call.dataset.detail)
+  for (const call of calls) call.hidden = (states.length > 0 && !states.some(state => call.classList.contains(state))) || (words !== '' && !holdsWords(call))
   for (const mark of all('[data-opens]')) mark.hidden = byId(mark.dataset.opens).hidden
   for (const heading of all('.fan-out')) heading.hidden = isFiltered
-  if (isFiltered) all('.launch').forEach(launch => { launch.open = launch.querySelector('.call:not([hidden])') !== null })
+  foldToMatches(isFiltered)
   byId('matches').textContent = isFiltered ? `${calls.filter(call => !call.hidden).length} of ${calls.length} calls` : ''
   resetTabStops()
 }
@@ -82,7 +83,8 @@ function filter() {
 function followLink() {
   const target = byId(location.hash.slice(1))
   if (target?.matches('.call')) openCall(target)
-  if (target?.matches('.launch')) target.open = true
+  else if (opened) closeCall()
+  if (target?.matches('.launch')) Object.assign(target, { open: true }).scrollIntoView()
 }
 
 document.addEventListener('click', ({ target }) => {
@@ -95,12 +97,21 @@ document.addEventListener('click', ({ target }) => {
 document.addEventListener('keydown', event => {
   if (event.key === 'Escape' && opened) return closeCall()
   const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15, Home: -Infinity, End: Infinity }[event.key]
-  if (!steps || !event.target.matches('.call') || event.altKey || event.metaKey) return
+  if (event.altKey || event.metaKey) return
+  const launches = { ArrowLeft: -1, ArrowRight: 1 }[event.key]
+  const isInPanel = panel.contains(event.target) && !event.target.matches('pre')
+  if (opened && (launches ? isInPanel || event.target.matches('.call') : isInPanel && Math.abs(steps) === 1)) {
+    event.preventDefault()
+    panel.focus()
+    return openCall(launches ? inNextLaunch(opened, launches) : neighbour(opened, steps), 'step')
+  }
+  if (!steps || !event.target.matches('.call')) return
   event.preventDefault()
   const call = neighbour(event.target, steps)
   makeTabStop(call)
   call.focus()
-  if (opened) openCall(call)
+  call.scrollIntoView({ block: 'nearest' })
+  if (opened) openCall(call, 'step')
 })
 
 for (const button of filters) {
@@ -110,8 +121,8 @@ for (const button of filters) {
   })
 }
 find.addEventListener('input', filter)
-byId('previous').addEventListener('click', () => openCall(neighbour(opened, -1)))
-byId('next').addEventListener('click', () => openCall(neighbour(opened, 1)))
+byId('previous').addEventListener('click', () => openCall(neighbour(opened, -1), 'step'))
+byId('next').addEventListener('click', () => openCall(neighbour(opened, 1), 'step'))
 byId('close').addEventListener('click', closeCall)
 addEventListener('hashchange', followLink)
 // On a narrow screen the changed bytes would start out of sight.

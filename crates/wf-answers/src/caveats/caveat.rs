@@ -29,7 +29,6 @@ pub enum Unverified {
 pub enum Caveat {
     // The run's files
     Gap(Gap),
-    DamageWithoutText { line: usize },
     RunLeftOut { run: RunId, why: String },
     Oddity { first: Oddity, alike: usize },
     StillRunning { pid: u32 },
@@ -87,9 +86,6 @@ impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Gap(gap) => gap.fmt(f),
-            Self::DamageWithoutText { line } => {
-                write!(f, "line {line} of one of the run's files is damaged, and was left out")
-            }
             Self::RunLeftOut { run, why } => write!(f, "{run} is left out: {why}"),
             Self::Oddity { first, alike } => write_oddity(f, first, *alike),
             Self::StillRunning { pid } => {

@@ -87,7 +87,7 @@ impl PhaseCost {
 }
 
 impl CallCost {
-    fn of(&CallLedger { call, agents, figures }: &CallLedger<'_>) -> Self {
+    fn of(&CallLedger { call, agents, figures, .. }: &CallLedger<'_>) -> Self {
         Self {
             index: call.index,
             label: call.label.clone(),

@@ -112,9 +112,7 @@ impl Measured {
 /// The peak is the limit if a call was still waiting when a stretch at the peak ended.
 fn concurrency(timeline: &Timeline, mut waits: impl Iterator<Item = (Millis, Millis)>) -> Concurrency {
     let peak = Slots::new(timeline.peak()).unwrap_or(Slots::MIN);
-    let load = timeline.load();
-    let freed: Vec<Millis> =
-        load.array_windows().filter(|[full, _]| full.1 == peak.get()).map(|[_, end]| end.0).collect();
+    let freed = timeline.ends_of_peaks();
     let was_held = |(from, to)| freed.get(freed.partition_point(|at| *at <= from)).is_some_and(|at| *at <= to);
     if waits.any(was_held) { Concurrency::Exactly(peak) } else { Concurrency::AtLeast(peak) }
 }

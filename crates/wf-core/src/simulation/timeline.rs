@@ -2,6 +2,9 @@
 
 use crate::{CallIndex, Millis};
 
+/// The client's own stamps for the end of one call and the making of the next may overlap by this much.
+const START_LAG: Millis = Millis(50);
+
 /// A live call's time, on the launch's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -43,6 +46,23 @@ impl Timeline {
     /// The sum of every call's wait for a slot.
     pub fn queued(&self) -> Millis {
         self.spans().map(|(_, span)| span.queued()).sum()
+    }
+
+    /// By call, how long it waited because every slot was taken. Any call starts a moment after it is made, and that
+    /// is no such wait.
+    pub fn waits_for_a_slot(&self) -> Vec<Millis> {
+        let freed = self.ends_of_peaks();
+        let wait = |span: &Span| {
+            let next_freed = freed.get(freed.partition_point(|at| *at <= span.made + START_LAG));
+            if next_freed.is_some_and(|at| *at <= span.started) { span.queued() } else { Millis(0) }
+        };
+        self.spans.iter().map(|span| span.as_ref().map_or(Millis(0), wait)).collect()
+    }
+
+    /// Each time at which a call ended while the most were running, in order.
+    pub(super) fn ends_of_peaks(&self) -> Vec<Millis> {
+        let (peak, load) = (self.peak(), self.load());
+        load.array_windows().filter(|[full, _]| full.1 == peak).map(|[_, end]| end.0).collect()
     }
 
     /// The sum of every call's duration.
