@@ -45,9 +45,20 @@ fn a_review_is_stale_after_a_build_that_ran_again_though_its_prompt_is_the_same(
     let body = |words| format!("await Promise.all([step('docs', '{words}'), (async () => {{ {BUILD} }})()])");
     let mut client = after(FLAT, &body("docs"));
     client.edit(&body("more"));
-    client.launch(&[("review", Hangs)]);
+    client.launch(&[("build", WritesAFile), ("review", Hangs)]);
+    client.scene.write("out", "built");
     assert_eq!(client.salvage(&[]), "docs=reused build=reused review=interrupted");
     assert_eq!(results(&client.launch(&[])), ["a2-1", "a2-2", "a3-3"]);
+}
+
+#[test]
+fn the_results_that_save_most_are_served_though_a_stopped_resume_has_newer_ones() {
+    let body = |words| format!("await Promise.all([step('docs', '{words}'), (async () => {{ {BUILD} }})()])");
+    let mut client = after(FLAT, &body("docs"));
+    client.edit(&body("more"));
+    client.launch(&[("review", Hangs)]);
+    assert_eq!(client.salvage(&[]), "docs=reused build=reused review=reused");
+    assert_eq!(results(&client.launch(&[])), ["a2-1", "a1-2", "a1-3"]);
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn with_no_runs_every_command_says_where_it_looked() {
 #[test]
 fn a_salvage_that_was_not_resumed_is_not_taken_for_a_launch() {
     let scene = Scene::after("failed-early", NEWEST, 1);
-    let salvaged = scene.json(&["salvage"])["run_id"].take();
+    let salvaged = scene.json(&["salvage", "--accept-failures"])["run_id"].take();
     for command in ["simulate", "freeze"] {
         scene.assert_trouble(&[command, salvaged.as_str().unwrap()], &format!("came from, {}", scene.run_id()));
     }

@@ -18,6 +18,8 @@ pub enum Error {
     #[error(transparent)]
     Salvage(#[from] wf_reuse::salvage::Error),
     #[error(transparent)]
+    BadGlob(#[from] wf_reuse::BadGlob),
+    #[error(transparent)]
     GaveUp(#[from] Abort),
     #[error("Claude Code would refuse this script: {0}")]
     ScriptRefused(String),

@@ -46,6 +46,7 @@ mod salvage;
 mod settings;
 mod show;
 mod simulate;
+mod stale;
 mod verdict;
 mod wfx;
 mod why_miss;
@@ -72,12 +73,13 @@ pub use report::{
     ReportedCall, ReportedLaunch, ScriptLine,
 };
 pub use runs::{Progress, RunList, RunRow, RunsQuestion};
-pub use salvage::{SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall};
+pub use salvage::{EVERY_CHANGE, SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall, Saving, WayOut};
 pub use settings::{ReuseScope, Settings};
 pub use show::{LaunchRow, PaidResult, Problem, ProblemKind, Results, Shown, ShownCall};
 pub use simulate::{
     BarrierRow, Gain, MOST_SLOTS, PathStep, RecordedTimes, Scenario, SimulateQuestion, Simulated, SimulationCaveat,
 };
+pub use stale::{ResultCaveat, StaleResult};
 pub use verdict::Verdict;
 pub use wfx::{RunTitle, Wfx, is_script};
 pub use why_miss::{AskedCall, WhyMiss, WhyMissQuestion};

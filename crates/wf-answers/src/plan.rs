@@ -7,7 +7,7 @@ use wf_core::{Call, LaunchNumber};
 use wf_diff::Counterparts;
 
 use crate::outlook::Asker;
-use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, Wfx, predict};
+use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, StaleResult, Wfx, predict};
 
 /// Which resume to plan. The default is that of the project's newest run, with nothing changed.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +28,8 @@ pub struct Plan {
     pub outlook: Outlook,
     /// `None` if it runs no agent, or no times are known.
     pub expected_duration: Option<ExpectedDuration>,
+    /// The calls that are served although their results are no longer good.
+    pub stale_hits: Vec<StaleResult>,
     /// In the order made.
     pub calls: Vec<PlannedCall>,
 }
@@ -66,7 +68,14 @@ impl Wfx {
         let (run, changes) = self.open_to_resume(&question.run, &question.next)?;
         let history = self.history(&run, &changes);
         let (resume, plan) = predict::resume(&history, &changes)?;
-        let analysis = self.analyse_plan(&history, &resume, &plan, question.limits);
+        let mut analysis = self.analyse_plan(&history, &resume, &plan, question.limits);
+        let mut stale_hits = Vec::new();
+        if resume.refusal.is_none() && plan.cached_calls().next().is_some() {
+            let inspector = self.inspector(&history, &plan, resume.inputs.client, &question.next)?;
+            stale_hits = StaleResult::served_in(&plan, &inspector);
+            analysis.outlook.caveats.note_stale_hits(&stale_hits);
+            analysis.outlook.caveats.note_doubts(&history, &plan, &inspector);
+        }
 
         let mut expected_duration = None;
         if resume.refusal.is_none() && plan.first_miss().is_some() {
@@ -77,7 +86,7 @@ impl Wfx {
         }
         let calls = plan.calls.iter().map(|call| PlannedCall::of(call, &analysis.counterparts)).collect();
         let asker = Asker { run_word: self.word_for(&question.run, &run), options: question.next.options() };
-        Ok(Plan { outlook: analysis.into_advised_outlook(&asker), expected_duration, calls })
+        Ok(Plan { outlook: analysis.into_advised_outlook(&asker), expected_duration, stale_hits, calls })
     }
 }
 

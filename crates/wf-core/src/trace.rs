@@ -49,6 +49,8 @@ pub struct Call {
     pub key: Key,
     pub lane: LaneId,
     pub site: Option<Site>,
+    /// The files that the script says it reads, as patterns. The client ignores this option, so it is not in the key.
+    pub reads: Option<Arc<[String]>>,
     /// Every call whose end this one waited for, directly or not. Only if the engine was asked to track that.
     pub waits_for: Option<Arc<CallSet>>,
     /// Whether it is cached, live or held back.

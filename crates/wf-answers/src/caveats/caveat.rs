@@ -13,6 +13,7 @@ use wf_diff::oddities::{Oddity, OddityKind};
 
 use crate::salvage::SalvageCaveat;
 use crate::simulate::SimulationCaveat;
+use crate::stale::ResultCaveat;
 use crate::{Throw, money, words};
 
 /// Why an answer is only wfx's best guess.
@@ -62,6 +63,7 @@ pub enum Caveat {
     LaunchHasNoEnd(LaunchNumber),
     SavingInferred(LaunchNumber),
 
+    Result(ResultCaveat),
     Salvage(SalvageCaveat),
     Simulation(SimulationCaveat),
 }
@@ -162,6 +164,7 @@ impl fmt::Display for Caveat {
                 write!(f, "what launch {launch} saved and paid again is inferred: its keys are not proven")
             }
 
+            Self::Result(caveat) => caveat.fmt(f),
             Self::Salvage(caveat) => caveat.fmt(f),
             Self::Simulation(caveat) => caveat.fmt(f),
         }

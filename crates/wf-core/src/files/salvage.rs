@@ -25,6 +25,12 @@ pub struct SalvageFile {
     pub rows: usize,
     /// The agents whose results the user threw out.
     pub discarded: Vec<AgentId>,
+    /// The agents whose results the user kept, though they were stale.
+    #[serde(default)]
+    pub kept: Vec<AgentId>,
+    /// The results were held to the project's files, so changes before `created_at` are dealt with.
+    #[serde(default)]
+    pub files_checked: bool,
     #[serde(default, deserialize_with = "Json::present", skip_serializing_if = "Option::is_none")]
     pub args: Option<Json>,
     pub script: String,

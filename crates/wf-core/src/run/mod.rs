@@ -21,6 +21,7 @@ mod open;
 mod salvaged;
 mod summary;
 mod transcripts;
+mod work;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -35,6 +36,7 @@ pub use junk::Junk;
 pub use liveness::{Evidence, Running, RunningCall};
 pub use summary::RunSummary;
 use transcripts::Transcripts;
+pub use work::WorkBehind;
 
 use crate::files::journal::{Journal, Row};
 use crate::files::record::{Record, Status};

@@ -101,6 +101,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
     bind!("spent", |host, stack: Lossy| host.read_budget(site_in(host, &stack)) as f64);
     bind!("log", keeps ENTRY_BYTES + line.0.len(), |host, line: Lossy| host.trace.logs.push(line.0));
     bind!("addOptions", keeps canonical.0.len(), |host, canonical: Lossy| host.add_options(&canonical.0));
+    bind!("declareReads", keeps list.0.len(), |host, list: Lossy| host.declare_reads(&list.0));
     bind!("refusalAtCap", |host| host.refusal_at_cap().map(|thrown| List((thrown.name, thrown.message))));
     bind!("fork", keeps ENTRY_BYTES, |host, lane: usize, kind: String, script: usize, line: u32| {
         let kind = if kind == FanOutKind::Parallel.name() { FanOutKind::Parallel } else { FanOutKind::Pipeline };

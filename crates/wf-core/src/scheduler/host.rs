@@ -80,6 +80,8 @@ pub(crate) struct Host<'a> {
     schedule: &'a mut dyn Schedule,
     chains: Chains,
     options: Vec<Options>,
+    /// The `reads` option of the call that is about to be made.
+    next_reads: Option<Arc<[String]>>,
     pending: FxHashMap<Ticket, Pending>,
     waiting_for_slot: VecDeque<Ticket>,
     slots_in_use: usize,
@@ -110,6 +112,7 @@ impl<'a> Host<'a> {
             schedule,
             chains: Chains::new(&setup.rules),
             options: Vec::new(),
+            next_reads: None,
             pending: FxHashMap::default(),
             waiting_for_slot: VecDeque::new(),
             slots_in_use: 0,
@@ -132,9 +135,15 @@ impl<'a> Host<'a> {
         self.options.len() - 1
     }
 
+    /// What is not a JSON list of strings declares nothing.
+    pub fn declare_reads(&mut self, list: &str) {
+        self.next_reads = serde_json::from_str(list).ok();
+    }
+
     /// Says whether the outcome can be collected at once; if not, the ticket comes up as a task.
     pub fn call(&mut self, ticket: Ticket, request: Request) -> bool {
         if let Some(refusal) = self.refusal_at_cap().or_else(|| self.refusal_over_budget()) {
+            self.next_reads = None;
             self.pending.insert(ticket, Pending::Nothing(Err(refusal)));
             return true;
         }
@@ -189,6 +198,7 @@ impl<'a> Host<'a> {
             prev,
             lane,
             site,
+            reads: self.next_reads.take(),
             waits_for: self.setup.track_waits.then(|| self.waits.current_set()),
             state: CallState::Cached,
             outcome: Outcome::Unsettled,

@@ -1,20 +1,13 @@
-//! The journal that one run of the judge comes to, and whether it holds whatever the live calls do.
+//! The journal that one run of the judge comes to.
 
-use std::path::Path;
-
-use rustc_hash::FxHashSet;
-use serde_json::Value;
-use wf_core::engine::{Agent, JournalCache, Moment, Reply, Schedule, Seeded, Stub, Task, VirtualTime};
-use wf_core::files::journal::{Event, Journal};
+use wf_core::engine::{Moment, Reply, Schedule, Task, VirtualTime};
+use wf_core::files::journal::Event;
 use wf_core::history::Inputs;
 use wf_core::trace::Basis;
-use wf_core::{Call, History, Json, Key, Millis, Outcome, Trace};
+use wf_core::{Call, History, Json, Key, Millis, Trace};
 
-use super::judge::{Brief, FirstRun, Judge, Name, Ruling, name_of};
+use super::judge::{Brief, FirstRun, Judge, Ruling};
 use wf_diff::json::{self, JsonPath, Step};
-
-/// How many orders of finishing are tried on results that are served after a live call.
-const ORDERS_TRIED: u64 = 6;
 
 pub(super) struct Draft {
     pub trace: Trace,
@@ -66,7 +59,7 @@ impl Draft {
         self.trace.cached_calls()
     }
 
-    fn serves_after_a_live_call(&self) -> bool {
+    pub fn serves_after_a_live_call(&self) -> bool {
         self.served().any(|call| call.basis == Basis::Projected)
     }
 
@@ -96,47 +89,5 @@ impl Draft {
             })
         });
         launched.into_iter().chain(started).map(|row| row.to_line()).chain(results).collect()
-    }
-
-    /// The served calls that would miss if the live calls before them answered otherwise, or in another order.
-    pub fn at_the_mercy_of_live_calls(&self, history: &History<'_>, inputs: &Inputs, journal: &str) -> FxHashSet<Name> {
-        let mut lost = FxHashSet::default();
-        if !self.serves_after_a_live_call() {
-            return lost;
-        }
-        let (rows, args) = (Journal::parse(journal, Path::new("")).rows, inputs.args.as_ref());
-        let mut try_with = |agent: &mut dyn Agent, seed: u64| {
-            let mut cache = JournalCache::new(&rows, self.trace.rules, &inputs.script, args);
-            let trace =
-                history.engine(inputs.client).run(&inputs.script, args, &mut cache, agent, &mut Seeded::new(seed));
-            let served: FxHashSet<Key> = trace.cached_calls().map(|call| call.key).collect();
-            // A call that such answers keep from being made at all has not missed.
-            let live: FxHashSet<&str> = trace.live_calls().map(|call| &*call.label).collect();
-            let missed = |call: &&Call| !served.contains(&call.key) && live.contains(&*call.label);
-            lost.extend(self.served().filter(|call| call.basis == Basis::Projected).filter(missed).map(name_of));
-        };
-        for seed in 0..ORDERS_TRIED {
-            let mut stand_ins = history.stand_ins();
-            let mut reworded = |call: &Call| {
-                let mut reply = stand_ins.answer(call);
-                if let Outcome::Result(result) = &mut reply.outcome {
-                    *result = Json::of(&reword(result.to_value(), call.options.text()));
-                }
-                reply
-            };
-            let mut made_up = Stub::new(seed);
-            try_with(if seed % 2 == 0 { &mut reworded } else { &mut made_up }, seed);
-        }
-        lost
-    }
-}
-
-/// A result of the same shape in other words, so that the script likely takes the same path. Words of the schema stay.
-fn reword(value: Value, options: &str) -> Value {
-    match value {
-        Value::String(text) if !options.contains(&Value::from(&*text).to_string()) => format!("~{text}~").into(),
-        Value::Array(items) => items.into_iter().map(|item| reword(item, options)).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, reword(field, options))).collect(),
-        other => other,
     }
 }

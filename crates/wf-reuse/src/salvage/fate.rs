@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use wf_core::Junk;
 
+use crate::Reason;
+
+/// What becomes of a call when the new run is resumed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case", tag = "fate", content = "because_of")]
 pub enum Fate {
@@ -11,6 +15,7 @@ pub enum Fate {
     Reused,
     /// Stale, but the user kept it.
     Kept,
+    /// The user gave it a result.
     Supplied,
     /// It failed, and gives what the run went on with.
     FailureAccepted,
@@ -19,10 +24,17 @@ pub enum Fate {
     New,
     /// Its prompt or keyed options differ.
     Changed,
+    /// It gave `null` or threw.
     Failed,
+    /// What was saved as its result is no answer.
+    #[serde(rename = "failed")]
+    Junk(Junk),
+    /// Its launch ended first.
     Interrupted,
     /// The user threw its result out.
     Discarded,
+    /// Its result is no longer good, by [the rule](crate::rule).
+    Stale(Reason),
     /// It comes after the call with this label, which runs live.
     FollowsLive(Arc<str>),
     /// The call with this label ran again since, or was added, moved or removed.
@@ -38,12 +50,16 @@ pub enum Fate {
 }
 
 impl Fate {
+    /// Whether the journal has a result for it.
     pub fn is_served(&self) -> bool {
         matches!(self, Self::Reused | Self::Kept | Self::Supplied | Self::FailureAccepted)
     }
 
-    /// There is a result, which only caution holds back.
+    /// Whether there is a result, which the user could keep.
     pub fn is_stale(&self) -> bool {
-        matches!(self, Self::FollowsLive(_) | Self::WaitsChanged(_) | Self::Overwritten | Self::Unproven)
+        matches!(
+            self,
+            Self::Stale(_) | Self::FollowsLive(_) | Self::WaitsChanged(_) | Self::Overwritten | Self::Unproven
+        )
     }
 }

@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use jiff::Timestamp;
 use wf_core::files::journal::Journal;
 use wf_core::files::salvage::{self, SalvageFile, Source};
 use wf_core::files::{JOURNAL, RunLocation};
@@ -18,6 +17,7 @@ const SCRIPT_COPY: &str = "workflow.js";
 /// A run that is ready to be resumed.
 #[derive(Clone, Debug)]
 pub struct Written {
+    /// Its files.
     pub location: RunLocation,
     /// Absolute.
     pub script_path: String,
@@ -39,13 +39,15 @@ impl Salvage {
             std::path::absolute(script_file.unwrap_or(&copy)).map_err(trouble)?.to_string_lossy().into_owned();
         let file = SalvageFile {
             format_version: salvage::FORMAT_VERSION,
-            created_at: Timestamp::now(),
+            created_at: self.made_at,
             source: Source::of(&history.run.location),
             client: self.inputs.client,
             cwd: history.run.places.working_dir().to_string_lossy().into_owned(),
             script_path: script_path.clone(),
             rows: self.journal.lines().count(),
             discarded: self.discarded.clone(),
+            kept: self.kept().cloned().collect(),
+            files_checked: self.files_checked,
             args: self.inputs.args.clone(),
             script: self.inputs.script.text().to_owned(),
         };

@@ -13,7 +13,8 @@ use wf_core::{AgentId, Call, CallIndex, Identity, Json, Trace};
 
 use super::stock::{self, AnswerId, Era, Place, Places, Seat, SeatId, Stock};
 use super::wishes::{Naming, Selector};
-use super::{Fate, Wishes};
+use super::{Fate, SUPPLIED_AGENT, Wishes};
+use crate::Inspector;
 
 /// A call, as far as one run of a script can tell it in another.
 pub(super) type Name = (Identity, Arc<str>);
@@ -26,10 +27,11 @@ pub(super) fn name_of(call: &Call) -> Name {
 pub(super) struct Brief<'a, 'h> {
     pub stock: &'a Stock<'h>,
     pub wishes: &'a Wishes,
+    pub inspector: &'a Inspector<'a>,
     /// The calls of a trial run.
-    pub expected: FxHashSet<Name>,
+    pub expected: &'a FxHashSet<Name>,
     /// Calls that proved impossible to serve.
-    pub unreachable: FxHashSet<Name>,
+    pub unreachable: &'a FxHashSet<Name>,
     /// Makes the ids of supplied results differ from those of any other salvage.
     pub salt: u32,
 }
@@ -165,7 +167,7 @@ impl<'a, 'h> Judge<'a, 'h> {
         let seat = waits.and_then(|waits| self.free_seat(stock.seats_waiting(name.0, &waits), call));
         match seat.map(|id| (id, stock.seat(id))) {
             Some((id, seat)) if seat.result.or(seat.failure).is_some() => {
-                let (fate, answer) = self.judge_seat(seat);
+                let (fate, answer) = self.judge_seat(seat, call);
                 (fate, Some(id), answer)
             }
             Some((id, seat)) if seat.call.agent.is_some() => (Fate::Interrupted, Some(id), None),
@@ -181,18 +183,26 @@ impl<'a, 'h> Judge<'a, 'h> {
         own.or_else(|| free().find(|id| !self.brief.expected.contains(&name_of(earlier(id)))))
     }
 
-    fn judge_seat(&self, seat: &Seat<'_>) -> (Fate, Option<AnswerId>) {
+    fn judge_seat(&self, seat: &Seat<'_>, call: &Call) -> (Fate, Option<AnswerId>) {
         let stock = self.brief.stock;
         let is_acceptable = |id: &AnswerId| self.brief.wishes.accept_failures && stock.answer(*id).value.is_some();
         let newer = self.newest.filter(|(era, _)| self.first.is_none() && *era > seat.era);
         match (seat.failure.filter(is_acceptable), seat.result, newer) {
-            (None, None, _) => (Fate::Failed, None),
+            (None, None, _) => {
+                (seat.failure.and_then(|id| stock.answer(id).junk).map_or(Fate::Failed, Fate::Junk), None)
+            }
             (.., Some((_, newer))) => (Fate::WaitsChanged(self.rulings[newer.offset()].label.clone()), None),
             (Some(failure), ..) => (Fate::FailureAccepted, Some(failure)),
             (_, Some(result), _) if self.is_discarded(result) => (Fate::Discarded, None),
             (_, Some(result), _) if self.used.contains(&result) => (Fate::New, None),
-            _ if seat.is_overwritten() => (Fate::Overwritten, None),
-            _ => (Fate::Reused, seat.result),
+            _ if seat.is_overwritten(self.brief.inspector) => (Fate::Overwritten, None),
+            (_, Some(result), _) => {
+                let agent = stock.answer(result).call.agent.as_ref();
+                match agent.and_then(|agent| self.brief.inspector.reason(agent, call)) {
+                    Some(reason) => (Fate::Stale(reason), None),
+                    None => (Fate::Reused, Some(result)),
+                }
+            }
         }
     }
 
@@ -284,7 +294,7 @@ impl Cache for Judge<'_, '_> {
             _ if !ruling.fate.is_served() => None,
             (Some(answer), _) => answer.value.clone().map(|value| (value, answer.call.agent.clone())),
             (None, supplied) => supplied.map(|offset| {
-                let agent = AgentId::from(&*format!("supplied-{:08x}-{}", brief.salt, call.index));
+                let agent = AgentId::from(&*format!("{SUPPLIED_AGENT}{:08x}-{}", brief.salt, call.index));
                 (brief.wishes.supply[offset].result.clone(), Some(agent))
             }),
         };

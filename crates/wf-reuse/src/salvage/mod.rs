@@ -1,61 +1,103 @@
 //! Makes a new run whose journal has the client serve every result that is still good.
 //!
-//! A result is good for a call that has the same prompt and keyed options, and that waits for the very same results
-//! as when it ran.
+//! A result is served to a call that has the same prompt and keyed options, and that waits for the very same results
+//! as when it ran, if [the rule](crate::rule) finds it good.
 //!
 //! | File | Job |
 //! |---|---|
 //! | `stock` | Everything that was paid for, by call and by what it waited for |
 //! | `evidence` | What a launch's files prove about that |
+//! | `choice` | Which of a call's several results saves most |
 //! | `judge` | Which result serves each call of the new script |
-//! | `wishes`, `fate` | What the user overrules; what becomes of each call |
-//! | `draft` | The journal, and whether it holds whatever the live calls do |
+//! | `wishes`, `overruled`, `fate` | What the user overrules; what came of that; what becomes of each call |
+//! | `draft` | The journal |
+//! | `trials`, `promise` | Whether it holds whatever the live calls do, and the worst case |
+//! | `gain` | How it differs from a plain resume |
 //! | `folder` | Writing the new run |
 
+mod choice;
 mod draft;
 mod evidence;
 mod fate;
 mod folder;
+mod gain;
 mod judge;
+mod overruled;
+mod promise;
 mod stock;
+mod trials;
 mod wishes;
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::files::journal::Journal;
 use wf_core::history::Inputs;
 use wf_core::trace::Basis;
 use wf_core::{AgentId, Call, History, Key, Trace};
+use wf_diff::Counterparts;
 
 pub use fate::Fate;
 pub use folder::Written;
+pub use overruled::NotKept;
+pub use promise::{LiveCalls, Promise};
 pub use wishes::{NotLabelAndJson, Selector, Supplied, Wishes};
 
+use self::choice::{Choice, Worth};
 use self::draft::Draft;
+use self::gain::Gain;
 use self::judge::{Brief, name_of};
 use self::stock::Stock;
-use self::wishes::Naming;
-use wf_diff::Counterparts;
-use wf_diff::by_hand::misfit;
+use self::trials::Trials;
+use crate::Inspector;
+
+/// How the made-up agent of a result that the user supplied is named.
+const SUPPLIED_AGENT: &str = "supplied-";
+
+pub(crate) fn is_supplied(agent: &AgentId) -> bool {
+    agent.as_str().starts_with(SUPPLIED_AGENT)
+}
+
+/// What a salvage is made from.
+#[derive(Clone, Copy)]
+pub struct Material<'a> {
+    /// The run. It must track waits.
+    pub history: &'a History<'a>,
+    /// The runs that it was itself salvaged from, newest first. They must track waits too.
+    pub sources: &'a [History<'a>],
+    /// Of the launch that will resume the new run.
+    pub inputs: &'a Inputs,
+    /// What that launch would do with the old run.
+    pub plain: &'a Trace,
+    /// Says which results are no longer good.
+    pub inspector: &'a Inspector<'a>,
+}
 
 /// A new run, worked out but not written.
 pub struct Salvage {
+    /// What its keys are for.
     pub inputs: Inputs,
     /// What the client does when it resumes the new run.
     pub plan: Trace,
     /// By call of `plan`.
     pub fates: Vec<Fate>,
-    /// What it would do with the old run.
-    pub plain: Trace,
+    /// How much of `plan` is certain.
+    pub promise: Promise,
     /// The results are only served as planned to exactly this script and these args.
     pub is_ordered: bool,
-    /// Calls that the user asked to keep, though there is no result for them to keep.
-    pub not_kept: Vec<wf_core::CallIndex>,
+    /// What the user asked to keep, and why it was not.
+    pub not_kept: NotKept,
+    gain: Gain,
     journal: String,
     discarded: Vec<AgentId>,
+    files_checked: bool,
+    /// Before any file was looked at.
+    made_at: Timestamp,
 }
 
+/// Why there is no salvage.
+#[expect(missing_docs, reason = "each variant's message says what it is")]
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -73,72 +115,93 @@ pub enum Error {
 }
 
 impl Salvage {
-    /// `plain` is the plan of a resume with these inputs.
-    ///
-    /// `sources` are those of a run that was itself salvaged, newest first. Every history must track waits.
-    pub fn new(
-        history: &History<'_>,
-        sources: &[History<'_>],
-        inputs: &Inputs,
-        plain: Trace,
-        wishes: &Wishes,
-    ) -> Result<Self, Error> {
+    /// Works out the new run, and how much of it can be promised.
+    pub fn new(material: Material<'_>, wishes: &Wishes) -> Result<Self, Error> {
+        let Material { history, sources, inputs, plain, inspector } = material;
         assert!(history.settings.track_waits, "a salvage needs to know what each call waited for");
         let mut stock = Stock::default();
-        sources.iter().rev().try_for_each(|source| stock.add(source, wishes.accept_failures))?;
-        stock.add(history, wishes.accept_failures)?;
+        for history in sources.iter().rev().chain([history]) {
+            stock.add(history, wishes.accept_failures)?;
+        }
         let expected = plain.calls.iter().map(name_of).collect();
-        let mut brief =
-            Brief { stock: &stock, wishes, expected, unreachable: FxHashSet::default(), salt: fastrand::u32(..) };
-
-        let (draft, journal) = loop {
+        let (mut unreachable, salt) = (FxHashSet::default(), fastrand::u32(..));
+        let draft_of = |stock: &Stock<'_>, unreachable: &FxHashSet<_>| {
+            let brief = Brief { stock, wishes, inspector, expected: &expected, unreachable, salt };
             let draft = Draft::best(history, inputs, &brief, plain.used_timers);
             let journal = draft.journal(inputs, &brief);
-            let lost = draft.at_the_mercy_of_live_calls(history, inputs, &journal);
-            if lost.is_empty() {
-                break (draft, journal);
-            }
-            brief.unreachable.extend(lost);
+            (draft, journal)
         };
-        check_wishes(wishes, &draft)?;
 
-        let rulings = || draft.trace.calls.iter().zip(&draft.rulings);
+        let (mut draft, mut journal) = draft_of(&stock, &unreachable);
+        let others = if draft.trace.first_miss().is_some() { stock.other_choices() } else { Vec::new() };
+        if !others.is_empty() {
+            let runs: Vec<_> = sources.iter().chain([history]).map(|history| history.run).collect();
+            let (worth, mut best) = (Worth::of(&stock, &runs), Choice::Newest);
+            for choice in others {
+                stock.choose(choice, &worth);
+                let other = draft_of(&stock, &unreachable);
+                if worth.served_in(&other.0.trace) > worth.served_in(&draft.trace) {
+                    ((draft, journal), best) = (other, choice);
+                }
+            }
+            stock.choose(best, &worth);
+        }
+        let mut parsed = Journal::parse(&journal, Path::new(""));
+        while draft.serves_after_a_live_call() {
+            let lost =
+                promise::at_the_mercy_of_live_calls(&draft.trace, &Trials { history, inputs, rows: &parsed.rows });
+            if lost.is_empty() {
+                break;
+            }
+            unreachable.extend(lost);
+            (draft, journal) = draft_of(&stock, &unreachable);
+            parsed = Journal::parse(&journal, Path::new(""));
+        }
+        overruled::check_wishes(wishes, &draft)?;
+
         let thrown_out = draft.rulings.iter().filter(|ruling| ruling.fate == Fate::Discarded);
-        let discarded =
-            thrown_out.filter_map(|ruling| stock.answer(stock.seat(ruling.seat?).result?).call.agent.clone());
-        let earlier: Vec<_> = [Counterparts::of_plan(history, &draft.trace)]
-            .into_iter()
-            .chain(sources.iter().map(|source| Counterparts::of_plan(source, &draft.trace)))
-            .collect();
-        let fates: Vec<_> = rulings().map(|(call, ruling)| in_light_of(&earlier, call, &ruling.fate)).collect();
-        let is_unkept = |(call, ruling): &(&Call, &judge::Ruling)| {
-            let fate = &fates[call.index.offset()];
-            let naming = wishes.keep.iter().filter_map(|keep| keep.names(&ruling.label, ruling.nth)).max();
-            naming.is_some()
-                && (fate.is_stale() || (naming == Some(Naming::Exactly) && ruling.seat.is_none() && !fate.is_served()))
-        };
+        let held = thrown_out.filter_map(|ruling| ruling.seat).flat_map(|seat| &stock.seat(seat).held);
+        let discarded = held.filter_map(|held| stock.answer(held.result).call.agent.clone()).collect();
+        let earlier: Vec<_> =
+            [history].into_iter().chain(sources).map(|history| Counterparts::of_plan(history, &draft.trace)).collect();
+        let rulings = draft.trace.calls.iter().zip(&draft.rulings);
+        let fates: Vec<_> = rulings.map(|(call, ruling)| in_light_of(&earlier, call, &ruling.fate)).collect();
         let salvage = Self {
             inputs: inputs.clone(),
-            not_kept: rulings().filter(is_unkept).map(|(call, _)| call.index).collect(),
-            discarded: discarded.collect(),
+            not_kept: NotKept::of(wishes, &draft, &fates, &stock),
+            promise: Promise::of(&draft.trace, &Trials { history, inputs, rows: &parsed.rows }),
+            gain: Gain::of(&draft.trace, plain),
             is_ordered: draft.is_ordered,
             plan: draft.trace,
+            files_checked: inspector.checks_files(),
+            made_at: inspector.made_at,
+            discarded,
             fates,
-            plain,
             journal,
         };
-        salvage.ensure_served(history, &Journal::parse(&salvage.journal, Path::new("")))?;
+        salvage.ensure_served(history, &parsed)?;
         Ok(salvage)
     }
 
-    /// The calls that are served, and that a resume of the old run would not serve with the same result.
+    /// The calls that are served, and that a resume of the old run would pay for.
     pub fn recovered(&self) -> impl Iterator<Item = &Call> {
-        let served_anyway = served_agents(&self.plain);
-        let is_recovered = move |call: &&Call| {
-            matches!(self.fates[call.index.offset()], Fate::Reused | Fate::Kept)
-                && call.agent.as_ref().is_none_or(|agent| !served_anyway.contains(agent))
-        };
-        self.plan.calls.iter().filter(is_recovered)
+        let recovered = self.gain.served.iter().map(|call| &self.plan[*call]);
+        recovered.filter(|call| matches!(self.fates[call.index.offset()], Fate::Reused | Fate::Kept))
+    }
+
+    /// How many calls a resume of the old run would serve, and this one does not.
+    pub fn withheld(&self) -> usize {
+        self.gain.withheld
+    }
+
+    /// Whether a resume of the old run would be served the very same results.
+    pub fn changes_nothing(&self) -> bool {
+        self.gain.is_none
+    }
+
+    fn kept(&self) -> impl Iterator<Item = &AgentId> {
+        let kept = self.plan.calls.iter().zip(&self.fates).filter(|(_, fate)| **fate == Fate::Kept);
+        kept.filter_map(|(call, _)| call.agent.as_ref())
     }
 
     /// Plans the resume by the client's rules alone, and holds it to what was meant.
@@ -156,10 +219,6 @@ impl Salvage {
     }
 }
 
-fn served_agents(trace: &Trace) -> FxHashSet<&AgentId> {
-    trace.cached_calls().filter_map(|call| call.agent.as_ref()).collect()
-}
-
 /// The judge knows only identical calls. Aligning the traces tells a changed call from a new one.
 fn in_light_of(earlier: &[Counterparts<'_>], call: &Call, fate: &Fate) -> Fate {
     let counterparts = || earlier.iter().filter_map(|counterparts| counterparts.of(call.index));
@@ -175,24 +234,4 @@ fn in_light_of(earlier: &[Counterparts<'_>], call: &Call, fate: &Fate) -> Fate {
         },
         _ => fate.clone(),
     }
-}
-
-/// A label that names nothing is a slip, and going on would pay for it.
-fn check_wishes(wishes: &Wishes, draft: &Draft) -> Result<(), Error> {
-    let namings = |selector: &Selector| -> Vec<Naming> {
-        draft.rulings.iter().filter_map(|ruling| selector.names(&ruling.label, ruling.nth)).collect()
-    };
-    let supplied = || wishes.supply.iter().map(|supplied| &supplied.calls);
-    if let Some(unused) = wishes.keep.iter().chain(&wishes.rerun).chain(supplied()).find(|it| namings(it).is_empty()) {
-        return Err(Error::NoSuchCall(unused.clone()));
-    }
-    if let Some(label) = supplied().find(|selector| matches!(namings(selector)[..], [Naming::Exactly, _, ..])) {
-        return Err(Error::SeveralCalls { label: label.clone(), count: namings(label).len() });
-    }
-    for (call, ruling) in draft.trace.calls.iter().zip(&draft.rulings) {
-        if let Some(why) = ruling.supplied.and_then(|offset| misfit(&wishes.supply[offset].result, call)) {
-            return Err(Error::Misfit { label: call.label.to_string(), why });
-        }
-    }
-    Ok(())
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::trace::{Basis, Ending};
-use wf_core::{AgentId, Call, History, Identity, Json, Key, Launch, Outcome, Run, Trace};
+use wf_core::{AgentId, Call, History, Identity, Json, Junk, Key, Launch, Outcome, Run, Trace};
 
 use super::evidence::{self, Timeline};
+use crate::Inspector;
 
 /// An offset into [`Stock::answers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +33,7 @@ pub(super) struct Answer<'h> {
     /// Its `result` row, if it left one.
     pub row: Option<Json>,
     pub is_failure: bool,
+    pub junk: Option<Junk>,
     pub era: Era,
     /// Its place among all answers, in the order that they came.
     pub turn: usize,
@@ -52,6 +54,18 @@ pub(super) struct Seat<'h> {
     pub failure: Option<AnswerId>,
     /// Later attempts at the call, which may have changed what the result describes.
     rivals: Vec<(&'h Run, &'h AgentId)>,
+    /// The first of them that came after `result`.
+    first_rival: usize,
+    /// Every result that it has held, oldest first.
+    pub held: Vec<Held>,
+}
+
+/// A result that a seat has held.
+#[derive(Clone, Copy)]
+pub(super) struct Held {
+    pub result: AnswerId,
+    pub era: Era,
+    first_rival: usize,
 }
 
 #[derive(Default)]
@@ -114,8 +128,15 @@ struct Arrival<'h> {
 
 impl Seat<'_> {
     /// Whether a later attempt changed files, or may have.
-    pub fn is_overwritten(&self) -> bool {
-        self.rivals.iter().any(|(run, agent)| run.closing(agent).is_none_or(|closing| !closing.effects.is_empty()))
+    pub fn is_overwritten(&self, inspector: &Inspector<'_>) -> bool {
+        self.rivals[self.first_rival..].iter().any(|(run, agent)| {
+            run.closing(agent).is_none_or(|closing| !closing.effects.is_empty()) || inspector.left_changes(agent)
+        })
+    }
+
+    /// Makes one of the results that it has held the one to serve.
+    pub fn choose(&mut self, held: Held) {
+        (self.result, self.era, self.first_rival) = (Some(held.result), held.era, held.first_rival);
     }
 }
 
@@ -175,6 +196,7 @@ impl<'h> Stock<'h> {
                     self.by_identity.get(&identity).filter(|_| displaces).into_iter().flatten().filter(is_left_behind)
                 {
                     self.seats[id.0].result = None;
+                    self.seats[id.0].held.clear();
                 }
             }
             let id = arrival.seat.unwrap_or_else(|| self.add_seat(&arrival, label_counts[&*call.label] == 1));
@@ -184,8 +206,13 @@ impl<'h> Stock<'h> {
             if answer.is_some() && answer != seat.result && answer != seat.failure {
                 seat.era = self.next_era;
             }
-            if is_result {
-                (seat.result, seat.failure, seat.rivals) = (answer, None, Vec::new());
+            if let Some(result) = answer.filter(|_| is_result) {
+                seat.rivals.extend(rival);
+                let held = Held { result, era: seat.era, first_rival: seat.rivals.len() };
+                seat.held.retain(|earlier| earlier.result != result);
+                seat.held.push(held);
+                seat.choose(held);
+                seat.failure = None;
             } else if seat.result != answer || answer.is_none() {
                 seat.failure = answer.or(seat.failure);
                 seat.rivals.extend(rival);
@@ -228,8 +255,9 @@ impl<'h> Stock<'h> {
         call: &'h Call,
         throws_are_nulls: bool,
     ) -> Option<AnswerId> {
+        let junk = source.history.run.junk(call);
         let (value, is_failure) = match &call.outcome {
-            Outcome::Result(result) => (Some(result.clone()), source.history.run.junk(call).is_some()),
+            Outcome::Result(result) => (Some(result.clone()), junk.is_some()),
             Outcome::Null { .. } => (went_on_after(trace, call).then(Json::null), true),
             Outcome::Threw(_) => (throws_are_nulls.then(Json::null), true),
             Outcome::Unsettled => return None,
@@ -240,7 +268,7 @@ impl<'h> Stock<'h> {
         if id.0 == self.answers.len() {
             let turn = self.first_turn + source.timeline.span(call).map_or(0, |span| span.last);
             let row = source.result_rows.get(&(call.key, call.agent.as_ref())).cloned();
-            self.answers.push(Answer { call, value, row, is_failure, era: self.next_era, turn });
+            self.answers.push(Answer { call, value, row, is_failure, junk, era: self.next_era, turn });
         } else if call.is_cached() {
             self.answers[id.0].value = value;
         }
@@ -275,8 +303,18 @@ impl<'h> Stock<'h> {
         if has_own_label {
             self.by_label.entry(call.label.clone()).or_default().push(id);
         }
-        let (place, era, rivals) = (Place::default(), self.next_era, Vec::new());
-        self.seats.push(Seat { call, place, has_own_label, waits, era, result: None, failure: None, rivals });
+        self.seats.push(Seat {
+            call,
+            place: Place::default(),
+            has_own_label,
+            waits,
+            era: self.next_era,
+            result: None,
+            failure: None,
+            rivals: Vec::new(),
+            first_rival: 0,
+            held: Vec::new(),
+        });
         id
     }
 }

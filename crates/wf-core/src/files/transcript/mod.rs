@@ -7,7 +7,9 @@
 //! | `closing` | One pass over the rest |
 //! | `requests` | Counting each API request once, however many rows repeat it |
 //! | `effects`, `shell` | What the agent's tools changed |
+//! | `activity` | What it read, wrote and ran, and when |
 
+mod activity;
 mod closing;
 mod effects;
 mod opening;
@@ -17,6 +19,7 @@ mod shell;
 #[cfg(test)]
 mod tests;
 
+pub use activity::{Act, Activity, Content, Digest, Look, ToolUse};
 pub use closing::Closing;
 pub use effects::{Effect, EffectKind};
 pub use opening::Opening;

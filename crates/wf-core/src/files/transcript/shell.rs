@@ -12,7 +12,7 @@ const PREFIXES: [&str; 14] =
 
 #[derive(Default)]
 pub struct Command {
-    words: Vec<String>,
+    pub words: Vec<String>,
     redirected_to: Vec<String>,
 }
 
@@ -131,18 +131,38 @@ fn after_document<'a>(mut text: &'a str, end: &str) -> &'a str {
 }
 
 impl Command {
-    pub fn effects(&self) -> Vec<Effect> {
+    /// Its name, without a folder, and the words after that.
+    pub fn program(&self) -> (&str, Vec<&str>) {
         let is_prefix =
             |word: &&str| PREFIXES.contains(word) || word.contains('=') || word.starts_with(|c: char| c.is_numeric());
         let mut words = self.words.iter().map(String::as_str).skip_while(is_prefix);
         let name = words.next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        let words: Vec<&str> = words.collect();
-        let has = |options: &[&str]| words.iter().any(|word| options.contains(word));
-        let operands = operands(name, &words);
+        (name, words.collect())
+    }
 
+    /// The files that it names and writes or removes.
+    pub fn written_paths(&self) -> Vec<&str> {
+        let (name, words) = self.program();
+        let mut paths = match (name, &operands(name, &words)[..]) {
+            _ if only_talks(&words) => Vec::new(),
+            ("tee" | "touch" | "rm", paths) => paths.to_vec(),
+            ("cp" | "mv", [.., path]) => vec![*path],
+            ("sed", [.., path]) if words.iter().any(|word| word.starts_with("-i") || *word == "--in-place") => {
+                vec![*path]
+            }
+            _ => Vec::new(),
+        };
+        paths.extend(self.redirected_to.iter().map(String::as_str));
+        paths.retain(|path| !path.starts_with("/dev/") && !matches!(*path, "1" | "2" | "-" | "$null"));
+        paths
+    }
+
+    pub fn effects(&self) -> Vec<Effect> {
+        let (name, words) = self.program();
+        let has = |options: &[&str]| words.iter().any(|word| options.contains(word));
         let only = |kind| vec![Effect::tried(kind, None)];
-        let mut effects = match (name, &operands[..]) {
-            _ if has(&["--dry-run", "--help"]) => Vec::new(),
+        let mut effects = match (name, &operands(name, &words)[..]) {
+            _ if only_talks(&words) => Vec::new(),
             ("git", ["commit" | "cherry-pick" | "revert", ..]) => only(EffectKind::Committed),
             ("git", ["push", ..]) if !has(&["-n"]) => only(EffectKind::Pushed),
             ("git", ["apply" | "rm" | "mv", ..]) if !has(&["--check"]) => only(EffectKind::WroteFile),
@@ -152,31 +172,25 @@ impl Command {
             ("bash" | "sh" | "zsh", [line, ..]) if has(&["-c", "-lc"]) => {
                 commands(line).iter().flat_map(Self::effects).collect()
             }
-            ("tee" | "touch" | "rm", paths) => paths.iter().filter_map(|path| written(path)).collect(),
-            ("cp" | "mv", [.., path]) => written(path).into_iter().collect(),
-            ("sed", [.., path]) if words.iter().any(|word| word.starts_with("-i") || *word == "--in-place") => {
-                written(path).into_iter().collect()
-            }
             _ => Vec::new(),
         };
-        effects.extend(self.redirected_to.iter().filter_map(|path| written(path)));
+        // Scratch files are not worth a warning.
+        let lasting = self.written_paths().into_iter().filter(|path| !path.starts_with("/tmp/"));
+        effects.extend(lasting.map(|path| Effect::tried(EffectKind::WroteFile, Some(path.to_owned()))));
         effects
     }
 }
 
+fn only_talks(words: &[&str]) -> bool {
+    words.iter().any(|word| matches!(*word, "--dry-run" | "--help"))
+}
+
 /// The words that are not options, the values of options, or the numbers of streams.
-fn operands<'a>(name: &str, words: &[&'a str]) -> Vec<&'a str> {
+pub fn operands<'a>(name: &str, words: &[&'a str]) -> Vec<&'a str> {
     let takes_value = |option: &str| matches!((name, option), ("git", "-C" | "-c") | ("gh" | "glab", "-R" | "--repo"));
     let before = [""].into_iter().chain(words.iter().copied());
     let is_operand = |(word, before): &(&&str, &str)| !word.starts_with('-') && **word != "2" && !takes_value(before);
     words.iter().zip(before).filter(is_operand).map(|(word, _)| *word).collect()
-}
-
-/// Scratch files and streams are not worth a warning.
-fn written(path: &str) -> Option<Effect> {
-    let is_scratch = ["/dev/", "/tmp/", "$null"].iter().any(|start| path.starts_with(start));
-    let is_stream = matches!(path, "1" | "2" | "-");
-    (!is_scratch && !is_stream).then(|| Effect::tried(EffectKind::WroteFile, Some(path.to_owned())))
 }
 
 #[cfg(test)]

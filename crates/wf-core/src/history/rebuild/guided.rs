@@ -180,6 +180,7 @@ impl<'a, 'w> Guided<'a, 'w> {
                     basis: Basis::Inferred,
                     lane: call.lane,
                     site: None,
+                    reads: None,
                     waits_for: None,
                     ..(*served).clone()
                 })

@@ -195,6 +195,7 @@ impl<'a> Witnesses<'a> {
             key: recorded.attempt.key,
             lane,
             site: None,
+            reads: None,
             waits_for: None,
             state: CallState::Live(MissReason::UnknownKey),
             outcome: self.recorded.outcome(recorded, options.schema().is_some()),

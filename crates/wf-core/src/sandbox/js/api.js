@@ -18,6 +18,13 @@ export default function (host, rules, events, { answer, handingOver, iterating }
   const fromHost = error => Array.isArray(error) ? clientError(error[0], error[1]) : error
   const refused = error => answer(() => { throw error })
   const optionalText = value => value === undefined || value === null ? undefined : toText(value)
+  // The client ignores this option, so nothing in it may throw.
+  function declareReads(options) {
+    try {
+      const { reads } = options
+      if (reads !== undefined) host.declareReads(stringify(typeof reads === 'string' ? [reads] : reads) ?? '')
+    } catch { /* It declares nothing. */ }
+  }
   const shown = value => {
     if (typeof value === 'string') return value
     try { return stringify(value) ?? '' } catch { return toText(value) }
@@ -41,7 +48,9 @@ export default function (host, rules, events, { answer, handingOver, iterating }
         if (given === undefined || given === null) return call(text, plainOptionsId, undefined, currentPhase, script, line)
         const optionsId = keyedOptionsId(given), { label, phase } = given
         const inPhase = child || phase === undefined ? currentPhase : optionalText(phase) ?? currentPhase
-        return call(text, optionsId, typeof label === 'string' ? label : optionalText(label), inPhase, script, line)
+        const named = typeof label === 'string' ? label : optionalText(label)
+        declareReads(given)
+        return call(text, optionsId, named, inPhase, script, line)
       } catch (error) { return refused(error) }
     }
 
