@@ -286,3 +286,23 @@ fn no_script_keeps_resolved_args_from_being_passed_on() {
         assert_eq!(heard, Heard::Rewritten(resume(&scene, good(false))));
     }
 }
+
+#[test]
+fn resume_args_can_append_to_a_list() {
+    let scene = Scene::after("marketing-pack", NEWEST, 2);
+    let note = json!({ "channel": "blog", "note": "longer" });
+    let patch = json!({ "$resume": { "revisions": { "$append": [note] }, "by": { "names": { "$append": ["Zoë", null] } } } });
+    let Heard::Rewritten(input) = call(&scene, &resume(&scene, patch)) else { panic!() };
+    let mut args = good(false);
+    args["revisions"].as_array_mut().unwrap().push(note);
+    args["by"] = json!({ "names": ["Zoë", null] });
+    assert_eq!(input["args"].to_string(), args.to_string());
+
+    for (patch, why) in [
+        (json!({ "post": { "$append": ["x"] } }), "args.post is a string"),
+        (json!({ "revisions": { "$append": "x" } }), "takes a list"),
+        (json!({ "revisions": { "$append": [], "more": 1 } }), "stands alone"),
+    ] {
+        assert!(reason(call(&scene, &resume(&scene, json!({ "$resume": patch })))).contains(why), "{patch}");
+    }
+}

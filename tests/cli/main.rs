@@ -7,6 +7,7 @@ mod estimator;
 mod explaining;
 mod fixture_format;
 mod freeze;
+mod health;
 mod hook;
 mod hook_settings;
 mod launch_boundaries;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::trace::{Basis, MissReason};
-use wf_core::{Call, CallIndex, Key, Outcome};
+use wf_core::{Call, CallIndex, Key, Outcome, Run};
 
 /// A call as every answer lists it.
 #[derive(Clone, Debug, Serialize)]
@@ -35,7 +35,7 @@ pub enum CallFate {
     Cached,
     /// Its agent gave a result.
     Ran,
-    /// The client saved an error as its result.
+    /// The client saved junk, such as an error, as its result.
     ErrorAsResult,
     /// It failed, and the script got `null`.
     GaveNull,
@@ -64,9 +64,9 @@ impl CallRow {
 
 impl CallFate {
     /// Of a call in a replay.
-    pub fn of(call: &Call) -> Self {
+    pub fn of(run: &Run, call: &Call) -> Self {
         match &call.outcome {
-            Outcome::Result(_) if call.outcome.api_error_as_result().is_some() => Self::ErrorAsResult,
+            Outcome::Result(_) if run.junk(call).is_some() => Self::ErrorAsResult,
             Outcome::Result(_) if call.is_cached() => Self::Cached,
             Outcome::Result(_) => Self::Ran,
             Outcome::Null { .. } => Self::GaveNull,

@@ -59,6 +59,8 @@ pub enum Error {
     NoResultLabelled { label: String, run: RunId },
     #[error("there is nothing to compare {0} with")]
     NothingToCompare(String),
+    #[error("{0}")]
+    UnresolvedArgs(String),
     #[error("{}: {why}", path.display())]
     BadSettings { path: PathBuf, why: String },
 }

@@ -115,7 +115,7 @@ impl Wfx {
             ending: ReplayEnding::of(launch, &replay),
             result: if let Ending::Returned(result) = &trace.ending { result.clone() } else { None },
             error: if let Ending::Threw { error, .. } = &trace.ending { Some(error.clone()) } else { None },
-            calls: trace.calls.iter().map(ShownCall::of).collect(),
+            calls: trace.calls.iter().map(|call| ShownCall::of(&run, call)).collect(),
             logs: trace.logs.clone(),
             notes: caveats.close(&run).notes,
         })

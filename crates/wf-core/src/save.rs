@@ -15,7 +15,7 @@ pub enum Existing {
     Replace,
 }
 
-/// The file appears whole or not at all. One that it replaces keeps its permissions, and a link to it stays a link.
+/// The file appears whole or not at all. One that it replaces keeps its owner and permissions, and a link to it stays a link.
 pub fn write_whole(path: &Path, text: &str, existing: Existing) -> Result<()> {
     write_through(path, text, existing, |folder| Builder::new().make_in(folder, |path| File::create_new(path)))
 }
@@ -32,7 +32,7 @@ fn write_through(
     draft_in: fn(&Path) -> io::Result<NamedTempFile>,
 ) -> Result<()> {
     let write = || {
-        let path = real(path);
+        let path = real(&behind_links(path));
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
         let mut draft = draft_in(folder)?;
@@ -45,12 +45,37 @@ fn write_through(
                 return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
             }
             draft.as_file().set_permissions(old.permissions())?;
+            #[cfg(unix)]
+            keep_owner(draft.as_file(), &old)?;
         }
         draft.as_file().sync_all()?;
         if existing == Existing::Replace { draft.persist(&path) } else { draft.persist_noclobber(&path) }?;
         Ok(())
     };
     write().map_err(|source| Error::Write { path: path.into(), source })
+}
+
+/// A file that its owner could no longer write is worse than no change, so a draft that cannot be theirs is an error.
+#[cfg(unix)]
+fn keep_owner(draft: &File, old: &fs::Metadata) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let new = draft.metadata()?;
+    if (new.uid(), new.gid()) == (old.uid(), old.gid()) {
+        return Ok(());
+    }
+    fchown(draft, Some(old.uid()), Some(old.gid()))
+}
+
+/// Where a link leads, even if nothing is there yet.
+fn behind_links(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path = real(path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))).join(target);
+    }
+    path
 }
 
 /// Absolute and without links, as far as it exists.

@@ -14,7 +14,7 @@ pub fn workflow_call(call: &WorkflowCall) -> String {
 
 pub fn fate(fate: CallFate) -> &'static str {
     match fate {
-        CallFate::ErrorAsResult => "API error kept as its result",
+        CallFate::ErrorAsResult => "error kept as its result",
         CallFate::Cached => "cached",
         CallFate::Ran => "ran",
         CallFate::GaveNull => "failed, gave null",

@@ -1,6 +1,8 @@
 //! Whether a launch that is about to start would pay again for finished work.
 
+mod entry;
 mod session;
+mod stored_args;
 
 use wf_core::files::Store;
 use wf_core::files::conversation::ToolInput;
@@ -10,18 +12,18 @@ use wf_core::trace::Ending;
 use wf_core::{History, Json, Run, Script, Trace};
 use wf_cost::{Cost, Usd};
 
+pub use entry::HookEntry;
 pub use session::Session;
+pub use stored_args::StoredArgs;
 
 use crate::next_launch::CommandOption;
 use crate::outlook::Asker;
-use crate::{Outlook, Result, RunTitle, SpendingLimits, Wfx, WorkflowCall, predict};
+use crate::{Gate, Outlook, Result, RunTitle, SpendingLimits, Wfx, WorkflowCall, predict};
 
 /// Longer args are not quoted: a model would have to copy them, which is how bytes change.
 const MOST_QUOTED_ARGS: usize = 400;
 /// How many of a session's newest runs a launch without `resumeFromRunId` is held against.
 const MOST_RUNS: usize = 20;
-/// Words in a result's `status` that say that the script stopped to ask.
-const WAITING: [&str; 5] = ["need", "wait", "paus", "pending", "blocked"];
 
 /// A launch that is about to start.
 pub struct Guard<'a> {
@@ -194,11 +196,7 @@ impl Unfinished {
     /// `None` for a run that did all its work, so that launching it again is meant.
     fn of(history: &History<'_>, plan: &Trace) -> Option<Self> {
         let last = &history.last().trace;
-        let says_it_waits = || {
-            let Ending::Returned(Some(result)) = &last.ending else { return false };
-            let status = result.to_value()["status"].as_str().map(str::to_lowercase);
-            status.is_some_and(|status| WAITING.iter().any(|word| status.contains(word)))
-        };
+        let says_it_waits = || matches!(&last.ending, Ending::Returned(Some(result)) if Gate::in_result(result).is_some());
         // The script goes on from where it stopped.
         let is_a_gate = plan.counts().cached >= last.calls.len() && plan.first_miss().is_some();
         match history.run.last_launch().status {

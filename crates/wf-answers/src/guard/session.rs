@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use wf_core::engine::{ChildRef, WorkflowFiles, Workflows};
 use wf_core::files::conversation::{Conversation, ToolInput};
 use wf_core::files::{Places, RunLocation, Store, if_present};
-use wf_core::{Json, Run, RunId, Script, SessionId};
+use wf_core::{Run, RunId, Script, SessionId};
 
 use crate::Result;
-use crate::next_launch::args_of;
 
 /// A Claude Code session that is about to launch a workflow.
 pub struct Session {
@@ -34,11 +33,6 @@ impl Session {
         }
         let places = Places { recorded_cwd: cwd, ..Places::here(&store) };
         Self { store, places, dir, conversation: OnceCell::new() }
-    }
-
-    /// The args of a run's last launch. `None` if there is no such run.
-    pub fn last_args(&self, id: &RunId) -> Result<Option<Option<Json>>> {
-        self.find(id)?.map(|run| args_of(&run, run.last_launch())).transpose()
     }
 
     /// The script that a call names. `None` if there is none, which the client will say itself.

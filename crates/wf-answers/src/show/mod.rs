@@ -1,6 +1,8 @@
 //! A run's launches, calls and health.
 
+mod gate;
 mod results;
+mod without_dead;
 
 use std::sync::Arc;
 
@@ -8,13 +10,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 use wf_core::files::RunSelector;
 use wf_core::files::record::Status;
-use wf_core::history::Changes;
-use wf_core::{AgentId, Call, CallIndex, ClientVersion, Launch, LaunchNumber, Millis, Outcome, SessionId, Trace};
+use wf_core::history::{Changes, Replay};
+use wf_core::trace::Ending;
+use wf_core::{AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId, Trace};
 use wf_cost::{Cost, Figures, Ledger};
 
+pub use gate::Gate;
 pub use results::{PaidResult, Results};
+pub use without_dead::{ChangedPart, EffectOfDeaths};
 
-use crate::{CallFate, CallRow, Caveats, Result, RunTitle, Verdict, Wfx};
+use crate::{CallFate, CallRow, Caveats, Result, RunTitle, Verdict, Wfx, words};
 
 /// A run's launches, and the calls and health of one of them.
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +39,10 @@ pub struct Shown {
     pub launch: LaunchNumber,
     /// How it ended.
     pub status: Status,
+    /// What its script returned.
+    pub result: Option<Json>,
+    /// What that result asks, if the run waits for an answer.
+    pub gate: Option<Gate>,
     /// What its script threw.
     pub error: Option<String>,
     /// In the order of each one's first call.
@@ -42,6 +51,8 @@ pub struct Shown {
     pub calls: Vec<ShownCall>,
     /// The calls that gave no real result, although the launch's status does not show it.
     pub problems: Vec<Problem>,
+    /// What those calls did to the result. `None` if there are none, or the script did not return.
+    pub effect_of_problems: Option<EffectOfDeaths>,
     /// What limits the answer.
     #[serde(flatten)]
     pub caveats: Caveats,
@@ -108,8 +119,10 @@ pub struct Problem {
 pub enum ProblemKind {
     /// It failed or never ended, and the script went on.
     Died,
-    /// The client saved an error as its result.
+    /// The client saved an error or a limit notice as its result.
     ApiErrorAsResult,
+    /// A hook stopped its agent, and the client saved an empty result.
+    CutShort,
 }
 
 impl Wfx {
@@ -134,7 +147,16 @@ impl Wfx {
                 phases.push(phase.clone());
             }
         }
-        let problems: Vec<_> = calls.iter().filter_map(|call| Problem::of(call, launch)).collect();
+        let problems: Vec<_> = calls.iter().filter_map(|call| Problem::of(&run, call, launch)).collect();
+        let mut effect_of_problems = None;
+        if launch.status == Status::Completed && !problems.is_empty() {
+            let dead: Vec<_> = problems.iter().map(|problem| problem.index).collect();
+            effect_of_problems = Some(match replay.inputs() {
+                Some(inputs) if replay.is_verified() => EffectOfDeaths::of(&history, &inputs, &replay.trace, &dead),
+                _ => EffectOfDeaths::NotReplayable,
+            });
+        }
+        let (result, error) = ending_of(launch, replay);
         Ok(Shown {
             run: RunTitle::of(&run),
             session_id: run.location.session(),
@@ -143,12 +165,26 @@ impl Wfx {
             launches,
             launch: launch.number,
             status: launch.status,
-            error: launch.record.as_ref().and_then(|record| Some(record.error.as_ref()?.0.clone())),
+            gate: result.as_ref().and_then(Gate::in_result),
+            result,
+            error,
             phases,
-            calls: calls.iter().map(ShownCall::of).collect(),
+            calls: calls.iter().map(|call| ShownCall::of(&run, call)).collect(),
             problems,
+            effect_of_problems,
             caveats: caveats.close(&run),
         })
+    }
+}
+
+/// What the script returned or threw. The record is the client's own word; a verified replay stands in once it is gone.
+fn ending_of(launch: &Launch, replay: &Replay) -> (Option<Json>, Option<String>) {
+    match (&launch.record, &replay.trace.ending) {
+        (Some(record), _) => (record.result.clone(), record.error.as_ref().map(|error| error.0.clone())),
+        _ if !replay.is_verified() || !launch.ran_to_its_end() => (None, None),
+        (None, Ending::Returned(result)) => (result.clone(), None),
+        (None, Ending::Threw { error, .. }) => (None, Some(error.clone())),
+        (None, _) => (None, None),
     }
 }
 
@@ -171,21 +207,24 @@ impl LaunchRow {
 }
 
 impl ShownCall {
-    pub(crate) fn of(call: &Call) -> Self {
+    pub(crate) fn of(run: &Run, call: &Call) -> Self {
         let outcome = match call.outcome {
             Outcome::Result(_) => "result",
             Outcome::Null { .. } => "null",
             Outcome::Threw(_) => "threw",
             Outcome::Unsettled => "unsettled",
         };
-        Self { call: CallRow::of(call), fate: CallFate::of(call), outcome, agent_id: call.agent.clone() }
+        Self { call: CallRow::of(call), fate: CallFate::of(run, call), outcome, agent_id: call.agent.clone() }
     }
 }
 
 impl Problem {
-    fn of(call: &Call, launch: &Launch) -> Option<Self> {
+    fn of(run: &Run, call: &Call, launch: &Launch) -> Option<Self> {
         let (kind, detail) = match &call.outcome {
-            Outcome::Result(_) => (ProblemKind::ApiErrorAsResult, call.outcome.api_error_as_result()?),
+            Outcome::Result(result) => match run.junk(call)? {
+                Junk::CutShort => (ProblemKind::CutShort, format!("its result is {}", Junk::CutShort.description())),
+                Junk::ApiError | Junk::LimitNotice => (ProblemKind::ApiErrorAsResult, words::readable(result)),
+            },
             _ if launch.status != Status::Completed => return None,
             Outcome::Null { error } => (ProblemKind::Died, error.clone()),
             Outcome::Threw(thrown) => (ProblemKind::Died, thrown.message.clone()),

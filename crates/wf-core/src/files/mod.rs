@@ -68,7 +68,8 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 const NOT_A_FILE: &str = "it is not a regular file";
 
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+/// The bytes of a regular file.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(Error::reading(path))?;
     Ok(bytes)

@@ -3,14 +3,12 @@
 //! | File | Job |
 //! |---|---|
 //! | `event` | What Claude Code sends, and what it takes for an answer |
-//! | `stored_args` | `$resume` and `$file` |
 //! | `denials` | Whether this very call was stopped before |
 //! | `settings` | `--install` and `--uninstall` |
 
 mod denials;
 mod event;
 mod settings;
-mod stored_args;
 
 use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
@@ -18,7 +16,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use wf_answers::{Guard, Session};
+use wf_answers::{Guard, Session, StoredArgs};
 use wf_cost::Usd;
 
 use self::denials::Fingerprint;
@@ -153,15 +151,15 @@ fn answer_in_time(options: Result<Args>) -> ExitCode {
 fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input).map_err(CommandError::new)?;
-    let refuse = |why: &str| propose(Answer::Deny(stored_args::refusal(why)));
+    let refuse = |why: &str| propose(Answer::Deny(format!("wfx could not resolve these args, so nothing was launched: {why}. Mend that, or pass the args in full.")));
     let event = Event::parse(&input).inspect_err(|error| {
-        if stored_args::may_be_in(&String::from_utf8_lossy(&input)) {
+        if StoredArgs::may_be_in(&String::from_utf8_lossy(&input)) {
             refuse(&error.message);
         }
     })?;
     let Some(mut event) = event else { return Ok(()) };
 
-    let is_stored = event.call.args.as_ref().is_some_and(stored_args::are_stored);
+    let is_stored = event.call.args.as_ref().is_some_and(StoredArgs::are);
     if is_stored {
         refuse("wfx failed or ran out of time");
     }
@@ -170,7 +168,7 @@ fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
         let store = Context::from_environment(false)?.store;
         let session = Session::new(store, sent.session_id.as_ref(), sent.transcript_path.as_deref(), sent.cwd.clone());
         if is_stored {
-            event.call.args = stored_args::resolve(&event, &session)?;
+            event.call.args = StoredArgs::resolve(&event.call, &session, std::env::var_os("CLAUDE_PROJECT_DIR").as_deref().map(std::path::Path::new))?;
         }
         Ok((options, session))
     });

@@ -1,33 +1,30 @@
 //! Putting the hook into a settings file and taking it out, with everything else in the file left as it is.
 
-use std::path::Path;
-use std::{env, fs, io};
+use std::env;
 
 use serde_json::{Value, json};
+use wf_answers::HookEntry;
 use wf_core::Json;
 use wf_core::save::{Existing, write_whole};
 use wf_diff::json::{self as edit, JsonPath, Step};
 
 use crate::context::Context;
 use crate::error::{CommandError, Result};
-use crate::render::shell::Shell;
+use crate::render::shell;
 
 /// Claude Code's own limit for the hook, in seconds, well beyond the one that wfx keeps itself.
 const TIMEOUT: u32 = 10;
 
 /// Installs the hook with `options`, or uninstalls it if there are none.
 pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> Result<()> {
-    let folder = if of_user { context.store.config_dir.clone() } else { context.store.cwd.join(".claude") };
+    let folder = if of_user { context.store.config_dir.clone() } else { HookEntry::project_dir(&context.store).join(".claude") };
     let path = folder.join("settings.json");
     let trouble = |why: &dyn std::fmt::Display| CommandError::new(format!("cannot change {}: {why}", path.display()));
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => return Err(trouble(&"it is not saved as UTF-8")),
-        read => read.map_err(|error| trouble(&error))?,
-    };
-    // Claude Code runs hooks with a POSIX shell, on Windows too.
-    let command = options.map(|options| Shell::Posix.command([program(), "hook".into()].into_iter().chain(options)));
-    let edited = edited(&text, command.as_deref()).map_err(|why| trouble(&why))?;
+    let bytes = wf_core::files::if_present(wf_core::files::read_bytes(&path))?.unwrap_or_default();
+    let text = String::from_utf8(bytes).map_err(|_| trouble(&"it is not saved as UTF-8"))?;
+    let entry = options.map(|options| HookEntry { program: program(), options });
+    let edited = edited(&text, entry.as_ref()).map_err(|why| trouble(&why))?;
+    let command = entry.map(|entry| shell::command([entry.program, "hook".into()].into_iter().chain(entry.options)));
     if let Some(edited) = &edited {
         write_whole(&path, edited, Existing::Replace)?;
     }
@@ -42,20 +39,23 @@ pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> R
     })
 }
 
-/// Plain `wfx` where the shell finds that, since a project's settings are shared with other machines.
+/// Plain `wfx` where that is found, since a project's settings are shared with other machines.
 fn program() -> String {
-    let name = format!("wfx{}", env::consts::EXE_SUFFIX);
-    let is_on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(&name).is_file());
-    env::current_exe().ok().filter(|_| !is_on_path).map_or("wfx".into(), |path| path.display().to_string())
+    match env::current_exe() {
+        Ok(path) if !can_be_run("wfx") => path.display().to_string(),
+        _ => "wfx".into(),
+    }
 }
 
-fn is_ours(hook: &Value) -> bool {
-    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    matches!(&words[..], [program, first, ..] if first == "hook" && Path::new(program).file_stem().is_some_and(|name| name == "wfx"))
+/// Whether Claude Code, started from here, finds the program without a shell.
+pub fn can_be_run(program: &str) -> bool {
+    let suffix = if program.ends_with(env::consts::EXE_SUFFIX) { "" } else { env::consts::EXE_SUFFIX };
+    // A program that is named by its whole path replaces each folder that it is joined to.
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(format!("{program}{suffix}")).is_file())
 }
 
 /// `None` if there is nothing to change.
-fn edited(text: &str, command: Option<&str>) -> Result<Option<String>, String> {
+fn edited(text: &str, wanted: Option<&HookEntry>) -> Result<Option<String>, String> {
     let body = text.trim_start_matches('\u{FEFF}').trim();
     let before: Json =
         if body.is_empty() { "{}" } else { body }.parse().map_err(|error| format!("it is not valid JSON: {error}"))?;
@@ -63,40 +63,87 @@ fn edited(text: &str, command: Option<&str>) -> Result<Option<String>, String> {
     if !tree.is_object() {
         return Err("it does not hold a JSON object".into());
     }
-    let key = |name: &str| Step::Key(name.into());
-    let (all, groups) = (JsonPath(vec![key("hooks")]), JsonPath(vec![key("hooks"), key("PreToolUse")]));
-    let listed = || tree["hooks"]["PreToolUse"].as_array().into_iter().flatten().enumerate();
-    let ours: Vec<_> = listed()
-        .flat_map(|(group, it)| {
-            it["hooks"].as_array().into_iter().flatten().enumerate().map(move |(at, hook)| (group, at, hook))
-        })
-        .filter(|(.., hook)| is_ours(hook))
-        .collect();
-    if ours.iter().map(|(.., hook)| hook["command"].as_str()).eq(command.map(Some)) {
+    let ours = our_entries(&tree);
+    let is_as_wanted = match (&ours[..], wanted) {
+        ([only], Some(wanted)) => only.hook["args"].is_array() && HookEntry::of(only.hook).as_ref() == Some(wanted),
+        (found, wanted) => found.is_empty() && wanted.is_none(),
+    };
+    if is_as_wanted {
         return Ok(None);
     }
 
     let mut after = before.clone();
-    for (group, at, _) in ours.into_iter().rev() {
-        let group_path = groups.then(Step::Index(group));
-        after = edit::remove(&after, &group_path.then(key("hooks")).then(Step::Index(at)));
-        if after.to_value()["hooks"]["PreToolUse"][group]["hooks"] == json!([]) {
-            after = edit::remove(&after, &group_path);
-        }
+    // An entry that is there keeps its place, and whatever else the user gave it.
+    let kept = wanted.and(ours.first());
+    for entry in ours[usize::from(kept.is_some())..].iter().rev() {
+        after = without_entry(&after, entry);
     }
-    if let Some(command) = command {
-        let group =
-            json!({ "matcher": "Workflow", "hooks": [{ "type": "command", "command": command, "timeout": TIMEOUT }] });
-        after =
-            edit::set(Some(&after), &groups.then(Step::End), &Json::of(&group)).map_err(|error| error.to_string())?;
-    } else if after.to_value()["hooks"]["PreToolUse"] == json!([]) {
-        after = edit::remove(
-            &after,
-            if tree["hooks"].as_object().is_some_and(|hooks| hooks.len() == 1) { &all } else { &groups },
-        );
+    if let Some(wanted) = wanted {
+        after = with_entry(&after, kept, wanted).map_err(|error| error.to_string())?;
     }
     // A file in the layout that Claude Code writes stays in it. Any other keeps each of its own bytes.
     let is_standard = format!("{tree:#}") == before.text();
     let after = if is_standard { format!("{:#}", after.to_value()) } else { after.to_string() };
     Ok(Some(if body.is_empty() { after + "\n" } else { text.replacen(body, &after, 1) }))
+}
+
+/// An entry of wfx's, and where it is in `hooks.PreToolUse`.
+struct Found<'a> {
+    group: usize,
+    offset: usize,
+    hook: &'a Value,
+}
+
+fn path_of(names: &[&str]) -> JsonPath {
+    JsonPath(names.iter().map(|name| Step::Key((*name).into())).collect())
+}
+
+impl Found<'_> {
+    fn group_path(&self) -> JsonPath {
+        path_of(&["hooks", "PreToolUse"]).then(Step::Index(self.group))
+    }
+
+    fn path(&self) -> JsonPath {
+        self.group_path().then(Step::Key("hooks".into())).then(Step::Index(self.offset))
+    }
+}
+
+fn our_entries(settings: &Value) -> Vec<Found<'_>> {
+    let mut found = Vec::new();
+    for (group, hooks) in settings["hooks"]["PreToolUse"].as_array().into_iter().flatten().enumerate() {
+        for (offset, hook) in hooks["hooks"].as_array().into_iter().flatten().enumerate() {
+            if HookEntry::of(hook).is_some() {
+                found.push(Found { group, offset, hook });
+            }
+        }
+    }
+    found
+}
+
+/// Whatever that leaves empty goes too.
+fn without_entry(settings: &Json, entry: &Found<'_>) -> Json {
+    let mut after = edit::remove(settings, &entry.path());
+    if after.to_value()["hooks"]["PreToolUse"][entry.group]["hooks"] == json!([]) {
+        after = edit::remove(&after, &entry.group_path());
+    }
+    if after.to_value()["hooks"]["PreToolUse"] == json!([]) {
+        after = edit::remove(&after, &path_of(&["hooks", "PreToolUse"]));
+    }
+    if after.to_value()["hooks"] == json!({}) {
+        after = edit::remove(&after, &path_of(&["hooks"]));
+    }
+    after
+}
+
+/// In the exec form, which needs no shell and so reads the same on every system.
+fn with_entry(settings: &Json, existing: Option<&Found<'_>>, entry: &HookEntry) -> Result<Json, edit::EditError> {
+    let args: Value = ["hook"].into_iter().chain(entry.options.iter().map(String::as_str)).collect();
+    let Some(existing) = existing else {
+        let hook = json!({ "type": "command", "command": entry.program, "args": args, "timeout": TIMEOUT });
+        let group = json!({ "matcher": "Workflow", "hooks": [hook] });
+        return edit::set(Some(settings), &path_of(&["hooks", "PreToolUse"]).then(Step::End), &Json::of(&group));
+    };
+    let field = |name: &str| existing.path().then(Step::Key(name.into()));
+    let after = edit::set(Some(settings), &field("command"), &Json::of(&json!(entry.program)))?;
+    edit::set(Some(&after), &field("args"), &Json::of(&args))
 }

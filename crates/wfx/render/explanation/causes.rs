@@ -95,7 +95,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
             vec![format!("Its result from {earlier} belongs to an earlier attempt at {}.", title(call))]
         }
         Detail::Failed { error } => {
-            let error = error.as_deref().filter(|error| !error.is_empty()).map(|error| words::shortened(error, 140));
+            let error = error.as_deref().filter(|error| !error.is_empty());
             vec![format!("It left no result in {earlier}{}", error.map_or(".".into(), |error| format!(": {error}")))]
         }
         Detail::FollowsFailure => vec!["Claude Code does not serve a result that may rest on a failed call.".into()],
