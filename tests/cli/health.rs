@@ -15,7 +15,10 @@ fn a_verdict_that_rests_on_dead_reviewers_is_not_to_be_trusted() {
         json!({ "path": "result.verdict", "returned": "APPROVE", "otherwise": "REQUEST_CHANGES" })
     );
     let text = scene.text(&["show"]);
-    assert!(text.contains(r#"It returned: {"verdict":"APPROVE""#) && text.contains("result cannot be trusted"), "{text}");
+    assert!(
+        text.contains(r#"It returned: {"verdict":"APPROVE""#) && text.contains("result cannot be trusted"),
+        "{text}"
+    );
 }
 
 #[test]

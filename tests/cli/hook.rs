@@ -291,7 +291,8 @@ fn no_script_keeps_resolved_args_from_being_passed_on() {
 fn resume_args_can_append_to_a_list() {
     let scene = Scene::after("marketing-pack", NEWEST, 2);
     let note = json!({ "channel": "blog", "note": "longer" });
-    let patch = json!({ "$resume": { "revisions": { "$append": [note] }, "by": { "names": { "$append": ["Zoë", null] } } } });
+    let patch =
+        json!({ "$resume": { "revisions": { "$append": [note] }, "by": { "names": { "$append": ["Zoë", null] } } } });
     let Heard::Rewritten(input) = call(&scene, &resume(&scene, patch)) else { panic!() };
     let mut args = good(false);
     args["revisions"].as_array_mut().unwrap().push(note);

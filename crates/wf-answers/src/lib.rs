@@ -62,7 +62,7 @@ pub use cost::{
 };
 pub use diff::{Diff, DiffQuestion};
 pub use error::{Error, Result};
-pub use guard::{HookEntry, StoredArgs, Denial, Guard, Session, Threshold, Unfinished};
+pub use guard::{Denial, Guard, HookEntry, Session, StoredArgs, Threshold, Unfinished};
 pub use next_launch::{ArgsSource, NextLaunch};
 pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};
 pub use plan::{Plan, PlanQuestion, PlannedCall, PlannedState};
@@ -75,7 +75,9 @@ pub use report::{
 pub use runs::{Progress, RunList, RunRow, RunsQuestion};
 pub use salvage::{EVERY_CHANGE, SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall, Saving, WayOut};
 pub use settings::{ReuseScope, Settings};
-pub use show::{ChangedPart, EffectOfDeaths, Gate, LaunchRow, PaidResult, Problem, ProblemKind, Results, Shown, ShownCall};
+pub use show::{
+    ChangedPart, EffectOfDeaths, Gate, LaunchRow, PaidResult, Problem, ProblemKind, Results, Shown, ShownCall,
+};
 pub use simulate::{
     BarrierRow, Gain, MOST_SLOTS, PathStep, RecordedTimes, Scenario, SimulateQuestion, Simulated, SimulationCaveat,
 };

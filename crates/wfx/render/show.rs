@@ -104,7 +104,10 @@ fn write_effect(page: &mut Page, effect: &EffectOfDeaths, those: &str) {
     let unknown = |why: &str| format!("wfx cannot tell whether the result rests on {those}: {why}.");
     match effect {
         EffectOfDeaths::ChangesResult { parts } => {
-            page.toned(Tone::Warning, format!("The result cannot be trusted, since it rests on {those} having given nothing:"));
+            page.toned(
+                Tone::Warning,
+                format!("The result cannot be trusted, since it rests on {those} having given nothing:"),
+            );
             parts.iter().take(MOST_NAMED).for_each(|part| page.line(format!("  {}", changed_part(part))));
         }
         EffectOfDeaths::SameResult => {
@@ -119,7 +122,11 @@ fn changed_part(ChangedPart { path, returned, otherwise }: &ChangedPart) -> Stri
     let brief = |value: &Json| words::shortened(value.text(), 60);
     match (returned, otherwise) {
         (Some(returned), Some(otherwise)) => {
-            format!("{path} is {}, and becomes {} with made-up answers in their place", brief(returned), brief(otherwise))
+            format!(
+                "{path} is {}, and becomes {} with made-up answers in their place",
+                brief(returned),
+                brief(otherwise)
+            )
         }
         (None, _) => format!("{path} is missing, and would hold what they gave"),
         (Some(_), None) => format!("{path} changes with made-up answers in their place"),

@@ -30,29 +30,6 @@ impl Label {
     }
 }
 
-<<<<<<< HEAD
-=======
-/// All that is known of one call.
-pub struct Known<'a> {
-    pub run: &'a wf_core::Run,
-    pub launch: LaunchNumber,
-    pub trace: &'a Trace,
-    pub line: CallLedger<'a>,
-    pub counterpart: Option<&'a Counterpart<'a>>,
-    pub span: Option<Span>,
-}
-
-/// The data of the page's script.
-#[derive(Default, Serialize)]
-pub struct Details {
-    calls: Vec<Detail>,
-    /// Each once, however many launches repeat it.
-    texts: Vec<Arc<str>>,
-    #[serde(skip)]
-    offsets: HashMap<Arc<str>, usize>,
-}
-
->>>>>>> 753883d (Install the hook without a shell, and leave the user's own commands alone)
 #[derive(Serialize)]
 pub struct Count {
     state: CallMark,
@@ -78,30 +55,12 @@ pub fn name(mark: CallMark) -> &'static str {
     }
 }
 
-<<<<<<< HEAD
 /// With a tenth of a cent below a dollar, or calls that are compared would read alike.
 pub fn dollars(cost: &Cost) -> String {
     let rounded = money::dollars(cost);
     match cost.known_usd().map(|usd| usd.to_f64()) {
         Some(usd @ 0.0005..0.9995) => format!("{}${usd:.3}", if rounded.starts_with('≥') { "≥" } else { "" }),
         _ => rounded,
-=======
-    fn summary(&self) -> String {
-        let call = self.line.call;
-        let earlier = self.counterpart.filter(|_| !call.never_started()).map(|it| match (it.finished, it.identical) {
-            (true, true) => format!(" It had finished in launch {}, with the same input.", it.launch),
-            (true, false) => format!(" It had finished in launch {}, with other input.", it.launch),
-            (false, _) => format!(" It had left no result in launch {}.", it.launch),
-        });
-        let inferred = (call.basis == Basis::Inferred).then_some(" Its input is inferred: no key confirms it.");
-        let (index, fate) = (call.index, calls::fate(CallFate::of(self.run, call)));
-        format!(
-            "Call {index} of launch {}: {fate}.{}{}",
-            self.launch,
-            earlier.unwrap_or_default(),
-            inferred.unwrap_or_default()
-        )
->>>>>>> 753883d (Install the hook without a shell, and leave the user's own commands alone)
     }
 }
 

@@ -87,7 +87,6 @@ impl LaunchView {
         let mut rows = Vec::new();
         for LaneRow { entry, depth, opens_lane } in &launch.rows {
             let (label, call) = match entry {
-<<<<<<< HEAD
                 LaneEntry::Call(index) => {
                     let call = &launch.calls[index.offset()];
                     (Label::of(censor.label(call)), Some(call_row(call)))
@@ -95,23 +94,6 @@ impl LaunchView {
                 LaneEntry::FanOut { kind, lanes, made_at } => {
                     let place = made_at.as_ref().map(|line| format!(" · {}", censor.line(line))).unwrap_or_default();
                     (Label::whole(format!("{kind}() · {}{place}", words::count(*lanes, "lane"))), None)
-=======
-                Entry::FanOut(fan_out) => (fan_out_title(trace, fan_out), None),
-                Entry::Call(index) => {
-                    let (line, span) = (lines[index.offset()], timeline.span(index));
-                    let known = Known { run: history.run, launch: launch.number, trace, line, counterpart: counterparts.of(index), span };
-                    let row = CallRow {
-                        index,
-                        detail: details.add(&known, censor),
-                        state: known.state(),
-                        state_name: known.state().name(),
-                        is_lead_miss: lead.is_some_and(|miss| miss.call.index == index),
-                        bar: span.map(|span| bar(geometry, span, timeline.wall, tracks[index.offset()])),
-                        time: known.ran_for().unwrap_or_else(|| calls::fate(CallFate::of(history.run, line.call)).into()),
-                        cost: if line.agents > 0 { money::dollars(&line.figures.spent) } else { String::new() },
-                    };
-                    (censor.label(line.call), Some(row))
->>>>>>> 753883d (Install the hook without a shell, and leave the user's own commands alone)
                 }
             };
             rows.push(Row { depth: MOST_DEPTH.min(*depth), opens_lane: *opens_lane, label, call });

@@ -24,25 +24,36 @@ impl HookEntry {
     pub fn of(hook: &Value) -> Option<Self> {
         let command = hook["command"].as_str()?;
         let words: Vec<String> = match hook["args"].as_array() {
-            Some(args) => [Some(command)].into_iter().chain(args.iter().map(Value::as_str)).map(|word| Some(word?.to_owned())).collect::<Option<_>>()?,
+            Some(args) => [Some(command)]
+                .into_iter()
+                .chain(args.iter().map(Value::as_str))
+                .map(|word| Some(word?.to_owned()))
+                .collect::<Option<_>>()?,
             None => plain_words(command)?,
         };
         let [program, first, options @ ..] = &words[..] else { return None };
         let is_wfx = Path::new(program).file_stem().is_some_and(|name| name == "wfx");
-        (is_wfx && first == "hook" && are_known(options)).then(|| Self { program: program.clone(), options: options.to_vec() })
+        (is_wfx && first == "hook" && are_known(options))
+            .then(|| Self { program: program.clone(), options: options.to_vec() })
     }
 
     /// The entries in the settings files that hold in the store's working directory, each with its file.
     pub fn installed(store: &Store) -> Vec<(PathBuf, Self)> {
         let project = Self::project_dir(store).join(".claude");
-        let mut files = vec![project.join("settings.local.json"), project.join("settings.json"), store.config_dir.join("settings.json")];
+        let mut files = vec![
+            project.join("settings.local.json"),
+            project.join("settings.json"),
+            store.config_dir.join("settings.json"),
+        ];
         files.dedup();
         let mut entries = Vec::new();
         for file in files {
             let Ok(settings) = Json::read(&file) else { continue };
             let settings = settings.to_value();
             let groups = settings["hooks"]["PreToolUse"].as_array().into_iter().flatten();
-            for hook in groups.filter(|group| is_for_workflows(group)).filter_map(|group| group["hooks"].as_array()).flatten() {
+            for hook in
+                groups.filter(|group| is_for_workflows(group)).filter_map(|group| group["hooks"].as_array()).flatten()
+            {
                 entries.extend(Self::of(hook).map(|entry| (file.clone(), entry)));
             }
         }
@@ -51,7 +62,8 @@ impl HookEntry {
 
     /// The folder whose `.claude` holds the project's settings: the nearest that has one or is a repository's root.
     pub fn project_dir(store: &Store) -> &Path {
-        let is_users_own = |dir: &Path| dir.join(".claude") == store.config_dir || Some(dir) == store.config_dir.parent();
+        let is_users_own =
+            |dir: &Path| dir.join(".claude") == store.config_dir || Some(dir) == store.config_dir.parent();
         let is_project = |dir: &&Path| dir.join(".claude").is_dir() || dir.join(".git").exists();
         store.cwd.ancestors().take_while(|dir| !is_users_own(dir)).find(is_project).unwrap_or(&store.cwd)
     }

@@ -196,7 +196,8 @@ impl Unfinished {
     /// `None` for a run that did all its work, so that launching it again is meant.
     fn of(history: &History<'_>, plan: &Trace) -> Option<Self> {
         let last = &history.last().trace;
-        let says_it_waits = || matches!(&last.ending, Ending::Returned(Some(result)) if Gate::in_result(result).is_some());
+        let says_it_waits =
+            || matches!(&last.ending, Ending::Returned(Some(result)) if Gate::in_result(result).is_some());
         // The script goes on from where it stopped.
         let is_a_gate = plan.counts().cached >= last.calls.len() && plan.first_miss().is_some();
         match history.run.last_launch().status {

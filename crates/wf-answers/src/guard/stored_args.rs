@@ -68,7 +68,8 @@ fn object(value: &Json) -> Option<HashMap<Text, Json>> {
 }
 
 fn patched(call: &ToolInput, session: &Session, patch: &Json) -> Result<Option<Json>> {
-    let changes = object(patch).ok_or_else(|| unresolved(format!("{RESUME} takes an object: {{}} for the same args")))?;
+    let changes =
+        object(patch).ok_or_else(|| unresolved(format!("{RESUME} takes an object: {{}} for the same args")))?;
     let id = call.resume_from_run_id.as_ref().ok_or_else(|| unresolved(format!("{RESUME} needs resumeFromRunId")))?;
     let run = session.find(id)?.ok_or_else(|| unresolved(format!("there is no run {:?}", id.as_str())))?;
     let last = args_of(&run, run.last_launch())?;
@@ -89,7 +90,9 @@ fn patched(call: &ToolInput, session: &Session, patch: &Json) -> Result<Option<J
     }
     for (path, items) in appends {
         for item in items {
-            args = Some(json::set(args.as_ref(), &path.then(Step::End), &item).map_err(|why| unresolved(why.to_string()))?);
+            args = Some(
+                json::set(args.as_ref(), &path.then(Step::End), &item).map_err(|why| unresolved(why.to_string()))?,
+            );
         }
     }
     Ok(args)
@@ -112,7 +115,11 @@ fn find_appends(value: &Json, path: JsonPath, found: &mut Vec<(JsonPath, Vec<Jso
         }
         match serde_json::from_str(member.text()) {
             Ok(items) if is_alone => found.push((path.clone(), items)),
-            _ => return Err(unresolved(format!(r#"{APPEND} stands alone and takes a list, as in {{"{APPEND}": ["x"]}}"#))),
+            _ => {
+                return Err(unresolved(format!(
+                    r#"{APPEND} stands alone and takes a list, as in {{"{APPEND}": ["x"]}}"#
+                )));
+            }
         }
     }
     Ok(())

@@ -209,7 +209,7 @@ impl Known<'_> {
             paid_by: payers.of(self.run, it.call),
             identical: it.identical,
         });
-        let fate = CallFate::of(call);
+        let fate = CallFate::of(self.run, call);
         let reported = ReportedCall {
             place,
             first: first.unwrap_or(place),

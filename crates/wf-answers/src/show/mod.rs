@@ -12,7 +12,9 @@ use wf_core::files::RunSelector;
 use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
 use wf_core::trace::Ending;
-use wf_core::{AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId, Trace};
+use wf_core::{
+    AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId, Trace,
+};
 use wf_cost::{Cost, Figures, Ledger};
 
 pub use gate::Gate;

@@ -48,12 +48,14 @@ impl EffectOfDeaths {
         let mut effect = Self::SameResult;
         // A dead reviewer may have had findings or none, and may have said yes or no.
         for (lean, array_len) in [(Lean::High, 1), (Lean::Low, 1), (Lean::Low, 0)] {
-            let Ending::Returned(otherwise) = rerun(history, inputs, recorded, dead, Stub { lean, array_len, ..Stub::new(0) })
+            let Ending::Returned(otherwise) =
+                rerun(history, inputs, recorded, dead, Stub { lean, array_len, ..Stub::new(0) })
             else {
                 effect = Self::Unknown;
                 continue;
             };
-            let mut parts: Vec<_> = json::changes(as_it_was.as_ref(), otherwise.as_ref()).iter().map(ChangedPart::of).collect();
+            let mut parts: Vec<_> =
+                json::changes(as_it_was.as_ref(), otherwise.as_ref()).iter().map(ChangedPart::of).collect();
             if !parts.is_empty() {
                 parts.sort_by_key(|part| part.otherwise.is_none());
                 return Self::ChangesResult { parts };

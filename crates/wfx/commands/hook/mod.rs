@@ -151,7 +151,11 @@ fn answer_in_time(options: Result<Args>) -> ExitCode {
 fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input).map_err(CommandError::new)?;
-    let refuse = |why: &str| propose(Answer::Deny(format!("wfx could not resolve these args, so nothing was launched: {why}. Mend that, or pass the args in full.")));
+    let refuse = |why: &str| {
+        propose(Answer::Deny(format!(
+            "wfx could not resolve these args, so nothing was launched: {why}. Mend that, or pass the args in full."
+        )))
+    };
     let event = Event::parse(&input).inspect_err(|error| {
         if StoredArgs::may_be_in(&String::from_utf8_lossy(&input)) {
             refuse(&error.message);
@@ -168,7 +172,11 @@ fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
         let store = Context::from_environment(false)?.store;
         let session = Session::new(store, sent.session_id.as_ref(), sent.transcript_path.as_deref(), sent.cwd.clone());
         if is_stored {
-            event.call.args = StoredArgs::resolve(&event.call, &session, std::env::var_os("CLAUDE_PROJECT_DIR").as_deref().map(std::path::Path::new))?;
+            event.call.args = StoredArgs::resolve(
+                &event.call,
+                &session,
+                std::env::var_os("CLAUDE_PROJECT_DIR").as_deref().map(std::path::Path::new),
+            )?;
         }
         Ok((options, session))
     });

@@ -17,7 +17,8 @@ const TIMEOUT: u32 = 10;
 
 /// Installs the hook with `options`, or uninstalls it if there are none.
 pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> Result<()> {
-    let folder = if of_user { context.store.config_dir.clone() } else { HookEntry::project_dir(&context.store).join(".claude") };
+    let folder =
+        if of_user { context.store.config_dir.clone() } else { HookEntry::project_dir(&context.store).join(".claude") };
     let path = folder.join("settings.json");
     let trouble = |why: &dyn std::fmt::Display| CommandError::new(format!("cannot change {}: {why}", path.display()));
     let bytes = wf_core::files::if_present(wf_core::files::read_bytes(&path))?.unwrap_or_default();
@@ -51,7 +52,8 @@ fn program() -> String {
 pub fn can_be_run(program: &str) -> bool {
     let suffix = if program.ends_with(env::consts::EXE_SUFFIX) { "" } else { env::consts::EXE_SUFFIX };
     // A program that is named by its whole path replaces each folder that it is joined to.
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(format!("{program}{suffix}")).is_file())
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|dir| dir.join(format!("{program}{suffix}")).is_file())
 }
 
 /// `None` if there is nothing to change.
