@@ -92,7 +92,7 @@ impl Wfx {
 
 impl PlannedCall {
     fn of(call: &Call, counterparts: &Counterparts<'_>) -> Self {
-        let finished = counterparts.of(call.index).filter(|counterpart| counterpart.finished);
+        let finished = if counterparts.is_paid_again(call.index) { counterparts.of(call.index) } else { None };
         let state = match finished {
             _ if call.is_cached() => PlannedState::Cached,
             _ if !call.is_live() => PlannedState::NeverStarts,

@@ -206,7 +206,7 @@ impl Wfx {
         } else if recorded.concurrency_is_lower_bound {
             Gain::LimitUnknown
         } else if widest.timeline.wall < as_recorded {
-            Gain::Faster { can_be_set: true }
+            Gain::Faster { can_be_set: widest.trace.rules.concurrency_variable }
         } else {
             Gain::NoFaster
         };
