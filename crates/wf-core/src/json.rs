@@ -1,5 +1,6 @@
 //! JSON as JavaScript writes it, which Rust's strings and numbers cannot always hold.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -116,12 +117,17 @@ pub struct Text(pub String);
 impl Text {
     /// From UTF-8 that may also encode surrogates, each as three bytes that begin with 0xED.
     pub(crate) fn from_wtf8(bytes: &[u8]) -> Self {
+        Self(Self::well_formed(bytes).into_owned())
+    }
+
+    /// The same, with no copy unless it is needed.
+    pub(crate) fn well_formed(bytes: &[u8]) -> Cow<'_, str> {
         if let Ok(text) = str::from_utf8(bytes) {
-            return Self(text.to_owned());
+            return Cow::Borrowed(text);
         }
         let pieces =
             bytes.utf8_chunks().map(|chunk| [chunk.valid(), if chunk.invalid() == [0xED] { "\u{FFFD}" } else { "" }]);
-        Self(pieces.flatten().collect())
+        Cow::Owned(pieces.flatten().collect())
     }
 }
 

@@ -6,8 +6,8 @@ mod stub;
 mod waits_tests;
 
 pub use crate::scheduler::{
-    Agent, Cache, ChildRef, Hit, JournalCache, Lookup, Moment, News, NoCache, NoWorkflows, Reply, Rewrite, Rewriter,
-    Schedule, Seeded, Task, VirtualTime, WorkflowFiles, Workflows, args_as_received,
+    Agent, Cache, ChildRef, Hit, JournalCache, KnownCalls, Lookup, Moment, News, NoCache, NoWorkflows, Reply, Rewrite,
+    Rewriter, Schedule, Seeded, Task, VirtualTime, WorkflowFiles, Workflows, args_as_received,
 };
 pub use stub::{Lean, Stub};
 
@@ -25,6 +25,8 @@ pub struct Engine<'a> {
     pub limits: Limits,
     /// Shared by runs that should not each wait out the time limit for the same endless script.
     pub overruns: Option<&'a Overruns>,
+    /// Shared by runs that mostly make the same calls, to save time and memory.
+    pub known_calls: Option<&'a KnownCalls>,
     /// How many live calls run at once.
     pub slots: usize,
     pub max_calls: usize,
@@ -43,6 +45,7 @@ impl Engine<'_> {
             rules,
             limits: Limits::default(),
             overruns: None,
+            known_calls: None,
             slots: DEFAULT_SLOTS,
             max_calls: MAX_CALLS,
             budget: None,
@@ -78,8 +81,9 @@ impl Engine<'_> {
     }
 
     fn launch<'p>(&'p self, script: &Script, args: Option<&Json>, parts: Parts<'p>) -> Trace {
-        let Self { rules, limits, overruns, slots, max_calls, budget, track_waits, stop_at, workflows } = *self;
-        let setup = Setup { rules, slots, max_calls, budget, track_waits, stop_at };
+        let Self { rules, limits, overruns, known_calls, slots, max_calls, budget, track_waits, stop_at, workflows } =
+            *self;
+        let setup = Setup { rules, slots, max_calls, budget, track_waits, stop_at, known_calls };
         let mut host = Host::new(setup, script, workflows, parts);
         let ending = sandbox::run(&mut host, script, args_as_received(&rules, args).as_ref(), limits, overruns);
         host.into_trace(ending)

@@ -8,10 +8,14 @@
 //! | `verify` | Whether the replay did what the client did |
 //! | `drafts` | A script's earlier texts, from the conversation's edits to its file |
 //! | `rebuild` | The calls of a launch whose script is gone |
+//! | `continuation` | What a launch was served, where a later launch's keys prove it |
+//! | `look_back` | The earlier launches that are worth a replay |
 //! | `resume` | The inputs of the next launch, and what it will do |
 //! | `stand_ins` | Guesses at what its live calls will answer |
 
+mod continuation;
 mod drafts;
+mod look_back;
 mod races;
 mod rebuild;
 mod recorded;
@@ -21,16 +25,23 @@ mod stand_ins;
 mod verify;
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
+pub use continuation::Continuation;
+pub use look_back::LookBack;
 pub use recorded::{Recorded, RecordedCall};
 pub use replay::Replay;
 pub use resume::{Changes, Resume, ResumeRefusal};
 pub use stand_ins::StandIns;
 pub use verify::Mismatch;
 
-use crate::engine::{Engine, WorkflowFiles};
+use crate::engine::{Engine, KnownCalls, WorkflowFiles};
 use crate::files::edits::FileEvent;
 use crate::{ClientVersion, Json, Launch, LaunchNumber, Limits, Overruns, Rules, Run, Script};
+
+/// Each replay that is under way holds all its results in memory.
+const MOST_AT_ONCE: usize = 3;
 
 /// How scripts are run, and what is known of a run beyond its files.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +75,7 @@ pub struct History<'r> {
     pub settings: Settings,
     workflows: WorkflowFiles,
     overruns: Overruns,
+    known_calls: KnownCalls,
     past: Vec<OnceLock<Replay>>,
     /// By the first launch that used the file.
     edits: Vec<OnceLock<Vec<FileEvent>>>,
@@ -73,7 +85,15 @@ impl<'r> History<'r> {
     pub fn new(run: &'r Run, settings: Settings) -> Self {
         let past = run.launches.iter().map(|_| OnceLock::new()).collect();
         let edits = run.launches.iter().map(|_| OnceLock::new()).collect();
-        Self { run, settings, workflows: WorkflowFiles(run.places.clone()), overruns: Overruns::default(), past, edits }
+        Self {
+            run,
+            settings,
+            workflows: WorkflowFiles(run.places.clone()),
+            overruns: Overruns::default(),
+            known_calls: KnownCalls::default(),
+            past,
+            edits,
+        }
     }
 
     /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.
@@ -81,6 +101,32 @@ impl<'r> History<'r> {
         self.past[number.offset()].get_or_init(|| self.recover(&self.run.launches[number.offset()]))
     }
 
+    /// Replays these launches side by side, so that [`Self::launch`] finds them done.
+    pub fn replay_ahead(&self, launches: &[LaunchNumber]) {
+        // Not on a pool: a thread that waits for a launch must not be one that its replay needs.
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(number) = launches.get(next.fetch_add(1, Ordering::Relaxed)) {
+                self.launch(*number);
+            }
+        };
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_AT_ONCE).min(launches.len());
+        thread::scope(|scope| {
+            if self.is_large() {
+                for _ in 1..threads {
+                    scope.spawn(work);
+                }
+            }
+            work();
+        });
+    }
+
+    /// Whether a replay takes so long that it is worth a thread.
+    pub fn is_large(&self) -> bool {
+        self.run.journal.rows.len() > 200
+    }
+
+    /// What the last launch did.
     pub fn last(&self) -> &Replay {
         self.launch(self.run.last_launch().number)
     }
@@ -93,6 +139,7 @@ impl<'r> History<'r> {
             budget,
             track_waits,
             overruns: Some(&self.overruns),
+            known_calls: Some(&self.known_calls),
             workflows: &self.workflows,
             ..Engine::new(Rules::of(client))
         }

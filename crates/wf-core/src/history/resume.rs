@@ -68,10 +68,9 @@ impl<'r> History<'r> {
 
     /// What the client would do: the journal serves calls while its rules allow, and stand-ins answer the rest.
     pub fn plan(&self, resume: &Resume) -> Trace {
-        const WORTH_A_THREAD: usize = 200;
         std::thread::scope(|scope| {
             // A prediction is only trusted after a replay of the last launch, which can run meanwhile.
-            if self.run.journal.rows.len() > WORTH_A_THREAD {
+            if self.is_large() {
                 scope.spawn(|| self.last());
             }
             self.plan_against(self.rows_for(resume), &resume.inputs)

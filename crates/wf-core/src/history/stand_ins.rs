@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::History;
+use super::{History, LookBack};
 use crate::engine::{Agent, Reply, Stub};
 use crate::files::journal::Event;
 use crate::matching::{EarlierCalls, Sign};
@@ -20,13 +20,20 @@ impl<'r> History<'r> {
                 _ => row.key().is_some_and(|key| could_not_start.remove(&key)),
             };
         }
-        StandIns { history: self, launches: Vec::new(), usual_duration: None, could_not_start }
+        StandIns {
+            history: self,
+            earlier: self.look_back(self.run.launches.len(), []),
+            launches: Vec::new(),
+            usual_duration: None,
+            could_not_start,
+        }
     }
 }
 
 /// Answers a call with what the same call gave before, else what its namesake gave, else a value made from its schema.
 pub struct StandIns<'h, 'r> {
     history: &'h History<'r>,
+    earlier: LookBack<'h>,
     /// The calls with a result of each launch, newest first, as far back as was needed so far.
     launches: Vec<EarlierCalls<'h, &'h Call>>,
     /// For a call that has no duration of its own. `None` if durations do not matter.
@@ -46,11 +53,11 @@ impl<'h> StandIns<'h, '_> {
     }
 
     fn earlier_call(&mut self, call: &Call) -> Option<&'h Call> {
-        for (age, launch) in self.history.run.launches.iter().rev().enumerate() {
+        for age in 0.. {
             if age == self.launches.len() {
-                let calls = self.history.launch(launch.number).trace.calls.iter();
-                self.launches
-                    .push(calls.filter(|call| call.outcome.result().is_some()).map(|call| (call, call)).collect());
+                let Some((_, trace)) = self.earlier.next() else { break };
+                let answered = trace.calls.iter().filter(|call| call.outcome.result().is_some());
+                self.launches.push(answered.map(|call| (call, call)).collect());
             }
             if let Some(same) = self.launches[age].find(&[Sign::Key, Sign::Input], call) {
                 return Some(same);

@@ -8,7 +8,7 @@ use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value, qjs};
 
 use super::meter::Meter;
-use super::{compile, intl, jsc, place_in, text_of};
+use super::{compile, intl, jsc, place_in, text_of, values};
 use crate::key::FanOutKind;
 use crate::scheduler::{ChildRef, Host, Ticket};
 use crate::trace::{Ending, LaneId, Site, Swallowed, Thrown};
@@ -146,6 +146,9 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         let at = script.byte_behind(site.line, column)?;
         jsc::reword(&message.0, &jsc::Origin { built_in: &built_in.0, script, at, rules: &host.setup.rules })
     });
+    object.set("copy", Function::new(ctx.clone(), values::copy)?)?;
+    let stringify_plain = |value: Value<'js>, indent: usize| values::stringify_plain(&value, indent);
+    object.set("stringifyPlain", Function::new(ctx.clone(), stringify_plain)?)?;
     object.set("jsonError", Function::new(ctx.clone(), |text: Lossy| jsc::json_error(&text.0))?)?;
     let sorted_order =
         |len: usize, before: Function<'js>| jsc::sorted_order(len, |later, earlier| before.call((later, earlier)));

@@ -14,6 +14,7 @@ mod jsc;
 mod meter;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::rc::Rc;
 

@@ -1,5 +1,6 @@
 //! The client's side of one launch: it keys each call, queues live ones for a slot, and hands outcomes back.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -11,20 +12,21 @@ use rustc_hash::FxHashMap;
 use super::chains::Chains;
 use super::queue::{Queue, Ticket};
 use super::waits::Waits;
-use super::{Agent, Cache, ChildRef, Lookup, Moment, News, Rewrite, Rewriter, Schedule, Workflows};
+use super::{Agent, Cache, ChildRef, KnownCalls, Lookup, Moment, News, Rewrite, Rewriter, Schedule, Workflows};
 use crate::key::FanOutKind;
 use crate::trace::{Basis, CallState, Ending, FanOut, Lane, LaneId, Site, Step, Thrown};
 use crate::{AgentId, Call, CallIndex, Json, Key, Millis, Options, Outcome, Rules, Script, Trace};
 
 /// The fields of [`Engine`](crate::engine::Engine) that concern calls.
 #[derive(Clone, Copy)]
-pub(crate) struct Setup {
+pub(crate) struct Setup<'a> {
     pub rules: Rules,
     pub slots: usize,
     pub max_calls: usize,
     pub budget: Option<u64>,
     pub track_waits: bool,
     pub stop_at: Option<Millis>,
+    pub known_calls: Option<&'a KnownCalls>,
 }
 
 /// What decides the fate of each call, in the order asked.
@@ -36,9 +38,9 @@ pub(crate) struct Parts<'a> {
 }
 
 /// What a script passed to `agent()`.
-pub(crate) struct Request {
+pub(crate) struct Request<'a> {
     pub lane: LaneId,
-    pub prompt: String,
+    pub prompt: Cow<'a, str>,
     /// From [`Host::add_options`].
     pub options: usize,
     pub label: Option<String>,
@@ -46,7 +48,7 @@ pub(crate) struct Request {
     pub site: Option<Site>,
 }
 
-impl Request {
+impl Request<'_> {
     /// What the trace will keep of it.
     pub fn kept_bytes(&self) -> usize {
         self.prompt.len() + [&self.label, &self.phase].into_iter().flatten().map(String::len).sum::<usize>()
@@ -67,7 +69,7 @@ enum Pending {
 }
 
 pub(crate) struct Host<'a> {
-    pub setup: Setup,
+    pub setup: Setup<'a>,
     pub trace: Trace,
     pub queue: Queue,
     pub waits: Waits,
@@ -97,7 +99,7 @@ pub(crate) struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(setup: Setup, script: &Script, workflows: &'a dyn Workflows, parts: Parts<'a>) -> Self {
+    pub fn new(setup: Setup<'a>, script: &Script, workflows: &'a dyn Workflows, parts: Parts<'a>) -> Self {
         let Parts { rewriter, cache, agent, schedule } = parts;
         Self {
             setup,
@@ -141,7 +143,7 @@ impl<'a> Host<'a> {
     }
 
     /// Says whether the outcome can be collected at once; if not, the ticket comes up as a task.
-    pub fn call(&mut self, ticket: Ticket, request: Request) -> bool {
+    pub fn call(&mut self, ticket: Ticket, request: Request<'_>) -> bool {
         if let Some(refusal) = self.refusal_at_cap().or_else(|| self.refusal_over_budget()) {
             self.next_reads = None;
             self.pending.insert(ticket, Pending::Nothing(Err(refusal)));
@@ -185,15 +187,19 @@ impl<'a> Host<'a> {
         is_ready
     }
 
-    fn describe(&mut self, request: Request) -> Call {
+    fn describe(&mut self, request: Request<'_>) -> Call {
         let Request { lane, prompt, options, label, phase, site } = request;
         let (prev, options) = (*self.chains.end_of(lane), self.options[options].clone());
+        let (key, prompt) = match self.setup.known_calls {
+            Some(known) => known.key_of(prev, &prompt, &options),
+            None => (Key::new(prev, &prompt, &options), prompt.into()),
+        };
         Call {
             index: CallIndex::at(self.trace.calls.len()),
             label: label.map_or_else(|| Call::default_label(&prompt), |label| Call::tidy_label(&label)),
             phase: phase.map(Arc::from),
-            key: Key::new(prev, &prompt, &options),
-            prompt: prompt.into(),
+            key,
+            prompt,
             options,
             prev,
             lane,

@@ -7,7 +7,7 @@ use wf_core::{Call, CallIndex, History, Launch, LaunchNumber, Trace};
 use super::chain::are_siblings;
 use super::{Cause, Comparison, Detail, Explanation, Followers, Miss, Origin, Side};
 use crate::align::same_input;
-use crate::earlier::{EarlierLaunches, rows_of};
+use crate::earlier::EarlierLaunches;
 use crate::{Counterparts, oddities};
 
 /// A launch to explain.
@@ -99,7 +99,7 @@ impl<'h> Subject<'h> {
     /// Of the launches that made the call, the newest that made it with the same key, else at the same place, else at all.
     fn comparison_for(&self, call: &Call) -> Option<Comparison<'h>> {
         let (run, mut best) = (self.history.run, None);
-        let wrote_key = |launch: &&Launch| rows_of(run, launch).iter().any(|row| row.key() == Some(call.key));
+        let wrote_key = |launch: &&Launch| run.rows_brought_by(launch).iter().any(|row| row.key() == Some(call.key));
         let launches = &run.launches[..if self.lacks_journal { 0 } else { self.earlier }];
         let compare = |number| {
             Comparison::new(self.history.engine(self.side.client), Side::of_launch(self.history, number), self.side)

@@ -6,6 +6,7 @@ use rquickjs::function::Opt;
 use rquickjs::{Ctx, Function, Object, Promise, Result, Value};
 
 use super::{Action, AsyncContext, Events, Task, Then};
+use crate::Text;
 use crate::sandbox::bindings::{Lossy, site};
 use crate::scheduler::{Request, Ticket, WaitsId};
 use crate::trace::LaneId;
@@ -72,16 +73,18 @@ impl<'js> Events<'js> {
         ));
         bind!("call", |events,
                        ctx: Ctx<'js>,
-                       prompt: Lossy,
+                       prompt: rquickjs::String<'js>,
                        options: usize,
                        label: Option<Lossy>,
                        phase: Option<Lossy>,
                        script: usize,
                        line: u32| {
+            let prompt = prompt.to_cstring()?;
+            let prompt = Text::well_formed(prompt.as_bytes());
             let (label, phase) = (label.map(|text| text.0), phase.map(|text| text.0));
             events.call(
                 &ctx,
-                Request { lane: events.lane.get(), prompt: prompt.0, options, label, phase, site: site(script, line) },
+                Request { lane: events.lane.get(), prompt, options, label, phase, site: site(script, line) },
             )
         });
         Ok(object)

@@ -19,6 +19,7 @@ use rquickjs::{Ctx, Function, Object, Promise, Result, Value, qjs};
 use rustc_hash::FxHashMap;
 
 use super::bindings::Shared;
+use super::values;
 use crate::Rules;
 use crate::scheduler::{Request, Ticket, WaitsId};
 use crate::trace::{Ending, LaneId};
@@ -221,7 +222,7 @@ impl<'js> Events<'js> {
             Task::Call(action) => action.call(()),
             Task::Deliver(promise) => {
                 let settled = match self.shared.with(|host| host.collect(ticket)) {
-                    Ok(result) => Ok(ctx.json_parse(result.text())?),
+                    Ok(result) => Ok(values::parse(ctx, result.text())?),
                     Err(thrown) => Err(self.helper("clientError")?.call((thrown.name, thrown.message))?),
                 };
                 self.answer(ctx, promise, settled)
@@ -230,7 +231,7 @@ impl<'js> Events<'js> {
     }
 
     /// `agent()`.
-    fn call(&self, ctx: &Ctx<'js>, request: Request) -> Result<Promise<'js>> {
+    fn call(&self, ctx: &Ctx<'js>, request: Request<'_>) -> Result<Promise<'js>> {
         let (caller, promise) = (self.context(), self.new_answer(ctx)?);
         let ticket = self.defer(Task::Deliver(promise.clone()));
         if self.shared.serve(ctx, request.kept_bytes(), |host| host.call(ticket, request))? {

@@ -7,6 +7,13 @@ const TOOL_LISTS = {
 }
 
 export default function (host, rules) {
+  const stringifyAny = JSON.stringify
+  JSON.stringify = function stringify(value, replacer, space) {
+    const indent = space ?? 0
+    const mayBePlain = typeof value === 'object' && (replacer ?? null) === null && Number.isInteger(indent) && indent >= 0 && indent <= 10
+    return (mayBePlain && host.stringifyPlain(value, indent)) || stringifyAny(value, replacer, space)
+  }
+
   const { parse, stringify } = JSON, { keys } = Object, { isArray } = Array
 
   // The client's errors come from another realm, so `instanceof Error` is false for them.
@@ -32,34 +39,7 @@ export default function (host, rules) {
     }
   }
 
-  // Only plain data gets across: a Map or a Date arrives as `{}`.
-  function copy(value, seen) {
-    if (typeof value !== 'object' || value === null) return typeof value === 'function' ? undefined : value
-    let twin = seen.get(value)
-    if (twin) return twin
-    if (isArray(value)) {
-      checkLength(value)
-      seen.set(value, twin = [])
-      for (let i = 0, { length } = value; i < length; i++) {
-        const item = value[i]
-        twin[i] = typeof item === 'string' ? item : copy(item, seen)
-      }
-      return twin
-    }
-    seen.set(value, twin = {})
-    for (let i = 0, names = keys(value); i < names.length; i++) {
-      const name = names[i], field = value[name]
-      if (typeof field !== 'function' && name !== '__proto__') twin[name] = typeof field === 'object' ? copy(field, seen) : field
-    }
-    return twin
-  }
-
-  // The same in place, for a list that no script has seen.
-  function crossEach(list) {
-    if (!rules.hardenedSandbox) return list
-    for (let i = 0, seen; i < list.length; i++) if (typeof list[i] !== 'string') list[i] = copy(list[i], seen ??= new Map())
-    return list
-  }
+  const cross = value => rules.hardenedSandbox ? host.copy(value, MAX_ITEMS, checkLength) : value
 
   const sorted = value => Array.isArray(value) ? value.map(sorted)
     : typeof value !== 'object' || value === null ? value
@@ -111,5 +91,5 @@ export default function (host, rules) {
     return id
   }
 
-  return { clientError, toText, swallow, checkLength, keyedOptionsId, plainOptionsId, crossEach, cross: value => rules.hardenedSandbox ? copy(value, new Map()) : value }
+  return { clientError, toText, swallow, checkLength, keyedOptionsId, plainOptionsId, cross }
 }

@@ -2,7 +2,7 @@
 //
 // Slots share their callbacks and are told apart by index, since a closure costs as much as a call's key.
 
-export default function (host, rules, events, { clientError, swallow, checkLength, crossEach }) {
+export default function (host, rules, events, { clientError, swallow, checkLength, cross }) {
   const { afterTicks, enter, follow, fulfil, reject, tracksWaits } = events
   const { slice } = Array.prototype
   const promiseTakesLonger = rules.awaitWrap === 'none'
@@ -40,7 +40,7 @@ export default function (host, rules, events, { clientError, swallow, checkLengt
             try {
               host.join(id)
               failures?.forEach((error, slot) => host.log(`${kind}[${slot}] failed: ${rules.hardenedSandbox ? error?.message ?? error : error}`))
-              fulfil(promise, crossEach(results))
+              fulfil(promise, cross(results))
             } catch (error) { reject(promise, error) }
           })
         }

@@ -1,0 +1,80 @@
+//! What a launch was served, without replaying it.
+//!
+//! A key is a hash of every call before it in its chain. So if the last launch made a call under the key of one that an
+//! earlier launch ran, the two had made the same calls up to there. If those calls account for every result in the
+//! journal, the earlier launch can have been served nothing else. Most resumes of a run with gates are of this kind.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::History;
+use crate::files::journal::Row;
+use crate::files::record::Status;
+use crate::trace::{Lane, Step};
+use crate::{AgentId, Call, Key, Launch, Trace};
+
+/// A launch that was served every result so far, and went on from there. It paid for nothing again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Continuation {
+    /// The agent behind each cached call.
+    pub served: Vec<Option<AgentId>>,
+    /// How many calls it ran, each to a result.
+    pub live: usize,
+}
+
+impl History<'_> {
+    /// `None` if the keys do not prove that the launch was one. Then only [`Self::launch`] can say what it did.
+    pub fn continuation(&self, launch: &Launch) -> Option<Continuation> {
+        let run = self.run;
+        let is_whole = launch.status == Status::Completed && launch.rows_are_known && !launch.may_be_several;
+        if !is_whole || run.salvage.is_some() || launch.number == run.last_launch().number {
+            return None;
+        }
+        let attempts = run.attempts(launch);
+        let ran: FxHashSet<Key> = attempts.iter().map(|attempt| attempt.key).collect();
+        let results = |rows: &[Row]| -> FxHashMap<Key, Option<AgentId>> {
+            let answered = rows.iter().filter(|row| row.result().is_some());
+            answered.filter_map(|row| Some((row.key()?, row.agent().cloned()))).collect()
+        };
+        let mut unserved = results(run.rows_before(launch));
+        let has_all_results = run.rows_before(launch).len() == launch.rows.start;
+        if !has_all_results || attempts.iter().any(|attempt| attempt.result().is_none()) {
+            return None;
+        }
+
+        let last = self.last();
+        let newest = last.trace.calls.iter().rfind(|call| ran.contains(&call.key))?;
+        if last.script.is_none() || !is_hashed_from_all_before(&last.trace, newest) {
+            return None;
+        }
+        let mut continuation = Continuation { served: Vec::new(), live: 0 };
+        for call in &last.trace.calls[..=newest.index.offset()] {
+            if ran.contains(&call.key) {
+                continuation.live += 1;
+            } else {
+                continuation.served.push(unserved.remove(&call.key)?);
+            }
+        }
+        (unserved.is_empty() && continuation.live == ran.len()).then_some(continuation)
+    }
+}
+
+/// Whether the key of every earlier call has gone into this call's key.
+fn is_hashed_from_all_before(trace: &Trace, call: &Call) -> bool {
+    if !trace.rules.lanes {
+        return true;
+    }
+    // By lane: it holds a call that has not reached the lane above, as it does when its fan-out joins.
+    let mut is_pending = vec![false; trace.lanes.len()];
+    for step in trace.steps.iter().take_while(|step| **step != Step::Made(call.index)) {
+        match *step {
+            Step::Made(earlier) => is_pending[trace[earlier].lane.0] = true,
+            Step::Joined(offset) => {
+                let fan_out = &trace.fan_outs[offset];
+                fan_out.slots.iter().for_each(|lane| is_pending[lane.0] = false);
+                is_pending[fan_out.parent.0] = true;
+            }
+            Step::Ended(_) | Step::Replaced(_) | Step::Forked(_) => {}
+        }
+    }
+    trace.lanes[call.lane.0] == Lane::Root && !is_pending[1..].contains(&true)
+}
