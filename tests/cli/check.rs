@@ -3,7 +3,7 @@
 use crate::support::Scene;
 
 const FAULTY: &str = "export const meta = { name: 'faulty', description: 'Trusts its agent' }
-const plan = await agent(`Plan ${args.topic}`, { label: 'plan' })
+await agent('Look around.'); const plan = await agent(`Plan ${args.topic}`, { label: 'plan' })
 return await agent(`Build ${plan.trim()}`, { label: 'build' })
 ";
 
@@ -18,8 +18,8 @@ fn scene() -> Scene {
 fn text_has_the_snippet_the_fix_and_the_seed() {
     let text = scene().text(&["check", "faulty.js", "--args", r#"{"topic":"tides"}"#]);
     let parts = [
-        "faulty.js: 1 finding",
-        "null-crash: if call 1 \"plan\"",
+        "faulty.js: 1 error",
+        "error null-crash: if call 2 \"plan\"",
         "--> faulty.js:3:",
         "fix: ",
         "repeat: --seed 0",
@@ -40,7 +40,7 @@ fn json_lists_the_findings_of_every_script() {
 #[test]
 fn github_gets_an_annotation() {
     let text = scene().text(&["check", "faulty.js", "--github"]);
-    assert!(text.contains("faulty.js,line=3,title=null-crash::if call 1"), "{text}");
+    assert!(text.contains("faulty.js,line=3,title=null-crash::if call 2"), "{text}");
 }
 
 #[test]

@@ -57,6 +57,8 @@ pub enum Error {
     NoSuchCall { asked: CallIndex, calls: usize },
     #[error("no call labelled {label:?} has a result in {run}")]
     NoResultLabelled { label: String, run: RunId },
+    #[error("cannot give the answer of --gate: {0}")]
+    GateDoesNotFit(String),
     #[error("there is nothing to compare {0} with")]
     NothingToCompare(String),
     #[error("{0}")]

@@ -21,6 +21,7 @@
 //! | [`Wfx::salvage`] | A new run that serves every result that is still good |
 //! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
 //! | [`Wfx::report`] | A whole run, launch by launch and call by call |
+//! | [`Wfx::check`] | What would go wrong with a script |
 //! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
 //!
 //! [`words`] and [`money`] put figures as the answers' own sentences do.
@@ -30,6 +31,7 @@
 mod args;
 mod calls;
 mod caveats;
+mod check;
 mod cost;
 mod diff;
 mod error;
@@ -56,6 +58,7 @@ mod workflow_call;
 pub use args::{ArgsQuestion, LaunchArgs};
 pub use calls::{CallFate, CallRow};
 pub use caveats::{Caveat, Caveats, Unverified};
+pub use check::{CheckCaveat, CheckQuestion, CheckedScript, Checks, PricedFinding};
 pub use cost::{
     AllCosts, Blame, CallCost, CostQuestion, Forecast, ForecastCall, ForecastGroup, LaunchCost, PhaseCost,
     PhaseForecast, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,

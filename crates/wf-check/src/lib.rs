@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`check`] | What would go wrong with a script, found by running it against stubs |
+//! | [`count`] | How many calls a launch will make |
 //! | [`MemoryRun`] | Several launches of one run, with the journal kept in memory |
 //! | [`fixture`] | Freezing a run as a regression test, and running such tests |
 //! | [`github`] | Annotations for GitHub Actions |
@@ -26,5 +27,6 @@ pub mod fixture;
 pub mod github;
 mod memory_run;
 
+pub use check::count;
 pub use failure::Failure;
 pub use memory_run::MemoryRun;

@@ -1,10 +1,9 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
-use rayon::prelude::*;
+use wf_answers::CheckQuestion;
 use wf_check::check::{Checker, DeadEnd, GivenArgs, Seed};
-use wf_core::engine::WorkflowFiles;
-use wf_core::files::Places;
-use wf_core::{ClientVersion, Script};
+use wf_core::ClientVersion;
 use wf_diff::json::Assignment;
 
 use crate::context::{Context, Verdict};
@@ -12,13 +11,13 @@ use crate::error::{CommandError, Result};
 use crate::options::{ArgsOptions, EngineOptions, GithubOptions};
 use crate::output::print_exactly;
 use crate::pricing::PriceOptions;
-use crate::render::findings::{self, Checked};
+use crate::render::findings;
 
 /// Find what would go wrong with a script, without paying for a run
 ///
 /// Reads each script, then runs it many times against made-up answers: will it launch, resume cheaply and survive a
 /// failed agent? Given no args, it makes some up from how the script uses them. The comment `// wfx-ignore RULE`
-/// silences a rule on its line or the next.
+/// silences a rule on its line or the next. Exits with 1 if it finds an error, and with 2 if a script could not be checked.
 #[derive(clap::Args)]
 #[command(help_template = help_ending_in!("Example:\n  wfx check .claude/workflows/review.js --args '{\"pr\":42}' --gate approved=true"))]
 pub struct Args {
@@ -36,6 +35,12 @@ pub struct Args {
     /// Allow any launch of up to this many calls, and no longer one. Unbounded arrays count as 100 items
     #[arg(long, value_name = "N")]
     max_calls: Option<usize>,
+    /// Exit with 1 for warnings too
+    #[arg(long, value_name = "warnings", value_enum, hide_possible_values = true)]
+    deny: Option<Denied>,
+    /// Give up on a script whose whole check takes longer than this
+    #[arg(long, value_name = "SECONDS", default_value_t = Checker::DEFAULT_DEADLINE.as_secs())]
+    deadline: u64,
     /// Use only this seed, to repeat a finding
     #[arg(long, value_name = "N", conflicts_with = "seeds")]
     seed: Option<u64>,
@@ -50,43 +55,46 @@ pub struct Args {
     engine: EngineOptions,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Denied {
+    Warnings,
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
-        let workflows = WorkflowFiles(Places::here(&context.store));
-        let checker = Checker {
-            client: self.client,
+        let question = CheckQuestion {
+            scripts: self.scripts,
             args: self.args.read()?.map_or(GivenArgs::Unknown, GivenArgs::Known),
+            client: self.client,
             gates: self.gate,
             max_calls: self.max_calls,
             seeds: self.seed.map_or_else(|| (0..self.seeds).map(Seed).collect(), |seed| vec![Seed(seed)]),
-            budget: self.engine.budget,
-            limits: self.engine.limits(),
-            workflows: &workflows,
+            deadline: Duration::from_secs(self.deadline),
+            denies_warnings: self.deny.is_some(),
         };
-        let prices = self.prices.read()?;
-        let scripts = self.scripts.iter().map(|path| Script::read(path)).collect::<Result<Vec<_>, _>>()?;
-        let check = |(path, script): (&PathBuf, &Script)| {
-            let report = checker
-                .check(script)
-                .map_err(|error| CommandError::new(format!("cannot give the answer of --gate: {error}")))?;
-            let Some(why) = &report.dead_end else { return Ok(Checked { path: path.clone(), report }) };
-            let hints = match why {
-                DeadEnd::GivenUp(abort) => CommandError::from(abort.clone()).hints,
-                _ => Vec::new(),
-            };
-            let trouble = CommandError { hints, message: format!("cannot check {}: {why}", path.display()) };
-            Err(trouble.hint("If other args take it further, give them with --args."))
-        };
-        let checked = self.scripts.par_iter().zip(&scripts).map(check).collect::<Result<Vec<_>>>()?;
-
-        context.print(
-            || findings::json(&checked, self.client, &prices),
-            |page| findings::write(page, &checked, self.client, &prices),
-        )?;
-        if let Some(root) = self.github.root(context) {
-            let cwd = &context.store.cwd;
-            print_exactly(findings::annotations(&checked, cwd, &root).as_bytes())?;
+        let checks = context.wfx(Some(&self.prices), Some(&self.engine))?.check(&question)?;
+        if let [only] = &checks.scripts[..]
+            && let Some(why) = &only.report.dead_end
+        {
+            return Err(CommandError {
+                message: format!("cannot check {}: {why}", only.path.display()),
+                hints: hints_for(why),
+            });
         }
-        Ok(Verdict::finding_if(checked.iter().any(|it| !it.report.findings.is_empty())))
+        context.render(&checks, findings::write)?;
+        if let Some(root) = self.github.root(context) {
+            print_exactly(findings::annotations(&checks, &context.store.cwd, &root).as_bytes())?;
+        }
+        Ok(checks.verdict)
+    }
+}
+
+fn hints_for(why: &DeadEnd) -> Vec<String> {
+    let other_args = "If other args take it further, give them with --args.".to_owned();
+    match why {
+        DeadEnd::GivenUp(abort) => CommandError::from(abort.clone()).hint(other_args).hints,
+        DeadEnd::WaitsForever | DeadEnd::NoCall { .. } => vec![other_args],
+        DeadEnd::OutOfTime(_) => vec!["--deadline SECONDS allows more time, and --seeds N takes less.".into()],
+        DeadEnd::SchemaTooDeep { .. } => Vec::new(),
     }
 }

@@ -47,7 +47,7 @@ pub fn place_of_throw(trace: &Trace) -> Option<Place> {
     Some(place_of(trace, error, *site))
 }
 
-fn place_of(trace: &Trace, error: &str, site: Site) -> Place {
+pub fn place_of(trace: &Trace, error: &str, site: Site) -> Place {
     let line = Place::of_line(&trace.scripts[site.script], site.line);
     let quoted = |opening: &str, closing: &str| Some(error.split_once(opening)?.1.rsplit_once(closing)?.0);
     let evaluated =

@@ -6,24 +6,51 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 use wf_core::{Call, Script};
 
+/// A kind of fault. `docs/check.md` says what each finds and what it leaves alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rule {
+    /// The client would not start the script.
     LaunchRefused,
+    /// It uses a name that the sandbox lacks.
     MissingGlobal,
+    /// It throws whatever its agents answer.
+    AlwaysFails,
+    /// It makes more calls than the client allows.
+    CallCap,
+    /// A loop goes on for as long as the answers say.
+    UnboundedLoop,
+    /// When agents fail, the result reads as that of a run in which they found nothing.
+    SilentFailure,
+    /// A resume misses because calls finished in another order.
     OrderDependent,
+    /// Answering a gate runs finished calls again.
     GateBreaksPrefix,
+    /// It throws when an agent fails or leaves out an optional field.
     NullCrash,
+    /// A value reaches a prompt as `undefined` or the like.
     BadPrompt,
+    /// Its calls depend on the tokens spent, which differ on a resume.
     BudgetDependent,
+    /// An answer decides how many calls are made, and nothing limits it.
     UnboundedFanOut,
+    /// The client rejects a schema.
     BadSchema,
+    /// It sets an option that has no effect.
+    IgnoredOption,
+    /// It names an agent type that is not defined.
+    UnknownAgentType,
 }
 
 impl Rule {
+    /// As in the output, and in `// wfx-ignore`.
     pub fn name(self) -> &'static str {
         match self {
             Self::LaunchRefused => "launch-refused",
             Self::MissingGlobal => "missing-global",
+            Self::AlwaysFails => "always-fails",
+            Self::CallCap => "call-cap",
+            Self::UnboundedLoop => "unbounded-loop",
+            Self::SilentFailure => "silent-failure",
             Self::OrderDependent => "order-dependent",
             Self::GateBreaksPrefix => "gate-breaks-prefix",
             Self::NullCrash => "null-crash",
@@ -31,8 +58,20 @@ impl Rule {
             Self::BudgetDependent => "budget-dependent",
             Self::UnboundedFanOut => "unbounded-fan-out",
             Self::BadSchema => "bad-schema",
+            Self::IgnoredOption => "ignored-option",
+            Self::UnknownAgentType => "unknown-agent-type",
         }
     }
+}
+
+/// How much a finding matters, the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// It loses money or work, or gives a wrong result.
+    Error,
+    /// It is true, but may be the design or cost nothing.
+    Warning,
 }
 
 impl Serialize for Rule {
@@ -54,6 +93,7 @@ impl fmt::Display for Seed {
 /// Part of one line of the checked script or of a child.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
+    /// The script that it is in.
     pub script: Script,
     /// From 1.
     pub line: u32,
@@ -89,8 +129,18 @@ impl Place {
         self.script.text()[..self.span.start].chars().rev().take_while(|c| *c != '\n').count() + 1
     }
 
+    /// The whole line.
     pub fn source_line(&self) -> &str {
         self.script.text().lines().nth(self.line as usize - 1).unwrap_or_default()
+    }
+
+    /// Such as `workflow.js:9`.
+    pub fn short(&self) -> String {
+        format!("{}:{}", self.script.file_name(), self.line)
+    }
+
+    pub(super) fn is_on_line_of(&self, other: &Self) -> bool {
+        self.line == other.line && self.script == other.script
     }
 
     pub(super) fn text(&self) -> &str {
@@ -98,13 +148,27 @@ impl Place {
     }
 }
 
+/// As its file, line and column.
+impl Serialize for Place {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::json!({ "file": self.file(), "line": self.line, "column": self.column() }).serialize(serializer)
+    }
+}
+
+/// One fault, with every place where it shows.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// Its kind.
     pub rule: Rule,
+    /// How much it matters.
+    pub level: Level,
+    /// What goes wrong, and when.
     pub message: String,
+    /// Where it first shows.
     pub place: Place,
     /// Other places that play a part, each with a few words on which.
     pub related: Vec<(Place, String)>,
+    /// What to do about it.
     pub fix: String,
     /// `None` if reading the script is enough to find it.
     pub seed: Option<Seed>,
@@ -112,12 +176,16 @@ pub struct Finding {
     pub samples: Vec<Sample>,
     /// For `null-crash`: the `model` option of each call that had finished.
     pub spent: Option<Vec<Option<String>>>,
+    /// Findings of one rule that have the same are reported as one.
+    pub(super) cause: Option<String>,
 }
 
-/// How many calls a launch makes when an array has this many items.
+/// How many calls a launch makes when a list has this many items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Sample {
+    /// In each answer of the list's call site.
     pub items: u64,
+    /// In the whole launch.
     pub calls: usize,
 }
 
@@ -125,6 +193,7 @@ impl Finding {
     pub(super) fn new(rule: Rule, place: Place, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             rule,
+            level: Level::Error,
             message: message.into(),
             place,
             related: Vec::new(),
@@ -132,6 +201,7 @@ impl Finding {
             seed: None,
             samples: Vec::new(),
             spent: None,
+            cause: None,
         }
     }
 
@@ -139,10 +209,17 @@ impl Finding {
         Self { seed: Some(seed), ..self }
     }
 
+    pub(super) fn at_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    pub(super) fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
     /// Nothing is added for a line that is shown already.
     pub(super) fn also(mut self, place: Place, part: impl Into<String>) -> Self {
-        let is_same = |other: &Place| other.line == place.line && other.script == place.script;
-        if !is_same(&self.place) && !self.related.iter().any(|(other, _)| is_same(other)) {
+        if !place.is_on_line_of(&self.place) && !self.related.iter().any(|(other, _)| place.is_on_line_of(other)) {
             self.related.push((place, part.into()));
         }
         self

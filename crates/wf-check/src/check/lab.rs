@@ -1,49 +1,47 @@
 //! Runs one script again and again, and keeps what those runs share.
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
-use wf_core::engine::{ChildRef, Engine, NoCache, Reply, Stub, VirtualTime, Workflows};
+use wf_core::engine::{ChildRef, Engine, JournalCache, MAX_CALLS, NoCache, Reply, Stub, VirtualTime, Workflows};
+use wf_core::files::journal::Row;
 use wf_core::trace::{Ending, Site};
-use wf_core::{Call, Json, Outcome, Rules, Script, Trace};
+use wf_core::{Call, Json, Millis, Outcome, Overruns, Rules, Script, Trace};
 use wf_diff::json::{EditError, remove};
 
-use super::answers::{Answers, Question, Rerolls};
-use super::source::{Outline, made_up_args};
-use super::{Checker, Finding, GivenArgs, Place, Seed};
+use super::answers::{Answers, Steering, steered_args};
+use super::memory::{self, Weight};
+use super::scenario::Scenario;
+use super::source::{Event, Outline, events_in, made_up_args, watched};
+use super::{Checker, GivenArgs, Place};
 
+/// Counting stops here.
+pub const MOST_CALLS: usize = 4 * MAX_CALLS;
 /// About how many calls one rule may make in all its runs.
 const CALLS_A_RULE: usize = 24_000;
-/// How often one question is asked again in search of a longer path.
-const REROLLS: u32 = 6;
-
-/// A first launch in which every agent succeeds.
-pub struct Scenario {
-    pub seed: Seed,
-    pub args: Option<Json>,
-    /// How many gates its args answer.
-    pub gates_passed: usize,
-    pub rerolls: Rerolls,
-    pub trace: Trace,
-    pub questions: FxHashSet<Question>,
-}
 
 pub struct Lab<'a> {
     pub checker: &'a Checker<'a>,
     pub rules: Rules,
     pub script: &'a Script,
     pub outline: Arc<Outline>,
+    /// With only what the script needs, and with every switch turned on.
+    made_up_args: Option<[Json; 2]>,
+    /// What each run resumes.
+    journal: &'a [Row],
     children: Mutex<FxHashMap<ChildRef, Result<Script, String>>>,
     outlines: Mutex<Vec<(Script, Arc<Outline>)>>,
+    watched: Mutex<Vec<(Script, Script)>>,
     /// The `agent()` lines that any run has reached, by file.
     reached: Mutex<FxHashSet<(Option<PathBuf>, u32)>>,
     runs: AtomicUsize,
-    overruns: wf_core::Overruns,
+    weight: Weight,
+    overruns: Overruns,
+    started: Instant,
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -55,99 +53,89 @@ pub fn affordable(calls: usize) -> usize {
     (CALLS_A_RULE / calls.max(1)).clamp(12, 240)
 }
 
+/// Whether a run like it costs little.
+pub fn is_usable(trace: &Trace) -> bool {
+    let ran_into_the_cap = trace.calls.len() >= MAX_CALLS && !matches!(trace.ending, Ending::Returned(_));
+    !ran_into_the_cap && !matches!(trace.ending, Ending::Aborted(_) | Ending::Refused(_))
+}
+
 impl<'a> Lab<'a> {
     pub fn new(checker: &'a Checker<'a>, script: &'a Script) -> Self {
         let outline = Arc::new(Outline::of(script));
+        let needs_args = matches!(checker.args, GivenArgs::Unknown) && outline.names.iter().any(|it| it.name == "args");
         Self {
             checker,
             rules: Rules::of(checker.client),
             script,
             outlines: Mutex::new(vec![(script.clone(), outline.clone())]),
             outline,
+            made_up_args: needs_args.then(|| made_up_args(script)),
+            journal: &[],
             children: Mutex::default(),
+            watched: Mutex::default(),
             reached: Mutex::default(),
             runs: AtomicUsize::new(0),
-            overruns: Default::default(),
+            weight: Weight::default(),
+            overruns: Overruns::default(),
+            started: Instant::now(),
         }
+    }
+
+    pub fn resuming(self, journal: &'a [Row]) -> Self {
+        Self { journal, ..self }
     }
 
     pub fn makes_up_args(&self) -> bool {
-        matches!(self.checker.args, GivenArgs::Unknown) && self.outline.names.iter().any(|it| it.name == "args")
+        self.made_up_args.is_some()
     }
 
-    /// One for each seed and each number of gates passed, those that ask the most questions first.
-    pub fn scenarios(&self) -> Result<Vec<Scenario>, EditError> {
-        let mut starts = Vec::new();
-        let made_up = self.makes_up_args().then(|| made_up_args(self.script));
-        for &seed in &self.checker.seeds {
-            let mut args = match (&self.checker.args, &made_up) {
-                (GivenArgs::Known(args), _) => args.clone(),
-                (_, Some(choices)) => {
-                    let chosen = choices[seed.0 as usize % choices.len()].clone();
-                    Some(self.checker.gates.iter().fold(chosen, |args, gate| remove(&args, &gate.path)))
-                }
-                _ => None,
-            };
-            starts.push((seed, args.clone(), 0));
-            for (passed, gate) in (1..).zip(&self.checker.gates) {
-                args = Some(gate.apply(args.as_ref())?);
-                starts.push((seed, args.clone(), passed));
+    /// The args of the launch that comes after so many gates.
+    pub fn args_at(&self, steering: &Steering, gates_passed: usize) -> Result<Option<Json>, EditError> {
+        let gates = &self.checker.gates;
+        let mut args = match (&self.checker.args, &self.made_up_args) {
+            (GivenArgs::Known(args), _) => args.clone(),
+            (_, Some(choices)) => {
+                let chosen = steered_args(&choices[steering.style as usize % choices.len()], steering);
+                Some(gates.iter().fold(chosen, |args, gate| remove(&args, &gate.path)))
             }
-        }
-        let explore = |(seed, args, passed): &(Seed, Option<Json>, usize)| self.explore(*seed, args, *passed);
-        // The first runs alone, so that a script that hoards memory does not get the limit once for each core.
-        let mut scenarios: Vec<_> = starts.iter().take(1).map(explore).collect();
-        scenarios.par_extend(starts.par_iter().skip(1).map(explore));
-        scenarios.sort_by_key(|it| (Reverse(it.questions.len()), !matches!(it.trace.ending, Ending::Returned(_))));
-        Ok(scenarios)
-    }
-
-    /// Chance alone rarely gets past several checks in a row, so half of the seeds
-    /// ask the last questions again until the script goes further.
-    fn explore(&self, seed: Seed, args: &Option<Json>, gates_passed: usize) -> Scenario {
-        let attempt = |rerolls: Rerolls| {
-            let trace = self.run(args, &mut Answers::new(seed, &rerolls, &self.outline.hints));
-            let questions = trace.calls.iter().map(Question::of).collect();
-            Scenario { seed, args: args.clone(), gates_passed, rerolls, trace, questions }
+            _ => None,
         };
-        let mut best = attempt(Rerolls::default());
-        let mut tries = if seed.0 % 4 < 2 { 0 } else { affordable(best.trace.calls.len()) / 6 };
-        'further: while best.is_usable() && !self.reaches_last_call(&best.trace) {
-            for question in best.last_questions() {
-                for _ in 0..REROLLS.min(tries as u32) {
-                    tries -= 1;
-                    let mut rerolls = best.rerolls.clone();
-                    rerolls.insert(question, 1 + tries as u32 % REROLLS);
-                    let other = attempt(rerolls);
-                    if !other.is_usable() {
-                        break 'further;
-                    }
-                    if other.questions.len() > best.questions.len() {
-                        best = other;
-                        continue 'further;
-                    }
-                }
-            }
-            break;
+        for gate in &gates[..gates_passed] {
+            args = Some(gate.apply(args.as_ref())?);
         }
-        best
+        Ok(args)
     }
 
-    /// A helper that many questions go through says nothing about how far a run got.
-    fn reaches_last_call(&self, trace: &Trace) -> bool {
-        let lines: FxHashSet<_> = trace.calls.iter().filter_map(|call| call.site).collect();
-        let is_direct = lines.len() == trace.calls.iter().map(Question::of).collect::<FxHashSet<_>>().len();
-        let calls = &self.outline.agent_calls;
-        is_direct && calls.len() > 2 && calls.iter().all(|(line, _)| lines.contains(&Site { script: 0, line: *line }))
+    /// None at all if the steering has given them a shape that the gates do not fit.
+    pub fn args_past_gates(&self, steering: &Steering) -> Option<Json> {
+        self.args_at(steering, self.checker.gates.len()).ok().flatten()
     }
 
-    /// For one run.
+    /// Does `work` on threads with enough stack for the deepest schema.
+    pub fn with_room<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        memory::on_threads(rayon::current_num_threads(), work)
+    }
+
+    /// Does `work` on so few threads that the prompts of their runs fit side by side.
+    pub fn within_memory<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match self.weight.most_threads() {
+            threads if threads < rayon::current_num_threads() => memory::on_threads(threads, work),
+            _ => work(),
+        }
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.started.elapsed() > self.checker.deadline
+    }
+
+    /// For one run. Past the deadline it stops at the first call.
     pub fn engine(&self) -> Engine<'_> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         Engine {
             limits: self.checker.limits,
-            budget: self.checker.budget,
             overruns: Some(&self.overruns),
+            budget: self.checker.budget,
+            stop_at: self.is_late().then_some(Millis(0)),
             workflows: self,
             ..Engine::new(self.rules)
         }
@@ -167,29 +155,73 @@ impl<'a> Lab<'a> {
         self.runs.load(Ordering::Relaxed)
     }
 
-    pub fn answers<'s>(&'s self, scenario: &'s Scenario) -> Answers<'s> {
-        Answers::new(scenario.seed, &scenario.rerolls, &self.outline.hints)
+    pub fn answers<'s>(&'s self, args: &Option<Json>, steering: &'s Steering) -> Answers<'s> {
+        Answers::new(steering, args.as_ref(), &self.outline.hints, self.rules)
     }
 
-    /// A first launch, which counts as exploring the lines that it reaches.
-    pub fn run(&self, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
-        let trace = self.engine().run(self.script, args.as_ref(), &mut NoCache, answers, &mut VirtualTime);
+    /// A launch, which counts as exploring the lines that it reaches. It keeps its whole prompts.
+    fn launch(&self, engine: Engine<'_>, script: &Script, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
+        let engine = Engine { budget: answers.steering.budget.or(engine.budget), ..engine };
+        let trace = if self.journal.is_empty() {
+            engine.run(script, args.as_ref(), &mut NoCache, answers, &mut VirtualTime)
+        } else {
+            let mut journal = JournalCache::new(self.journal, self.rules, self.script, args.as_ref());
+            engine.run(script, args.as_ref(), &mut journal, answers, &mut VirtualTime)
+        };
         let sites: FxHashSet<Site> = trace.calls.iter().filter_map(|call| call.site).collect();
         locked(&self.reached)
             .extend(sites.iter().map(|site| (trace.scripts[site.script].path().map(PathBuf::from), site.line)));
+        self.weight.note(&trace);
         trace
+    }
+
+    pub fn run_whole(&self, args: &Option<Json>, steering: &Steering) -> Trace {
+        self.launch(self.engine(), self.script, args, &mut self.answers(args, steering))
+    }
+
+    /// Its long prompts are [slimmed](memory::slimmed), as in all the runs below.
+    pub fn run(&self, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
+        memory::slimmed(self.launch(self.engine(), self.script, args, answers))
+    }
+
+    pub fn run_steered(&self, args: &Option<Json>, steering: &Steering) -> Trace {
+        self.run(args, &mut self.answers(args, steering))
+    }
+
+    /// As far as [`MOST_CALLS`].
+    pub fn run_past_the_cap(&self, args: &Option<Json>, steering: &Steering) -> Trace {
+        self.answer_past_the_cap(args, &mut self.answers(args, steering))
+    }
+
+    pub fn answer_past_the_cap(&self, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
+        answers.most_calls = MOST_CALLS;
+        memory::slimmed(self.launch(Engine { max_calls: 2 * MOST_CALLS, ..self.engine() }, self.script, args, answers))
+    }
+
+    /// A run of the watched copies of the script and its children.
+    pub fn watch(&self, args: &Option<Json>, steering: &Steering) -> (Trace, Vec<Event>) {
+        let engine = Engine { workflows: &Watched(self), ..self.engine() };
+        let trace = self.launch(engine, &self.watched_copy(self.script), args, &mut self.answers(args, steering));
+        if let Ending::Refused(_) = trace.ending {
+            // The copy of a very long script is over the client's limit.
+            return (self.run_steered(args, steering), Vec::new());
+        }
+        let events = events_in(&trace);
+        (memory::slimmed(trace), events)
+    }
+
+    fn watched_copy(&self, script: &Script) -> Script {
+        let outline = self.outline_of(script);
+        let mut copies = locked(&self.watched);
+        let known = copies.iter().find(|(known, _)| known == script).map(|(_, copy)| copy.clone());
+        known.unwrap_or_else(|| copies.push_mut((script.clone(), watched(script, &outline.names))).1.clone())
     }
 
     /// A launch in which every call is cached. Resuming it misses only for what has changed, never for a race.
     pub fn run_cached(&self, scenario: &Scenario) -> Trace {
         let mut never = |_: &Call| Reply::new(Outcome::Unsettled);
-        self.engine().run(
-            self.script,
-            scenario.args.as_ref(),
-            &mut self.answers(scenario),
-            &mut never,
-            &mut VirtualTime,
-        )
+        let args = scenario.args.as_ref();
+        memory::slimmed(self.engine().run(self.script, args, &mut scenario.answers(self), &mut never, &mut VirtualTime))
     }
 
     /// A run of a script, or of a child, that was edited to show something.
@@ -198,59 +230,54 @@ impl<'a> Lab<'a> {
         run(Engine { workflows: &edited, ..self.engine() }, &edited.version_of(self.script.clone()))
     }
 
-    pub fn was_reached(&self, script: &Script, line: u32) -> bool {
-        locked(&self.reached).contains(&(script.path().map(PathBuf::from), line))
-    }
-
     pub fn outline_of(&self, script: &Script) -> Arc<Outline> {
         let mut outlines = locked(&self.outlines);
         let known = outlines.iter().find(|(known, _)| known == script).map(|(_, outline)| outline.clone());
         known.unwrap_or_else(|| outlines.push_mut((script.clone(), Outline::of(script).into())).1.clone())
     }
 
-    /// The script, then each child that a scenario loaded.
-    pub fn scripts(&self, scenarios: &[Scenario]) -> Vec<Script> {
-        let mut scripts = vec![self.script.clone()];
-        for script in scenarios.iter().flat_map(|scenario| &scenario.trace.scripts) {
-            scripts.extend((!scripts.contains(script)).then(|| script.clone()));
+    /// The script, then each child that a run loaded.
+    pub fn scripts(&self) -> Vec<Script> {
+        let mut children: Vec<Script> = locked(&self.children).values().flatten().cloned().collect();
+        children.retain(|child| child != self.script);
+        children.sort_by(|a, b| (a.path(), a.text()).cmp(&(b.path(), b.text())));
+        children.dedup();
+        children.insert(0, self.script.clone());
+        children
+    }
+
+    /// Each `agent()` whose line no run has come to.
+    pub fn unreached(&self) -> Vec<Place> {
+        let mut unreached = Vec::new();
+        for script in self.scripts() {
+            let (outline, reached) = (self.outline_of(&script), locked(&self.reached));
+            let missed = outline
+                .agent_calls
+                .iter()
+                .filter(|(line, _)| !reached.contains(&(script.path().map(PathBuf::from), *line)));
+            unreached.extend(missed.map(|(_, span)| Place::new(&script, span.clone())));
         }
-        scripts
+        unreached
+    }
+
+    pub fn has_reached_all(&self) -> bool {
+        self.unreached().is_empty()
+    }
+
+    pub fn lines_reached(&self) -> usize {
+        locked(&self.reached).len()
     }
 
     pub fn place_of(&self, trace: &Trace, call: &Call) -> Place {
         let Site { script, line } = call.site.unwrap_or(Site { script: 0, line: 1 });
-        let script = &trace.scripts[script];
+        self.call_at(&trace.scripts[script], line)
+    }
+
+    /// The `agent()` on a line, or else the whole line.
+    pub fn call_at(&self, script: &Script, line: u32) -> Place {
         let span = self.outline_of(script).agent_calls.iter().find(|(at, _)| *at == line).map(|(_, span)| span.clone());
         span.map_or_else(|| Place::of_line(script, line), |span| Place::new(script, span))
     }
-
-    pub fn is_silenced(&self, finding: &Finding) -> bool {
-        let mut places = finding.related.iter().map(|(place, _)| place).chain([&finding.place]);
-        places.any(|place| self.outline_of(&place.script).silences.iter().any(|it| it.covers(finding.rule, place.line)))
-    }
-}
-
-impl Scenario {
-    /// Whether it can be run again at little cost.
-    pub fn is_usable(&self) -> bool {
-        !matches!(self.trace.ending, Ending::Aborted(_) | Ending::Refused(_))
-    }
-
-    fn last_questions(&self) -> Vec<Question> {
-        let mut seen = FxHashSet::default();
-        self.trace.calls.iter().rev().map(Question::of).filter(|question| seen.insert(*question)).take(2).collect()
-    }
-}
-
-/// The first usable scenario and each that asks a question which none before it does, up to `most`.
-pub fn covering(scenarios: &[Scenario], most: usize) -> Vec<&Scenario> {
-    let (mut asked, mut is_first) = (FxHashSet::default(), true);
-    let adds = |scenario: &&Scenario| {
-        let before = asked.len();
-        asked.extend(scenario.questions.iter().copied());
-        std::mem::take(&mut is_first) || asked.len() > before
-    };
-    scenarios.iter().filter(|scenario| scenario.is_usable()).filter(adds).take(most).collect()
 }
 
 /// Each child is read and parsed once.
@@ -260,6 +287,14 @@ impl Workflows for Lab<'_> {
             .entry(reference.clone())
             .or_insert_with(|| self.checker.workflows.load(reference))
             .clone()
+    }
+}
+
+struct Watched<'a>(&'a Lab<'a>);
+
+impl Workflows for Watched<'_> {
+    fn load(&self, reference: &ChildRef) -> Result<Script, String> {
+        self.0.load(reference).map(|script| self.0.watched_copy(&script))
     }
 }
 

@@ -9,30 +9,40 @@ use wf_core::{CallIndex, Json};
 use wf_diff::json::{JsonPath, Step, set};
 
 use super::Place;
-use super::lab::{Lab, Scenario, affordable};
+use super::lab::{Lab, affordable};
+use super::scenario::Scenario;
 use crate::MemoryRun;
 
 const MOST_ARGS: usize = 200;
 
+/// What a resume keeps if one arg changes.
 #[derive(Clone, Debug)]
 pub struct ArgReach {
+    /// The arg.
     pub path: JsonPath,
+    /// What changing it does.
     pub effect: ArgEffect,
     /// How many of the run's calls stay cached.
     pub cached: usize,
+    /// How many calls the run has.
     pub calls: usize,
 }
 
+/// What changing an arg does to a resume.
 #[derive(Clone, Debug)]
 pub enum ArgEffect {
     /// The first call that is live because of it.
     Reaches {
+        /// Its number.
         index: CallIndex,
+        /// Its label.
         label: Arc<str>,
+        /// Its `agent()`.
         place: Place,
     },
     /// With the other values that were tried, the script ends sooner and makes no new call.
     EndsSooner,
+    /// Every call stays cached.
     None,
 }
 
@@ -49,7 +59,7 @@ pub fn map(lab: &Lab<'_>, scenarios: &[Scenario]) -> Vec<ArgReach> {
     let reach = |(path, value): (JsonPath, &Value)| {
         let tried = other_values(lab, &path, value).into_iter().filter_map(|other| {
             let changed = set(Some(args), &path, &Json::of(&other)).ok()?;
-            let mut answers = lab.answers(scenario);
+            let mut answers = scenario.answers(lab);
             // Only the first live call matters, so it need not end.
             answers.most_calls = 0;
             let trace = run.clone().launch(&lab.engine(), lab.script, Some(&changed), &mut answers, &mut VirtualTime);

@@ -1,8 +1,13 @@
 //! Finding one's way around a draft-07 schema.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
+use serde_json::value::RawValue;
+use wf_core::Options;
+
+/// How many objects and arrays deep a schema is read.
+pub const MOST_DEPTH: usize = 1000;
 
 const WITH_SCHEMAS: &str =
     "items additionalItems contains additionalProperties propertyNames not if then else allOf anyOf oneOf";
@@ -10,6 +15,52 @@ const WITH_NAMED_SCHEMAS: &str = "properties patternProperties dependencies defi
 const WITH_VALUES: &str = "$schema $id $ref $comment $vocabulary $async title description default examples deprecated readOnly \
     writeOnly type nullable enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern \
     format contentMediaType contentEncoding contentSchema maxItems minItems uniqueItems maxProperties minProperties required";
+
+/// A call's schema. One that is deeper than [`MOST_DEPTH`] is taken as any object.
+pub fn schema_of(options: &Options) -> Option<Value> {
+    whole_schema_of(options).unwrap_or_else(|TooDeep| Some(serde_json::json!({ "type": "object" })))
+}
+
+pub struct TooDeep;
+
+pub fn whole_schema_of(options: &Options) -> Result<Option<Value>, TooDeep> {
+    if !options.text().contains("\"schema\":") {
+        return Ok(None);
+    }
+    match options.schema() {
+        Some(schema) => Ok(Some(schema)),
+        None => Ok(read_deep(options.text(), 0)?.get_mut("schema").map(Value::take).filter(|it| !it.is_null())),
+    }
+}
+
+/// serde_json builds no value of more than 128 levels, but it finds the end of one at any depth.
+fn read_deep(json: &str, depth: usize) -> Result<Value, TooDeep> {
+    if depth > MOST_DEPTH {
+        return Err(TooDeep);
+    }
+    if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
+        let fields = fields.into_iter().map(|(name, field)| Ok((name, read_deep(field.get(), depth + 1)?)));
+        return Ok(Value::Object(fields.collect::<Result<_, _>>()?));
+    }
+    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
+        return items.iter().map(|item| read_deep(item.get(), depth + 1)).collect();
+    }
+    Ok(serde_json::from_str(json).unwrap_or_default())
+}
+
+/// Whether the schema leaves part of the answer's shape to the agent, or asks for more than a stub can make.
+pub fn is_vague(schema: &Value) -> bool {
+    const DEEPEST_MADE: usize = 16;
+    let lacks = |schema: &Value, keywords: &[&str]| keywords.iter().all(|keyword| schema.get(keyword).is_none());
+    let is_open = |(pointer, it): &(String, &Value)| {
+        let says_nothing = lacks(it, &["type", "enum", "const", "properties", "required", "items"]);
+        let lacks_parts =
+            (has_type(it, "object") && lacks(it, &["properties"])) || (has_type(it, "array") && lacks(it, &["items"]));
+        pointer.matches('/').count() > DEEPEST_MADE
+            || (lacks(it, &["$ref", "anyOf", "oneOf", "allOf"]) && (says_nothing || lacks_parts))
+    };
+    subschemas(schema).iter().any(is_open)
+}
 
 fn is_among(keywords: &str, keyword: &str) -> bool {
     keywords.split(' ').any(|known| known == keyword)

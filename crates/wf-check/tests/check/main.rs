@@ -1,5 +1,6 @@
 //! Tests of the checker. They are modules of one target, because each target costs a link.
 
+mod count;
 mod real_client;
 mod realistic;
 mod rules;

@@ -356,8 +356,13 @@ fn a_script_that_ends_in_no_run_is_not_passed() {
     let limits = Limits::default();
     assert_eq!(dead_end(limits, "await new Promise(() => {})"), Some(DeadEnd::WaitsForever));
     assert_eq!(dead_end(limits, "const f = () => f() + 1; f()"), Some(DeadEnd::GivenUp(Abort::Stack(6 << 20))));
-    assert!(matches!(dead_end(limits, "args.issues.map(agent)"), Some(DeadEnd::Crashes { line: Some(2), .. })));
-    assert_eq!(dead_end(limits, "throw new Error('no issues')"), None);
+    assert!(matches!(dead_end(limits, "args.issues.map(agent)"), Some(DeadEnd::NoCall { line: Some(2), .. })));
+    for body in ["if (!args.issues) throw new Error('no issues')", "if (!args.issues) return 'nothing to do'"] {
+        assert!(
+            matches!(dead_end(limits, &format!("{body}\nawait agent('Go.')")), Some(DeadEnd::NoCall { .. })),
+            "{body}"
+        );
+    }
     assert_eq!(dead_end(limits, &answered("", "if (r.ok) await new Promise(() => {})")), None);
 }
 

@@ -10,16 +10,17 @@ use wf_core::{Call, CallIndex, Json, Outcome};
 
 use super::Found;
 use super::launch::BACKTICK_FIX;
-use crate::check::answers::DURATION;
+use crate::check::answers::{Choice, DURATION, json_in};
 use crate::check::finding::{clipped, title};
-use crate::check::lab::{Lab, Scenario};
-use crate::check::schemas::{has_type, subschemas};
+use crate::check::lab::Lab;
+use crate::check::scenario::Scenario;
+use crate::check::schemas::{is_vague, schema_of};
 use crate::check::source::probe::{Mark, Origin, WORDS, marks_in, masked, probed};
 use crate::check::{Finding, Gap, Place, Rule};
 
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let mut found = Found::default();
-    for script in lab.scripts(scenarios) {
+    for script in lab.scripts() {
         for at in &lab.outline_of(&script).stray_backticks {
             let message =
                 "a backtick ends the template literal here; what follows parses as code, and throws when it runs";
@@ -35,13 +36,20 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let explained: FxHashSet<_> = all.filter(|(mark, _)| is_operand(mark)).map(|(_, site)| site).collect();
     for (scenario, values) in traced {
         let mut seen = FxHashSet::default();
-        let vague = scenario.trace.calls.iter().find(|call| seen.insert(&call.options) && is_vague(call));
+        let vague = scenario
+            .trace
+            .calls
+            .iter()
+            .find(|call| seen.insert(&call.options) && schema_of(&call.options).is_some_and(|it| is_vague(&it)));
         for BadValue { call, place, mark } in values {
             let call = &scenario.trace[call];
             let follows =
                 |earlier: Option<&Call>| earlier.and_then(|it| it.ended_at).is_some_and(|end| end <= call.made_at);
             let is_sure = match mark.origin {
                 _ if mark.word == "NaN" && !is_operand(&mark) && explained.contains(&call.site) => continue,
+                // The search made up its fields, and a real agent's may be others.
+                Origin::Text | Origin::Script | Origin::Indirect if has_invented_parts(scenario) => false,
+                Origin::Certain if follows(vague) && !scenario.steering.is_plain() => false,
                 Origin::Own | Origin::Certain => true,
                 Origin::Text => !follows(vague),
                 _ if lab.makes_up_args() => continue,
@@ -52,7 +60,8 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
             let (word, fix) = (&mark.shown, advice(&mark));
             let message = format!("`{}` puts {word} into the prompt of {}", clipped(place.text(), 60), title(call));
             if is_sure {
-                let finding = Finding::new(Rule::BadPrompt, place, message, fix).seeded(scenario.seed);
+                let cause = format!("{} {word}", place.text());
+                let finding = Finding::new(Rule::BadPrompt, place, message, fix).seeded(scenario.seed).caused_by(cause);
                 found.findings.push(finding.also(lab.place_of(&scenario.trace, call), "sent here"));
             } else if !doubts.iter().any(|gap: &Gap| gap.place.as_ref() == Some(&place)) {
                 let message = format!("{message}, perhaps only because the answers were made up");
@@ -63,6 +72,16 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     doubts.retain(|gap| !found.findings.iter().any(|finding| gap.place.as_ref() == Some(&finding.place)));
     found.gaps = doubts;
     found
+}
+
+/// Whether some answer holds JSON in a text, whose shape no schema states.
+fn has_invented_parts(scenario: &Scenario) -> bool {
+    let holds_json = |value: &Value| value.as_str().is_some_and(|text| json_in(text).is_some());
+    scenario
+        .steering
+        .choices()
+        .iter()
+        .any(|(_, choice)| matches!(choice, Choice::Values(values) if values.iter().any(holds_json)))
 }
 
 /// One of the words in a prompt, with the expression that put it there.
@@ -85,7 +104,7 @@ pub fn bad_values<'s>(lab: &Lab<'_>, scenarios: &'s [Scenario]) -> Vec<(&'s Scen
     results.for_each(|result| note_shapes(&result.to_value(), &mut shapes));
     let shapes = Value::from_iter(shapes).to_string();
     let edits: Vec<_> =
-        lab.scripts(scenarios).into_iter().map(|it| (it.clone(), probed(&it, &shapes, &mut expressions))).collect();
+        lab.scripts().into_iter().map(|it| (it.clone(), probed(&it, &shapes, &mut expressions))).collect();
 
     let traced = |scenario: &&'s Scenario| {
         let mask = |json: &Json| masked(json.text()).parse().unwrap_or_else(|_| json.clone());
@@ -149,17 +168,4 @@ fn note_shapes(value: &Value, shapes: &mut BTreeSet<String>) {
         }
         _ => {}
     }
-}
-
-/// Whether the schema leaves part of the answer's shape to the agent, which a stub cannot guess.
-fn is_vague(call: &Call) -> bool {
-    let lacks = |schema: &Value, keywords: &[&str]| keywords.iter().all(|keyword| schema.get(keyword).is_none());
-    let is_open = |(_, it): &(String, &Value)| {
-        let says_nothing = lacks(it, &["type", "enum", "const", "properties", "required", "items"]);
-        lacks(it, &["$ref", "anyOf", "oneOf", "allOf"])
-            && (says_nothing
-                || (has_type(it, "object") && lacks(it, &["properties"]))
-                || (has_type(it, "array") && lacks(it, &["items"])))
-    };
-    call.options.schema().is_some_and(|schema| subschemas(&schema).iter().any(is_open))
 }

@@ -2,13 +2,15 @@
 
 use rayon::prelude::*;
 use wf_core::engine::{Engine, NoCache, VirtualTime};
-use wf_core::{Script, Trace};
+use wf_core::{Call, Script, Trace};
 
 use super::Found;
 use crate::check::finding::title;
-use crate::check::lab::{Lab, Scenario, covering};
+use crate::check::lab::Lab;
+use crate::check::memory::slimmed;
+use crate::check::scenario::{Scenario, covering};
 use crate::check::source::edited;
-use crate::check::{Finding, Place, Rule};
+use crate::check::{Finding, Level, Place, Rule};
 
 const FIX: &str = "Decide by a count of rounds or items, passed in args if it must vary, and keep the budget for log() and the result.";
 /// More than any run of stubs spends.
@@ -21,7 +23,7 @@ const MOST_SCREENED: usize = 16;
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let mut chosen = covering(scenarios, 3);
     let mut reads = Vec::new();
-    for script in lab.scripts(scenarios) {
+    for script in lab.scripts() {
         reads.extend(lab.outline_of(&script).budget_reads.iter().map(|span| Place::new(&script, span.clone())));
     }
     // A reading may matter only after some answer, as in a loop that polls.
@@ -30,7 +32,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
         .filter(|it| it.is_usable() && !chosen.iter().any(|chosen| std::ptr::eq(*chosen, *it)))
         .collect();
     if !reads.is_empty() {
-        let edits = exhausted(&lab.scripts(scenarios), &reads);
+        let edits = exhausted(&lab.scripts(), &reads);
         let goes_another_way = |scenario: &&Scenario| {
             let trace = run(lab, scenario, &edits, Some(TOTAL), 0);
             !trace.calls.iter().map(|call| call.key).eq(scenario.trace.calls.iter().map(|call| call.key))
@@ -52,7 +54,10 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     };
     let mut findings: Vec<_> = reads.par_iter().take(MOST_READS).filter_map(of_read).collect();
     // A reading under another name can only be changed by what the calls spend.
-    let mut unnamed = chosen.iter().filter(|_| findings.is_empty()).filter_map(|it| Some((it, it.trace.read_budget?)));
+    if !findings.is_empty() {
+        return findings.into();
+    }
+    let mut unnamed = chosen.iter().filter_map(|it| Some((it, it.trace.read_budget?)));
     let finding = unnamed.find_map(|(scenario, site)| {
         let [one, other] = [0, TOTAL].map(|spend| run(lab, scenario, &[], None, spend));
         describe(lab, scenario, Place::of_line(&scenario.trace.scripts[site.script], site.line), &one, &other, None)
@@ -72,12 +77,12 @@ fn exhausted(scripts: &[Script], reads: &[Place]) -> Vec<(Script, Script)> {
 }
 
 fn run(lab: &Lab<'_>, scenario: &Scenario, edits: &[(Script, Script)], budget: Option<u64>, spend: u64) -> Trace {
-    let mut answers = lab.answers(scenario);
+    let mut answers = scenario.answers(lab);
     // A loop that only the budget ends would go on to the cap.
     (answers.output_tokens, answers.most_calls) = (spend, scenario.trace.calls.len() + 32);
-    let mut trace = lab.with_edits(edits, |engine, script| {
+    let mut trace = slimmed(lab.with_edits(edits, |engine, script| {
         Engine { budget, ..engine }.run(script, scenario.args.as_ref(), &mut NoCache, &mut answers, &mut VirtualTime)
-    });
+    }));
     for (original, edited) in edits {
         trace.scripts.iter_mut().filter(|script| *script == edited).for_each(|script| *script = original.clone());
     }
@@ -96,14 +101,19 @@ fn describe(
     let longer = if one.calls.len() >= other.calls.len() { one } else { other };
     let call = longer.calls.get(same)?;
     let pair = one.calls.get(same).zip(other.calls.get(same));
-    let what = match pair.filter(|(a, b)| a.site == b.site) {
-        Some((a, b)) if a.prompt != b.prompt => format!("the prompt of {}", title(call)),
-        Some((a, b)) if a.options != b.options => format!("the choice of options for {}", title(call)),
-        _ => format!("whether {} is made", title(call)),
+    let is_same_call =
+        |(a, b): &(&Call, &Call)| a.site == b.site && (a.label == b.label || one.calls.len() == other.calls.len());
+    // A budget that only decides whether to go on is a brake, which is what it is for.
+    let (what, level) = match pair.filter(is_same_call) {
+        Some((a, b)) if a.prompt != b.prompt => (format!("the prompt of {}", title(call)), Level::Error),
+        Some((a, b)) if a.options != b.options => (format!("the choice of options for {}", title(call)), Level::Error),
+        _ => (format!("whether {} is made", title(call)), Level::Warning),
     };
     let when = if total == lab.checker.budget { "" } else { "once a token budget is set, " };
     let message =
         format!("{when}{what} depends on the tokens spent; cached calls spend none, so a resume goes another way");
-    let finding = Finding::new(Rule::BudgetDependent, read, message, FIX).seeded(scenario.seed);
+    let cause = if level == Level::Warning { "brake".into() } else { lab.place_of(longer, call).short() };
+    let finding =
+        Finding::new(Rule::BudgetDependent, read, message, FIX).seeded(scenario.seed).at_level(level).caused_by(cause);
     Some(finding.also(lab.place_of(longer, call), "depends on it"))
 }

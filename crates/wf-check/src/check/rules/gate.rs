@@ -12,7 +12,9 @@ use wf_diff::json::{Assignment, JsonPath, Step};
 use super::Found;
 use crate::MemoryRun;
 use crate::check::finding::{clipped, finished_calls, title};
-use crate::check::lab::{Lab, Scenario};
+use crate::check::lab::Lab;
+use crate::check::memory::slimmed;
+use crate::check::scenario::Scenario;
 use crate::check::source::probe::{Origin, marks_in, masked, probed};
 use crate::check::{Finding, Gap, Place, Rule};
 
@@ -51,19 +53,20 @@ fn pass(lab: &Lab<'_>, scenario: &Scenario) -> Option<Passage> {
     let gate = &lab.checker.gates[scenario.gates_passed];
     let answered = gate.apply(scenario.args.as_ref()).ok()?;
     let before = lab.run_cached(scenario);
-    let after = MemoryRun::holding(&before).launch(
+    let after = slimmed(MemoryRun::holding(&before).launch(
         &lab.engine(),
         lab.script,
         Some(&answered),
-        &mut lab.answers(scenario),
+        &mut scenario.answers(lab),
         &mut VirtualTime,
-    );
+    ));
     let alignment = Alignment::new(&before, &after);
     let had_finished = |call: &&Call| alignment.old_of(call.index).is_some_and(|old| before[old].site == call.site);
     let again: Vec<&Call> = after.live_calls().filter(had_finished).collect();
     let lines = |trace: &Trace| trace.calls.iter().map(|call| call.site).collect::<FxHashSet<_>>();
     let goes_further = after.calls.len() > before.calls.len() || !lines(&after).is_subset(&lines(&before));
-    let finding = after.first_miss().filter(|_| !again.is_empty()).map(|miss| {
+    let miss = if again.is_empty() { None } else { after.first_miss() };
+    let finding = miss.map(|miss| {
         let labels: Vec<_> = again.iter().take(4).map(|call| format!("\"{}\"", clipped(&call.label, 30))).collect();
         let how = match alignment.old_of(miss.index).map(|old| &before[old]) {
             Some(old) if old.prompt != miss.prompt => "changes the prompt of",
@@ -103,7 +106,7 @@ fn traced_leak(lab: &Lab<'_>, scenario: &Scenario, after: &Trace, miss: &Call) -
         .ok()?;
     let mut expressions = Vec::new();
     let edits: Vec<_> = after.scripts.iter().map(|it| (it.clone(), probed(it, "[]", &mut expressions))).collect();
-    let mut answers = lab.answers(scenario);
+    let mut answers = scenario.answers(lab);
     answers.most_calls = miss.index.offset();
     let mut never = |_: &Call| Reply::new(Outcome::Unsettled);
     let trace = lab.with_edits(&edits, |engine, script| {

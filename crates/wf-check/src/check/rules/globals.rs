@@ -7,22 +7,25 @@ use super::Found;
 use super::launch::{CLOCK_FIX, clock_use};
 use crate::check::crash::place_of_throw;
 use crate::check::finding::clipped;
-use crate::check::lab::{Lab, Scenario};
+use crate::check::lab::Lab;
+use crate::check::scenario::Scenario;
 use crate::check::source::FreeName;
 use crate::check::{Finding, Place, Rule};
 
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let mut findings = Vec::new();
-    for script in lab.scripts(scenarios) {
+    for script in lab.scripts() {
         let outline = lab.outline_of(&script);
         let is_suspect = |it: &&FreeName| it.unguarded.is_some() && (lab.rules.strict_mode || !it.is_assigned);
         let suspects: Vec<&FreeName> = outline.names.iter().filter(is_suspect).collect();
         for (it, _) in suspects.iter().zip(presence(lab, &suspects)).filter(|(_, is_present)| *is_present == false) {
             let place = Place::new(&script, it.unguarded.clone().unwrap_or_default());
             let message = format!("`{}` is not defined in a workflow script", it.name);
-            findings.push(Finding::new(Rule::MissingGlobal, place, message, fix_for(&it.name)));
+            findings.push(Finding::new(Rule::MissingGlobal, place, message, fix_for(&it.name)).caused_by(&it.name));
         }
-        if let Some(place) = clock_use(&script, lab).filter(|_| script != *lab.script && lab.rules.quoted_clock_allowed)
+        if script != *lab.script
+            && lab.rules.quoted_clock_allowed
+            && let Some(place) = clock_use(&script, lab)
         {
             let message = format!("`{}` throws in a workflow script", place.text());
             findings.push(Finding::new(Rule::MissingGlobal, place, message, CLOCK_FIX));

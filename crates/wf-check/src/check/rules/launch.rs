@@ -5,7 +5,8 @@ use wf_core::script::{Refusal, with_program};
 use wf_core::trace::Ending;
 
 use super::Found;
-use crate::check::lab::{Lab, Scenario};
+use crate::check::lab::Lab;
+use crate::check::scenario::Scenario;
 use crate::check::{Finding, Place, Rule};
 
 /// How far back from a parse error the backtick that caused it is looked for.
@@ -31,7 +32,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     if let Some(Ending::Refused(refusal)) = scenarios.first().map(|scenario| &scenario.trace.ending) {
         findings.push(refused(lab.script, refusal));
     }
-    for child in &lab.scripts(scenarios)[1..] {
+    for child in &lab.scripts()[1..] {
         findings.extend(child.refusal(&lab.rules).map(|refusal| refused(child, &refusal)));
     }
     if let Some(place) = clock_use(lab.script, lab) {
@@ -59,7 +60,7 @@ pub fn refused(script: &Script, refusal: &Refusal) -> Finding {
     let Refusal { reason, span } = refusal;
     let place = span.clone().map_or_else(|| Place::of_line(script, 1), |span| Place::new(script, span));
     let is_syntax = reason.starts_with("Script parse error") || reason.starts_with("SyntaxError");
-    if let Some(at) = stray_backtick(script.text(), place.span.start).filter(|_| is_syntax) {
+    if is_syntax && let Some(at) = stray_backtick(script.text(), place.span.start) {
         let message = "a backtick ends the template literal here, so the rest of the prompt is read as code";
         return Finding::new(Rule::LaunchRefused, Place::new(script, at..at + 1), message, BACKTICK_FIX)
             .also(place, reason);
@@ -88,7 +89,7 @@ fn stray_backtick(text: &str, error: usize) -> Option<usize> {
         |at: usize| text[at + 1..].trim_start_matches(' ').starts_with([',', ')', ';', '\n', '\r']);
     let suspects = (0..bare.partition_point(|at| *at <= error)).rev().take(SUSPECTS);
     let mends = |nth: &usize| {
-        let pair = bare.get(*nth..nth + 2).filter(|_| !is_followed_by_code(bare[*nth]));
+        let pair = if is_followed_by_code(bare[*nth]) { None } else { bare.get(*nth..nth + 2) };
         parses(&escaped(&bare[*nth..=*nth])) || pair.is_some_and(|pair| parses(&escaped(pair)))
     };
     // With several strays no one repair is enough, but the first has prose right behind it.

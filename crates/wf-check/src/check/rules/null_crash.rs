@@ -6,12 +6,15 @@ use wf_core::trace::{Ending, Lane, LaneId};
 use wf_core::{Call, Trace};
 
 use super::Found;
+use super::always_fails::is_a_slip;
 use crate::Failure;
 use crate::check::answers::Question;
 use crate::check::crash::Crash;
 use crate::check::finding::{clipped, finished_calls, title};
-use crate::check::lab::{Lab, Scenario, affordable};
-use crate::check::{Finding, Gap, Rule};
+use crate::check::lab::{Lab, affordable};
+use crate::check::scenario::Scenario;
+use crate::check::schemas::schema_of;
+use crate::check::{Finding, Gap, Level, Rule};
 
 /// Whether a `null` is touched can depend on the other answers, so each question fails in several scenarios.
 const TRIES_A_QUESTION: usize = 4;
@@ -32,7 +35,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
             if before < TRIES_A_QUESTION {
                 tries.push(((before, neighbours), scenario, call, Failure::Skipped));
             }
-            if before == 0 && call.options.schema().is_some() {
+            if before == 0 && schema_of(&call.options).is_some() {
                 tries.push(((before, neighbours), scenario, call, Failure::NoStructuredOutput));
             }
         }
@@ -51,7 +54,7 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     tries.truncate(most);
 
     let fail = |&(_, scenario, call, failure): &(_, &Scenario, &Call, Failure)| {
-        let mut answers = lab.answers(scenario);
+        let mut answers = scenario.answers(lab);
         answers.exception = Some((call.index, failure.outcome(&lab.rules)));
         let trace = lab.run(&scenario.args, &mut answers);
         let is_uncaught =
@@ -78,13 +81,13 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
 fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, failure: Failure) -> Option<Finding> {
     let failed = trace.calls.get(failed.index.offset())?;
     let crash = Crash::of(trace).or_else(|| costly_slot_crash(trace, failed));
-    let crash = crash.filter(|crash| !crash.error.starts_with("ReferenceError"))?;
+    let crash = crash.filter(|crash| !crash.error.starts_with("ReferenceError") && !is_a_slip(crash.error))?;
     let (error, thrown_at) = (crash.error, &crash.place);
     let mut old = Crash::of(&scenario.trace).into_iter().chain(Crash::in_slots(&scenario.trace));
     let is_old = old.any(|old| old.error == error && old.place == *thrown_at);
     // A fallback that asks for text may fail on the stub's text instead.
     let is_new_text =
-        |call: &Call| !scenario.questions.contains(&Question::of(call)) && call.options.schema().is_none();
+        |call: &Call| !scenario.questions.contains(&Question::of(call)) && schema_of(&call.options).is_none();
     let reads_text = thrown_at.as_ref().is_some_and(|place| {
         [".match(", ".exec(", ".split(", "JSON.parse("].iter().any(|it| place.source_line().contains(it))
     });
@@ -93,7 +96,13 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
     if is_old || chokes_on_stub || (reads_text && trace.calls.last().is_some_and(is_new_text)) {
         return None;
     }
+    let made_its_slot_null =
+        trace.logs.iter().any(|log| log.contains("] failed: ") && log.contains("StructuredOutput"));
     let (what, fix) = match failure {
+        Failure::NoStructuredOutput if made_its_slot_null => (
+            "gives no structured output",
+            "agent() then throws, and its slot is null in the results. Drop those with .filter(Boolean), or test each before use.",
+        ),
         Failure::NoStructuredOutput => (
             "gives no structured output",
             "Have the catch leave a value that the code after it can use, or return there.",
@@ -104,7 +113,7 @@ fn describe(lab: &Lab<'_>, scenario: &Scenario, trace: &Trace, failed: &Call, fa
         ),
         _ => (
             "returns null",
-            "agent() gives null after an API error or a skip. Test the result before use, and return or retry.",
+            "agent() gives null after an API error or a skip. Test the result before use, and return if it is null: a resume runs the call again.",
         ),
     };
     Some(crashed(lab, trace, crash, failed, what, fix).seeded(scenario.seed))
@@ -139,13 +148,14 @@ pub fn crashed(lab: &Lab<'_>, trace: &Trace, crash: Crash<'_>, failed: &Call, wh
     let spent: Vec<_> =
         finished.map(|call| models.entry(&call.options).or_insert_with(|| call.options.model()).clone()).collect();
     let message = format!(
-        "if {} {what}, {} after paying for {}: {}",
+        "if {} {what}, {}{}: {}",
         title(failed),
         if slot.is_some() { "the slot around it throws and becomes null" } else { "the script throws" },
-        finished_calls(spent.len()),
+        if spent.is_empty() { String::new() } else { format!(" after paying for {}", finished_calls(spent.len())) },
         clipped(error, 160)
     );
     let call = lab.place_of(trace, failed);
     let finding = Finding::new(Rule::NullCrash, thrown_at.unwrap_or_else(|| call.clone()), message, fix);
-    Finding { spent: Some(spent), ..finding }.also(call, what)
+    let level = if spent.is_empty() { Level::Warning } else { Level::Error };
+    Finding { spent: Some(spent), level, ..finding }.caused_by(call.short()).also(call, what)
 }

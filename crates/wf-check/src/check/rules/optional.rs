@@ -7,15 +7,17 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 use wf_core::Call;
+use wf_core::engine::Lean;
 
 use super::Found;
 use super::bad_prompt::{BadValue, bad_values};
 use super::null_crash::crashed;
-use crate::check::answers::{Answers, Field, LEANINGS, Question, first_word};
+use crate::check::answers::{Field, Manner, Overrule, Question};
 use crate::check::crash::Crash;
 use crate::check::finding::{clipped, title};
-use crate::check::lab::{Lab, Scenario, affordable};
-use crate::check::schemas::{field_name, subschemas};
+use crate::check::lab::{Lab, affordable};
+use crate::check::scenario::Scenario;
+use crate::check::schemas::{field_name, schema_of, subschemas};
 use crate::check::source::Hints;
 use crate::check::{Finding, Rule};
 
@@ -24,12 +26,10 @@ const FIX: &str = "Add the field to `required` in the schema, or give it a defau
 const RUNS_A_TRIAL: usize = 4;
 const MOST_FIELDS: usize = 32;
 
-/// Questions that differ only in options such as the model, and the optional fields of their schema.
+/// A question, and the optional fields of its schema.
 struct Trial<'a> {
     scenario: &'a Scenario,
     asker: &'a Call,
-    schema: Value,
-    questions: Vec<Question>,
     fields: Vec<Field>,
 }
 
@@ -38,17 +38,10 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     let (mut trials, mut asked) = (Vec::<Trial<'_>>::new(), FxHashSet::default());
     for scenario in scenarios.iter().filter(|it| it.is_usable()) {
         for asker in scenario.trace.calls.iter().filter(|call| asked.insert(Question::of(call))) {
-            let Some(schema) = asker.options.schema() else { continue };
-            let is_alike = |it: &&mut Trial<'_>| {
-                it.asker.site == asker.site && first_word(it.asker) == first_word(asker) && it.schema == schema
-            };
-            if let Some(trial) = trials.iter_mut().find(is_alike) {
-                trial.questions.push(Question::of(asker));
-                continue;
-            }
+            let Some(schema) = schema_of(&asker.options) else { continue };
             let fields = optional_fields(&schema, &lab.outline.hints);
             if !fields.is_empty() && trials.len() < most {
-                trials.push(Trial { scenario, asker, schema, questions: vec![Question::of(asker)], fields });
+                trials.push(Trial { scenario, asker, fields });
             }
         }
     }
@@ -81,7 +74,7 @@ fn optional_fields(schema: &Value, hints: &Hints) -> Vec<Field> {
 impl Trial<'_> {
     fn findings(&self, lab: &Lab<'_>) -> Vec<Finding> {
         let is_among = |others: &[Finding], finding: &Finding| others.iter().any(|it| it.place == finding.place);
-        let [high, low] = LEANINGS;
+        let (high, low) = (Lean::High, Lean::Low);
         // Most scripts are cleared by one run with no optional field at all.
         if self.faults(lab, high, &self.fields).is_empty() {
             return Vec::new();
@@ -96,18 +89,18 @@ impl Trial<'_> {
         self.fields.chunks(1).take(MOST_FIELDS).flat_map(of_field).map(|it| it.seeded(self.scenario.seed)).collect()
     }
 
-    fn run(&self, lab: &Lab<'_>, leaning: u32, left_out: &[Field]) -> Scenario {
-        let Scenario { seed, args, .. } = self.scenario;
-        let mut rerolls = self.scenario.rerolls.clone();
-        rerolls.extend(self.questions.iter().map(|question| (*question, leaning)));
-        let mut answers = Answers::new(*seed, &rerolls, &lab.outline.hints);
-        answers.left_out = (&self.questions, left_out);
+    fn run(&self, lab: &Lab<'_>, leaning: Lean, left_out: &[Field]) -> Scenario {
+        let Scenario { seed, args, gates_passed, steering, .. } = self.scenario;
+        let question = [Question::of(self.asker)];
+        let steering =
+            steering.overruled([Overrule { question: question[0], after: 0, manner: Manner::Leans(leaning, None) }]);
+        let mut answers = lab.answers(args, &steering);
+        answers.left_out = (&question, left_out);
         let trace = lab.run(args, &mut answers);
-        let questions = trace.calls.iter().map(Question::of).collect();
-        Scenario { args: args.clone(), rerolls, trace, questions, ..*self.scenario }
+        Scenario::new(*seed, args.clone(), *gates_passed, steering, trace)
     }
 
-    fn faults(&self, lab: &Lab<'_>, leaning: u32, left_out: &[Field]) -> Vec<Finding> {
+    fn faults(&self, lab: &Lab<'_>, leaning: Lean, left_out: &[Field]) -> Vec<Finding> {
         let scenario = [self.run(lab, leaning, left_out)];
         let trace = &scenario[0].trace;
         let Some(asker) = trace.calls.get(self.asker.index.offset()) else { return Vec::new() };
@@ -118,6 +111,7 @@ impl Trial<'_> {
             let message =
                 format!("if {} {what}, `{code}` puts {} into the prompt of {}", title(asker), mark.shown, title(call));
             Finding::new(Rule::BadPrompt, place, message, FIX)
+                .caused_by(&what)
                 .also(lab.place_of(trace, asker), &what)
                 .also(lab.place_of(trace, call), "sent here")
         };

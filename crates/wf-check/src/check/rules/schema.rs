@@ -3,32 +3,49 @@
 use jsonschema::Draft;
 use jsonschema::canonical::UnsatisfiableReason;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Found;
 use crate::check::finding::{clipped, title};
-use crate::check::lab::{Lab, Scenario};
-use crate::check::schemas::{field_name, is_keyword, subschemas};
-use crate::check::{Finding, Rule};
+use crate::check::lab::Lab;
+use crate::check::scenario::Scenario;
+use crate::check::schemas::{field_name, is_keyword, subschemas, whole_schema_of};
+use crate::check::{DeadEnd, Finding, Gap, Rule};
 
 const DRAFT: &str = "http://json-schema.org/draft-07/schema";
 /// A script can build a schema for each call.
 const MOST_SCHEMAS: usize = 200;
 
 pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
-    let mut seen = FxHashSet::default();
+    let (mut found, mut seen, mut with_schemas) = (Found::default(), FxHashSet::default(), Vec::new());
     let calls = scenarios.iter().flat_map(|scenario| scenario.trace.calls.iter().map(move |call| (scenario, call)));
-    let with_schemas = calls
-        .filter(|(_, call)| seen.insert(&call.options))
-        .filter_map(|(it, call)| Some((it, call, call.options.schema()?)));
-    let findings =
-        with_schemas.take(MOST_SCHEMAS).collect::<Vec<_>>().into_par_iter().filter_map(|(scenario, call, schema)| {
-            let Fault { what, fix } = fault(lab, &schema)?;
-            let message = format!("the schema of {} {what}", title(call));
-            Some(Finding::new(Rule::BadSchema, lab.place_of(&scenario.trace, call), message, fix).seeded(scenario.seed))
-        });
-    findings.collect::<Vec<_>>().into()
+    for (scenario, call) in calls.filter(|(_, call)| seen.insert(&call.options)) {
+        match whole_schema_of(&call.options) {
+            Ok(Some(schema)) => with_schemas.push((scenario, call, schema)),
+            Ok(None) => {}
+            Err(_) => found.dead_end = Some(DeadEnd::SchemaTooDeep { line: lab.place_of(&scenario.trace, call).line }),
+        }
+    }
+    if with_schemas.len() > MOST_SCHEMAS {
+        // Those of one line mostly differ in a few values.
+        let mut per_line = FxHashMap::<_, usize>::default();
+        with_schemas
+            .sort_by_cached_key(|(_, call, _)| *per_line.entry(call.site).and_modify(|count| *count += 1).or_default());
+        let message =
+            format!("only {MOST_SCHEMAS} of the {} schemas that the script built were checked", with_schemas.len());
+        found.gaps.push(Gap { message, place: None, seed: None });
+        with_schemas.truncate(MOST_SCHEMAS);
+    }
+    let findings = with_schemas.into_par_iter().filter_map(|(scenario, call, schema)| {
+        // A made-up arg or answer in a schema need not be what the script expects there.
+        let Fault { what, fix } = fault(lab, &schema).filter(|fault| !fault.what.contains("stub-"))?;
+        let message = format!("the schema of {} {what}", title(call));
+        let finding = Finding::new(Rule::BadSchema, lab.place_of(&scenario.trace, call), message, fix);
+        Some(finding.seeded(scenario.seed).caused_by(what))
+    });
+    found.findings = findings.collect();
+    found
 }
 
 struct Fault {
@@ -37,7 +54,13 @@ struct Fault {
 }
 
 fn invalid(pointer: &str, why: impl std::fmt::Display, fix: &'static str) -> Fault {
-    let at = if pointer.is_empty() { "its root" } else { pointer };
+    const MOST_STEPS: usize = 8;
+    let steps: Vec<&str> = pointer.split('/').skip(1).collect();
+    let at = match steps.len() {
+        0 => "its root".into(),
+        1..=MOST_STEPS => pointer.into(),
+        depth => format!("…/{}, {depth} levels down", steps[depth - MOST_STEPS / 2..].join("/")),
+    };
     Fault { what: format!("is invalid at {at}: {}", clipped(&why.to_string(), 200)), fix }
 }
 

@@ -41,6 +41,8 @@ struct Shape {
     fields: BTreeMap<String, ShapeId>,
     item: Option<ShapeId>,
     is_number: bool,
+    /// The script asks whether it is a string, and parses no JSON.
+    may_be_text: bool,
     /// The first literal that it is compared with.
     expected: Option<Value>,
     /// The script has a value of its own for it, or asks whether it is there.
@@ -62,6 +64,7 @@ impl Reader<'_> {
         let is_wanted = |field: &Shape| field.is_demanded || !(field.has_default || (field.is_switch && !switches_on));
         let fields = shape.fields.iter().filter(|(_, field)| is_wanted(&self.shapes[field.0]));
         match (shape.item, &shape.expected) {
+            _ if shape.may_be_text && shape.fields.is_empty() && !switches_on && id.0 == 0 => "stub-arg-text".into(),
             (Some(item), _) if id.0 != 0 || shape.fields.is_empty() => {
                 (1..=2).map(|nth| self.value(item, &format!("{name}{nth}"), switches_on)).collect()
             }
@@ -111,7 +114,8 @@ impl Reader<'_> {
 
     fn resolve_member(&mut self, member: &MemberExpression<'_>) -> Option<ShapeId> {
         let (of, name) = (self.resolve(member.object())?, member.static_property_name()?);
-        (name != "length").then(|| self.part(of, Some(name)))
+        // `args.join ? … : …` asks whether it is a list.
+        (!["length", "join", "map", "forEach"].contains(&name)).then(|| self.part(of, Some(name)))
     }
 
     fn resolve_call(&mut self, call: &CallExpression<'_>) -> Option<ShapeId> {
@@ -216,6 +220,13 @@ impl<'a> Visit<'a> for Reader<'_> {
                 }
             }
             AstKind::BinaryExpression(it) if it.operator.is_equality() => {
+                if let Expression::UnaryExpression(asked) = &it.left
+                    && asked.operator == UnaryOperator::Typeof
+                    && it.right.is_specific_string_literal("string")
+                    && !self.text.contains("JSON.parse")
+                {
+                    self.note(&asked.argument, |shape| shape.may_be_text = true);
+                }
                 let boolean = if let Expression::BooleanLiteral(it) = &it.right { Some(it.value.into()) } else { None };
                 let is_switch = boolean.is_some();
                 if let Some(value) = literal(&it.right).or(boolean) {
@@ -252,8 +263,12 @@ impl<'a> Visit<'a> for Reader<'_> {
             (_, Some(list)) if is_pipeline || name == "isArray" => self.item_of(list),
             (Some(method), Some(text)) if name == "test" => {
                 if let Expression::RegExpLiteral(regex) = method.object() {
+                    // Without the `!` it is mostly what the script refuses.
+                    let is_required = self.text[..call.span.start as usize].ends_with('!');
                     self.note(text, |shape| {
-                        shape.expected = shape.expected.take().or(matching(&regex.regex.pattern.text))
+                        if is_required {
+                            shape.expected = shape.expected.take().or(matching(&regex.regex.pattern.text));
+                        }
                     });
                 }
                 None

@@ -2,7 +2,8 @@
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::Expression;
-use rustc_hash::FxHashMap;
+use oxc_span::{GetSpan, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -13,6 +14,13 @@ pub struct Hints {
     pub phrases: Vec<Value>,
     /// It calls `split`, so the lines of a text may become calls.
     pub splits_text: bool,
+    pub parses_json: bool,
+    /// Each name that it reads as a field, with a dot or a pattern.
+    pub read_fields: FxHashSet<String>,
+    /// Fields that are only ever put into a text decide nothing; these are used in some other way too.
+    decisive_fields: FxHashSet<String>,
+    /// Fields that are put into a text, and are yet to be visited.
+    quoted: FxHashSet<Span>,
 }
 
 fn add(values: &mut Vec<Value>, value: Value) {
@@ -41,8 +49,31 @@ fn subject<'a>(expression: &Expression<'a>) -> Option<&'a str> {
 }
 
 impl Hints {
+    /// Whether the value of a field by this name could change which calls are made.
+    pub fn may_decide(&self, field: &str) -> bool {
+        self.decisive_fields.contains(field)
+    }
+
+    fn note_read(&mut self, field: &str, is_only_quoted: bool) {
+        self.read_fields.insert(field.into());
+        if !is_only_quoted {
+            self.decisive_fields.insert(field.into());
+        }
+    }
+
     pub(super) fn note(&mut self, node: AstKind<'_>) {
         match node {
+            AstKind::TemplateLiteral(template) => self.quoted.extend(template.expressions.iter().map(GetSpan::span)),
+            AstKind::StaticMemberExpression(member) => {
+                let is_only_quoted = self.quoted.remove(&member.span);
+                self.note_read(&member.property.name, is_only_quoted);
+            }
+            AstKind::BindingProperty(property) => {
+                property.key.static_name().into_iter().for_each(|name| self.note_read(&name, false));
+            }
+            AstKind::ComputedMemberExpression(member) => {
+                member.static_property_name().into_iter().for_each(|name| self.note_read(&name, false));
+            }
             AstKind::BinaryExpression(test) if test.operator.is_equality() || test.operator.is_compare() => {
                 for (side, other) in [(&test.left, &test.right), (&test.right, &test.left)] {
                     let value = literal(other);
@@ -59,7 +90,8 @@ impl Hints {
                 let Some(callee) = call.callee.get_member_expr() else { return };
                 let Some(argument) = call.arguments.first().and_then(|first| first.as_expression()) else { return };
                 match (callee.static_property_name(), callee.object()) {
-                    (Some("split"), _) => self.splits_text = true,
+                    (Some("split" | "matchAll"), _) => self.splits_text = true,
+                    (Some("parse"), _) => self.parses_json = true,
                     (Some("includes"), Expression::ArrayExpression(list)) => {
                         self.field(argument, list.elements.iter().filter_map(|item| literal(item.as_expression()?)));
                     }
@@ -93,6 +125,21 @@ impl Hints {
 
 /// A text that the pattern matches, if the stub knows its syntax.
 pub(super) fn matching(pattern: &str) -> Option<Value> {
-    let text = wf_core::engine::Stub::new(0).value_for(&serde_json::json!({ "pattern": pattern }));
-    text.as_str().is_some_and(|text| !text.starts_with("stub-")).then_some(text)
+    texts_matching(pattern).into_iter().next().map(Value::from)
+}
+
+/// A few, so that each of a pattern's alternatives has a chance.
+pub fn texts_matching(pattern: &str) -> Vec<String> {
+    let schema = serde_json::json!({ "pattern": pattern });
+    let tries = 1 + 3 * pattern.matches('|').count().min(4) as u64;
+    let mut texts = Vec::new();
+    for seed in 0..tries {
+        if let Value::String(text) = wf_core::engine::Stub::new(seed).value_for(&schema)
+            && !text.starts_with("stub-")
+            && !texts.contains(&text)
+        {
+            texts.push(text);
+        }
+    }
+    texts
 }

@@ -5,20 +5,22 @@ mod hints;
 mod names;
 pub mod probe;
 mod silence;
+mod watch;
 
 use std::ops::Range;
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::Expression;
+use oxc_ast::ast::{Expression, ObjectExpression, ObjectProperty};
 use oxc_ast_visit::Visit;
 use oxc_span::Span;
 use wf_core::Script;
 use wf_core::script::Lines;
 
 pub use args::made_up_args;
-pub use hints::Hints;
+pub use hints::{Hints, texts_matching};
 pub use names::FreeName;
 use silence::Silence;
+pub use watch::{Event, Test, events_in, fingerprint, watched};
 
 #[derive(Default)]
 pub struct Outline {
@@ -28,6 +30,10 @@ pub struct Outline {
     pub budget_reads: Vec<Range<usize>>,
     /// Backticks that end a literal early and yet leave valid code, as in ``` `the `.md` files` ```.
     pub stray_backticks: Vec<usize>,
+    /// Each loop that awaits something and does not count its rounds in its head, outermost first.
+    pub open_loops: Vec<Range<usize>>,
+    /// Each `model` in `meta.phases`, with the title of its phase.
+    pub phase_models: Vec<(String, Range<usize>)>,
     pub names: Vec<FreeName>,
     pub hints: Hints,
     pub silences: Vec<Silence>,
@@ -37,7 +43,8 @@ impl Outline {
     pub fn of(script: &Script) -> Self {
         let outline = script.with_program(|program| {
             let lines = Lines::of(script.text());
-            let mut reader = Reader { outline: Self::default(), templates: Vec::new(), lines: &lines };
+            let mut reader =
+                Reader { outline: Self::default(), templates: Vec::new(), lines: &lines, text: script.text() };
             reader.visit_program(program);
             let silences = silence::read(program, &reader.templates, &lines);
             Self { names: names::free_in(program), silences, ..reader.outline }
@@ -85,6 +92,31 @@ struct Reader<'l> {
     outline: Outline,
     templates: Vec<Span>,
     lines: &'l Lines,
+    text: &'l str,
+}
+
+impl Reader<'_> {
+    fn note_loop(&mut self, whole: Span) {
+        if self.text[range(whole)].contains("await") {
+            self.outline.open_loops.push(range(whole));
+        }
+    }
+
+    fn note_meta(&mut self, meta: &ObjectExpression<'_>) {
+        let Some(Expression::ArrayExpression(phases)) = field(meta, "phases").map(|it| &it.value) else { return };
+        for phase in phases.elements.iter().filter_map(|it| it.as_expression()) {
+            if let Expression::ObjectExpression(phase) = phase
+                && let Some(model) = field(phase, "model")
+                && let Some(Expression::StringLiteral(title)) = field(phase, "title").map(|it| &it.value)
+            {
+                self.outline.phase_models.push((title.value.to_string(), range(model.span)));
+            }
+        }
+    }
+}
+
+fn field<'o, 'a>(object: &'o ObjectExpression<'a>, name: &str) -> Option<&'o ObjectProperty<'a>> {
+    object.properties.iter().filter_map(|it| it.as_property()).find(|it| it.key.is_specific_static_name(name))
 }
 
 impl<'a> Visit<'a> for Reader<'_> {
@@ -99,6 +131,20 @@ impl<'a> Visit<'a> for Reader<'_> {
                     && ["spent", "remaining"].contains(&&*member.property.name) =>
             {
                 self.outline.budget_reads.push(range(member.span));
+            }
+            AstKind::WhileStatement(it) => self.note_loop(it.span),
+            AstKind::DoWhileStatement(it) => self.note_loop(it.span),
+            AstKind::ForStatement(it)
+                if !matches!(it.test, Some(Expression::BinaryExpression(_))) || it.update.is_none() =>
+            {
+                self.note_loop(it.span);
+            }
+            AstKind::VariableDeclarator(it) if it.id.get_identifier_name().is_some_and(|name| name == "meta") => {
+                if let Some(Expression::ObjectExpression(meta)) = &it.init
+                    && self.text[..it.span.start as usize].trim_end().ends_with("export const")
+                {
+                    self.note_meta(meta);
+                }
             }
             AstKind::TemplateLiteral(template) => self.templates.push(template.span),
             AstKind::TaggedTemplateExpression(tagged) => {
