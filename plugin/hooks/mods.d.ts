@@ -107,7 +107,7 @@ export type Order =
   | { type: 'log' | 'append'; text: string }
   | { type: 'ask'; launch: string; question: string; options: string[] }
   | { type: 'stop'; launch: string; task: string }
-  | { type: 'look'; look: number; tool: string; input: Input; wasMarked: boolean }
+  | { type: 'look'; look: number; tool: string; input: Input; cwd: string; wasMarked: boolean }
   | { type: 'idle' }
 
 /** One run of `wfx live`. */

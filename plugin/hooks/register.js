@@ -175,7 +175,8 @@ async function carryOut($, own, order) {
  * @param {Api} $
  * @param {Order & { type: 'look' }} order
  */
-async function look($, { tool, input, wasMarked }) {
+async function look($, { tool, input, cwd, wasMarked }) {
+  if ((await $.session.cwd()) !== cwd) return undefined
   const { decision } = await $.tool.check({ tool, input })
   if (decision !== 'allow' || !(wasMarked || readOnly.has(String(input.command)))) return undefined
   return (await $.tool.call({ ...input, tool })).text

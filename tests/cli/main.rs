@@ -16,6 +16,7 @@ mod looking;
 mod mock_client;
 mod models;
 mod narrow_terminals;
+mod plugin;
 mod readers;
 mod real_client;
 mod real_files;

@@ -77,7 +77,7 @@ pub use report::{
 };
 pub use runs::{Progress, RunList, RunRow, RunsQuestion};
 pub use salvage::{EVERY_CHANGE, SalvageCaveat, SalvageHint, SalvageQuestion, Salvaged, SalvagedCall, Saving, WayOut};
-pub use settings::{ReuseScope, Settings};
+pub use settings::Settings;
 pub use show::{
     ChangedPart, EffectOfDeaths, Gate, LaunchRow, PaidResult, Problem, ProblemKind, Results, Shown, ShownCall,
 };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Deserializer, Serialize};
 use wf_core::files::{Store, if_present, read_text};
 use wf_cost::Usd;
+use wf_live::{Policy, Reuse};
 
 use crate::{Error, Result};
 
@@ -16,7 +17,7 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settings {
     /// Which launches the plugin serves earlier results to.
-    pub reuse: ReuseScope,
+    pub reuse: Reuse,
     /// The plugin pauses a launch that would spend more.
     pub max_usd: Option<Usd>,
     /// The plugin pauses a launch that would pay for more calls.
@@ -31,19 +32,6 @@ pub struct Settings {
     pub files: Vec<PathBuf>,
 }
 
-/// Which launches the plugin serves earlier results to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ReuseScope {
-    /// Resumes, from their own run.
-    #[default]
-    Resumes,
-    /// First launches too, from the project's earlier runs.
-    Always,
-    /// None.
-    Never,
-}
-
 #[derive(Deserialize)]
 struct Versioned {
     version: Option<u32>,
@@ -54,7 +42,7 @@ struct Versioned {
 struct File {
     #[serde(rename = "version")]
     _version: Option<u32>,
-    reuse: Option<ReuseScope>,
+    reuse: Option<Reuse>,
     #[serde(default, deserialize_with = "dollars")]
     max_usd: Option<Usd>,
     max_calls: Option<usize>,
@@ -69,7 +57,7 @@ struct File {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            reuse: ReuseScope::default(),
+            reuse: Reuse::default(),
             max_usd: None,
             max_calls: None,
             max_window_percent: None,
@@ -94,6 +82,12 @@ impl Settings {
             }
         }
         Ok(settings)
+    }
+
+    /// The part that bears on a running launch.
+    pub fn policy(&self) -> Policy {
+        let Self { reuse, max_usd, max_calls, max_window_percent, .. } = *self;
+        Policy { reuse, max_usd, max_calls, max_window_percent, ignore: self.ignore.clone() }
     }
 
     fn take(&mut self, file: File) {

@@ -14,6 +14,7 @@ mod cost;
 mod diff;
 mod freeze;
 pub mod hook;
+mod live;
 mod plan;
 mod replay;
 mod report;
@@ -22,6 +23,7 @@ mod salvage;
 mod show;
 mod simulate;
 mod test;
+mod watch;
 mod why_miss;
 
 use crate::context::{Context, Verdict};
@@ -31,6 +33,7 @@ use crate::error::Result;
 pub enum Command {
     Runs(runs::Args),
     Show(show::Args),
+    Watch(watch::Args),
     Replay(replay::Args),
     Plan(plan::Args),
     WhyMiss(why_miss::Args),
@@ -45,6 +48,7 @@ pub enum Command {
     Simulate(simulate::Args),
     Report(report::Args),
     Completions(completions::Args),
+    Live(live::Args),
 }
 
 impl Command {
@@ -52,6 +56,8 @@ impl Command {
         match self {
             Self::Runs(args) => args.run(context),
             Self::Show(args) => args.run(context),
+            Self::Watch(args) => args.run(context),
+            Self::Live(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Plan(args) => args.run(context),
             Self::WhyMiss(args) => args.run(context),

@@ -11,6 +11,7 @@ pub mod findings;
 pub mod fixtures;
 pub mod forecast;
 pub mod ledger;
+pub mod live;
 pub mod outlook;
 mod page;
 pub mod progress;
