@@ -1,11 +1,15 @@
 //! Trouble, with a hint at what to do about it.
 
+use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Serialize;
+use wf_core::save::real;
 use wf_core::{Abort, Error};
 use wf_reuse::salvage;
 
+use crate::context::Context;
 use crate::output;
 use crate::render::Tone;
 
@@ -26,6 +30,19 @@ impl CommandError {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
         self
+    }
+
+    /// Linux's sandbox mounts a folder read-only, and that of macOS denies the write.
+    fn if_sandboxed(self, path: &Path, cause: &io::Error) -> Self {
+        let is_barred = matches!(cause.kind(), io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied);
+        let is_in_config = |context: Context| real(path).starts_with(real(&context.store.config_dir));
+        let is_of_a_run = path.ancestors().any(|folder| folder.ends_with("subagents/workflows"));
+        if !is_barred || !(is_of_a_run || Context::from_environment(false).is_ok_and(is_in_config)) {
+            return self;
+        }
+        self.hint("Claude Code's Bash sandbox does not let commands write to its config folder.").hint(
+            "Run this command in a terminal of your own, or list it under sandbox.excludedCommands in Claude Code's settings, as in \"wfx salvage *\".",
+        )
     }
 
     pub fn report(&self, as_json: bool) -> ExitCode {
@@ -77,6 +94,7 @@ impl From<salvage::Error> for CommandError {
         let trouble = Self::new(&error);
         match error {
             salvage::Error::Core(error) => error.into(),
+            salvage::Error::Write { path, source } => trouble.if_sandboxed(&path, &source),
             salvage::Error::NoSuchCall(_) => {
                 trouble.hint("With --dry-run --calls in place of that option, wfx lists the labels.")
             }
@@ -94,9 +112,10 @@ impl From<Error> for CommandError {
         match error {
             Error::NoRuns(_) => trouble
                 .hint("Set CLAUDE_CONFIG_DIR if Claude Code keeps its files elsewhere, or give the path of a run."),
-            Error::NoRunsInProject(_) | Error::NoSuchRun { .. } => {
-                trouble.hint("`wfx runs --all` lists the runs of every project.")
-            }
+            Error::NoRunsInProject(_) | Error::NoSuchRun { .. } => trouble
+                .hint("`wfx runs --all` lists the runs of every project.")
+                .hint(format!("{}.", wf_answers::EvidenceCaveat::OldRunsAreDeleted)),
+            Error::Write { path, source } => trouble.if_sandboxed(&path, &source),
             Error::AmbiguousRun { folders, .. } => {
                 let listed = folders.iter().take(10).map(|folder| format!("  {}", folder.display()));
                 listed.fold(trouble.hint("Give more of the id, or the run's path:"), Self::hint)

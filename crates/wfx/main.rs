@@ -61,7 +61,7 @@ fn main() -> ExitCode {
         std::process::exit(2);
     });
     match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
-        Ok(verdict) => ExitCode::from(verdict as u8),
+        Ok(verdict) => ExitCode::from(verdict.exit_status()),
         Err(error) => error.report(cli.json),
     }
 }

@@ -31,6 +31,54 @@ fn session_of(scene: &Scene) -> String {
     scene.session_dir().file_name().unwrap().to_str().unwrap().to_owned()
 }
 
+/// The session that `/clear` began.
+fn next_session(scene: &Scene) -> String {
+    let folders = fs::read_dir(scene.session_dir().parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
+    let holder = folders.filter(|path| path.join(format!("workflows/{}.json", scene.run_id())).is_file()).last();
+    holder.unwrap().file_name().unwrap().to_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_run_that_clear_split_is_one_run_that_only_its_first_session_can_resume() {
+    let scene = Scene::after("clear-during-run", NEWEST, 1);
+    let listed = scene.json(&["runs"]);
+    let run = &listed["runs"][0];
+    assert_eq!(json!([listed["total"], run["status"], run["calls_without_result"]]), json!([1, "completed", 0]));
+
+    let (own, next) = (session_of(&scene), next_session(&scene));
+    assert_ne!(own, next);
+    let outside = scene.text(&["plan"]);
+    assert!(outside.contains(&format!("only session {own} has the journal")), "{outside}");
+    assert!(scene.follow(&outside, "wfx salvage")["path"].as_str().unwrap().contains(&next));
+}
+
+#[test]
+fn inside_claude_code_a_resume_is_planned_for_this_session() {
+    let scene = Scene::after("clear-during-run", NEWEST, 1);
+    let (own, next) = (session_of(&scene), next_session(&scene));
+    let inside = |session: &str, args: &[&str]| {
+        let output = scene.command(args).arg("--json").env("CLAUDE_CODE_SESSION_ID", session).output().unwrap();
+        (serde_json::from_slice::<Value>(&output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    assert_eq!(inside(&next, &["plan"]).0["refused"], true);
+    assert_eq!(inside(&next, &["plan", "--session", &own]).0["refused"], false);
+    assert_eq!(inside(&own, &["plan"]).0["refused"], false);
+    assert!(inside(&next, &["args", "--call"]).1.contains("this session has no journal"));
+    assert!(inside(&next, &["salvage"]).0["path"].as_str().unwrap().contains(&next));
+
+    // A run under another config folder is not this client's to resume.
+    let foreign = Scene::after("unchanged", NEWEST, 1);
+    assert_eq!(inside(&next, &["plan", foreign.config_dir().to_str().unwrap()]).0["refused"], false);
+}
+
+#[test]
+fn a_resume_after_clear_by_an_old_release_pays_for_all_again() {
+    let (before, scene) = (Scene::after("clear-during-run", NO_GAPS, 1), Scene::after("clear-during-run", NO_GAPS, 2));
+    let launches = scene.json(&["cost"])["launches"].clone();
+    assert_eq!(launches[0]["spent"], before.json(&["cost"])["launches"][0]["spent"]);
+    assert_eq!(launches[1]["paid_again"], launches[1]["spent"]);
+}
+
 #[test]
 fn an_agent_whose_transcript_is_in_two_sessions_is_counted_once_and_whole() {
     let scene = Scene::after("side-effects", NEWEST, 1);
@@ -98,6 +146,8 @@ fn a_session_that_moved_to_another_project_takes_its_script_along() {
         moved.join(session_of(&scene)).join(format!("workflows/scripts/crashed-in-flight-{}.js", scene.run_id()));
     scene.edit(&copy, "Item ", "Entry ");
     assert_eq!(scene.json(&["plan"])["first_miss"]["cause"], "prompt-changed");
+    let named = scene.json(&["args", "--call"])["call"]["scriptPath"].clone();
+    assert_eq!(Path::new(named.as_str().unwrap()).canonicalize().unwrap(), copy.canonicalize().unwrap());
 }
 
 #[test]

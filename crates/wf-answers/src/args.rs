@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use wf_core::files::RunSelector;
+use wf_core::history::Changes;
+use wf_core::run::Running;
 use wf_core::{Json, LaunchNumber, Run, RunId};
 use wf_diff::json::Assignment;
 
-use crate::next_launch::{args_of, with_values_set};
-use crate::{ArgsSource, Error, Result, Wfx, WorkflowCall};
+use crate::args_fault::good_args;
+use crate::next_launch::with_values_set;
+use crate::{ArgsFault, ArgsSource, Error, Result, Wfx, WorkflowCall};
 
 /// Whose args to give, and with what changed.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +44,18 @@ pub struct LaunchArgs {
     /// The call names a script that is not on this machine.
     #[serde(skip)]
     pub script_is_missing: bool,
+    /// What was wrong with the launch's own args.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub args_fault: Option<ArgsFault>,
+    /// With such a fault: these are the args that were meant, not the launch's own.
+    #[serde(skip)]
+    pub are_mended: bool,
+    /// The session that asks has no journal for the run, so the call would not resume it.
+    #[serde(skip)]
+    pub journal_is_elsewhere: bool,
+    /// `None` if the last launch has ended.
+    #[serde(skip)]
+    pub running: Option<Running>,
 }
 
 impl Wfx {
@@ -48,13 +63,28 @@ impl Wfx {
     pub fn args(&self, question: &ArgsQuestion) -> Result<LaunchArgs> {
         let run = self.open(&question.run)?;
         let launch = run.launch(question.run.launch)?;
-        let args = match &question.instead {
-            Some(source) => source.read()?,
-            None => args_of(&run, launch)?,
+        // Args that are to be sent again must be the good ones. Others are shown as they were.
+        let are_for_a_resume = question.with_call || !question.set.is_empty();
+        let (args, args_fault) = match &question.instead {
+            Some(source) if question.with_call => self.mended(&run, source.read()?),
+            Some(source) => (source.read()?, None),
+            None => {
+                let good = good_args(&self.history(&run, &Changes::default()), launch)?;
+                (if are_for_a_resume { good.args } else { launch.args.clone() }, good.fault)
+            }
         };
-        let args = with_values_set(args, &question.set)?;
-        let mut answer =
-            LaunchArgs { run_id: run.id().clone(), launch: launch.number, args, call: None, script_is_missing: false };
+        let asking = self.store.resuming_session(&run.location);
+        let mut answer = LaunchArgs {
+            run_id: run.id().clone(),
+            launch: launch.number,
+            args: with_values_set(args, &question.set)?,
+            call: None,
+            script_is_missing: false,
+            are_mended: are_for_a_resume && args_fault.is_some(),
+            args_fault,
+            journal_is_elsewhere: asking.is_some_and(|session| !run.location.has_journal_in(session)),
+            running: run.running.clone(),
+        };
         if question.with_call {
             let script_path = self.script_to_name(&run, question.script.as_deref())?;
             answer.script_is_missing = !run.places.locate(&script_path).is_file();
@@ -64,10 +94,23 @@ impl Wfx {
         Ok(answer)
     }
 
+    /// Args that were given for a resume, or those that are meant if they would reach the script garbled.
+    fn mended(&self, run: &Run, args: Option<Json>) -> (Option<Json>, Option<ArgsFault>) {
+        let changes = Changes { args: Some(args.clone()), ..Changes::default() };
+        let history = self.history(run, &changes);
+        // To leave them out in so many words is no slip.
+        let resume = if args.is_some() { history.resume(&changes).ok() } else { None };
+        match resume.and_then(|resume| ArgsFault::of_resume(&history, &resume.inputs)) {
+            Some(fault) => (fault.meant(&history, args.as_ref(), &run.launches), Some(fault)),
+            None => (args, None),
+        }
+    }
+
     fn script_to_name(&self, run: &Run, given: Option<&Path>) -> Result<String> {
         let Some(given) = given else {
             let recorded = run.launches.iter().rev().find_map(|launch| launch.script_path.clone());
-            return recorded.ok_or_else(|| Error::ScriptPathUnknown(run.id().clone()));
+            let recorded = recorded.ok_or_else(|| Error::ScriptPathUnknown(run.id().clone()))?;
+            return Ok(run.places.in_moved_session(&recorded).map_or(recorded, |path| path.display().to_string()));
         };
         let path = self.store.cwd.join(given);
         if path.is_file() { Ok(path.display().to_string()) } else { Err(Error::NoScriptAt(path)) }

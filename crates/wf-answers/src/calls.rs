@@ -41,6 +41,10 @@ pub enum CallFate {
     GaveNull,
     /// It failed, and `agent()` threw.
     Threw,
+    /// Its agent is at work now.
+    Running,
+    /// It waits for a slot in a launch that is still running.
+    Queued,
     /// The launch ended while its agent was at work.
     NeverEnded,
     /// The launch ended before it had an agent.

@@ -1,5 +1,6 @@
 //! Where two runs, two launches or two sets of args part ways.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -7,9 +8,10 @@ use wf_core::engine::{Engine, WorkflowFiles};
 use wf_core::files::{Places, RunSelector};
 use wf_core::history::{Changes, Resume};
 use wf_core::{ClientVersion, History, Json, LaunchNumber, Run, Script, Trace};
+use wf_diff::explain::ScriptEdit;
 use wf_diff::{Comparison, Difference, Side};
 
-use crate::{Caveat, Caveats, Error, Result, Throw, Verdict, Wfx, predict};
+use crate::{Caveat, Caveats, Error, EvidenceCaveat, Result, Throw, Verdict, Wfx, predict};
 
 /// What to compare. Each side is a run, a launch or a script; one with other args stands for the resume it would be.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +37,8 @@ pub struct Diff {
     pub b: String,
     /// A finding if they differ.
     pub verdict: Verdict,
+    /// Some `agent()` calls were never reached, so there may be more differences than these.
+    pub is_partial: bool,
     /// The differences.
     #[serde(flatten)]
     pub difference: Difference,
@@ -97,9 +101,49 @@ impl Wfx {
             return Err(Error::BothSidesThrow(throw));
         }
         let difference = Comparison::new(engine, old.side(), new.side()).difference();
+        for caveat in unreached(&old, &new, &difference) {
+            tracer.caveats.note(Caveat::Evidence(caveat));
+        }
         let caveats = [of_b, of_a].into_iter().flatten().fold(tracer.caveats, |caveats, of| caveats.close(of.run));
-        Ok(Diff { a: a.name(), b: b.name(), verdict: Verdict::finding_if(!difference.is_empty()), difference, caveats })
+        let is_partial = caveats.notes.iter().any(|note| matches!(note, Caveat::Evidence(it) if it.is_about_reach()));
+        let verdict = Verdict::finding_if(!difference.is_empty()).given(&caveats);
+        Ok(Diff { a: a.name(), b: b.name(), verdict, is_partial, difference, caveats })
     }
+}
+
+/// What could not be compared, because made-up results or missing args never led a script there.
+fn unreached(old: &Traced<'_>, new: &Traced<'_>, difference: &Difference) -> Vec<EvidenceCaveat> {
+    let mut caveats = Vec::new();
+    let edits = difference.script.as_deref().unwrap_or_default();
+    let are_launches = matches!((old, new), (Traced::Launch(..), Traced::Launch(..)));
+    if edits.is_empty() && (are_launches || difference.args.is_empty()) {
+        return caveats;
+    }
+    let trace = new.side().trace;
+    if !are_launches && trace.calls.is_empty() && old.side().trace.calls.is_empty() {
+        caveats.push(EvidenceCaveat::NoCallsMade);
+    }
+    let mut places = Vec::new();
+    for (offset, script) in trace.scripts.iter().enumerate() {
+        let sites = trace.calls.iter().filter_map(|call| call.site).filter(|site| site.script == offset);
+        let reached: BTreeSet<u32> = sites.map(|site| site.line).collect();
+        for lines in script.agent_calls().into_iter().filter(|lines| reached.range(lines.clone()).next().is_none()) {
+            let touches = |edit: &ScriptEdit| {
+                let last = edit.line + (edit.now.lines().count() as u32).saturating_sub(1);
+                edit.file == script.file_name() && edit.line <= *lines.end() && *lines.start() <= last
+            };
+            let place = format!("{}:{}", script.file_name(), lines.start());
+            if edits.iter().any(touches) {
+                caveats.push(EvidenceCaveat::EditNotReached { place });
+            } else if !are_launches && !places.contains(&place) {
+                places.push(place);
+            }
+        }
+    }
+    if !places.is_empty() {
+        caveats.push(EvidenceCaveat::CallsNotReached { places });
+    }
+    caveats
 }
 
 impl Tracer<'_> {

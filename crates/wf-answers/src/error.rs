@@ -23,6 +23,8 @@ pub enum Error {
     GaveUp(#[from] Abort),
     #[error("Claude Code would refuse this script: {0}")]
     ScriptRefused(String),
+    #[error("the script of the child workflow {0} is not here, so wfx cannot tell which results the run needs")]
+    ChildGone(wf_core::engine::ChildRef),
     #[error("the script never ends: it waits for a promise that nothing will settle")]
     ScriptHangs,
     #[error("the script throws before any call ends{0}")]

@@ -29,6 +29,7 @@
 #![warn(missing_docs)]
 
 mod args;
+mod args_fault;
 mod calls;
 mod caveats;
 mod check;
@@ -56,8 +57,9 @@ pub mod words;
 mod workflow_call;
 
 pub use args::{ArgsQuestion, LaunchArgs};
+pub use args_fault::ArgsFault;
 pub use calls::{CallFate, CallRow};
-pub use caveats::{Caveat, Caveats, Unverified};
+pub use caveats::{Caveat, Caveats, EvidenceCaveat, Unverified};
 pub use check::{CheckCaveat, CheckQuestion, CheckedScript, Checks, PricedFinding};
 pub use cost::{
     AllCosts, Blame, CallCost, CostQuestion, Forecast, ForecastCall, ForecastGroup, LaunchCost, PhaseCost,

@@ -9,6 +9,7 @@ use wf_core::history::Changes;
 use wf_core::{ClientVersion, Json, Launch, Run, Script, SessionId};
 use wf_diff::json::Assignment;
 
+use crate::args_fault::good_args;
 use crate::{Error, Result, Wfx};
 
 /// How the next launch of a run is to differ from its last. The default changes nothing.
@@ -104,7 +105,8 @@ impl Wfx {
     /// The run, and what is to differ from its last launch.
     pub(crate) fn open_to_resume(&self, selector: &RunSelector, next: &NextLaunch) -> Result<(Run, Changes)> {
         let mut changes = next.read()?;
-        let run = self.open_from(selector, changes.session.as_ref().or(self.store.this_session.as_ref()))?;
+        let session = changes.session.clone().or(self.store.this_session.clone());
+        let run = self.open_from(selector, &Changes { session, ..changes.clone() })?;
         match &changes.session {
             Some(session) => self.ensure_it_is_a_session(session)?,
             None => changes.session = self.store.resuming_session(&run.location).cloned(),
@@ -116,7 +118,7 @@ impl Wfx {
         if !next.set.is_empty() {
             let args = match changes.args.take() {
                 Some(given) => given,
-                None => args_of(&run, run.last_launch())?,
+                None => good_args(&self.history(&run, &changes), run.last_launch())?.args,
             };
             changes.args = Some(with_values_set(args, &next.set)?);
         }

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wf_core::files::RunSelector;
 use wf_core::files::record::Status;
-use wf_core::history::{Mismatch, Replay};
+use wf_core::history::Mismatch;
 use wf_core::trace::Ending;
-use wf_core::{ClientVersion, Json, Launch, LaunchNumber};
+use wf_core::{ClientVersion, Json, Launch, LaunchNumber, Trace};
 
-use crate::{ArgsSource, Caveat, Caveats, NextLaunch, Result, RunTitle, ShownCall, Verdict, Wfx, predict};
+use crate::{ArgsSource, Caveat, Caveats, NextLaunch, Result, RunTitle, ShownCall, Unverified, Verdict, Wfx, predict};
 
 /// Which launch to replay, and with what in place of its own inputs.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +76,10 @@ pub enum ReplayEnding {
     },
     /// It is a salvage, which leaves the live calls to a resume.
     LeftForResume,
+    /// The launch has got no further yet.
+    StillRunning,
+    /// The files do not show.
+    Unknown,
     /// It waits for something that never happened.
     Waits,
 }
@@ -84,8 +88,8 @@ impl Wfx {
     /// Runs a launch's script against its journal, with each agent's recorded outcome, in the recorded order.
     pub fn replay(&self, question: &ReplayQuestion) -> Result<Replayed> {
         let ReplayQuestion { run: selector, script, args, client } = question.clone();
-        let run = self.open(&selector)?;
         let changes = NextLaunch { script, args, client, ..NextLaunch::default() }.read()?;
+        let run = self.open_from(&selector, &changes)?;
         let launch = run.launch(selector.launch)?;
         let replay = self.history(&run, &changes).replay(launch, &changes)?;
         let trace = &replay.trace;
@@ -96,26 +100,37 @@ impl Wfx {
             caveats.note_launch(launch, &replay);
         }
         caveats.note_client(replay.client);
-        if !replay.is_verified() && launch.script.is_none() && changes.script.is_none() {
+        if !replay.is_verified() && launch.rows_are_known && launch.script.is_none() && changes.script.is_none() {
             caveats.note(Caveat::ScriptMayBeEdited);
         }
+        // A difference that may only come from a missing file proves nothing, and neither does its place or error.
+        let lacks_file = matches!(replay.mismatch, Some(Mismatch::ChildGone(_) | Mismatch::NoJournal));
+        let (verdict, mismatch) = match &replay.mismatch {
+            _ if !launch.rows_are_known => {
+                (Verdict::CannotTell, Some(Unverified::LaunchBounds(launch.number).to_string()))
+            }
+            Some(mismatch) if lacks_file => (Verdict::CannotTell, Some(mismatch.to_string())),
+            Some(mismatch) => (Verdict::Finding, Some(mismatch.to_string())),
+            None => (Verdict::NothingFound, None),
+        };
+        let ending = if verdict == Verdict::CannotTell { &Ending::Unknown } else { &trace.ending };
         let wrong_call = replay.mismatch.as_ref().and_then(Mismatch::call);
         Ok(Replayed {
             run: RunTitle::of(&run),
             launch: launch.number,
             client: replay.client,
-            verdict: Verdict::finding_if(!replay.is_verified()),
-            verified: replay.is_verified(),
-            mismatch: replay.mismatch.as_ref().map(ToString::to_string),
+            verdict,
+            verified: mismatch.is_none(),
+            mismatch,
             mismatch_place: wrong_call.and_then(|call| trace[call].site).map(|site| trace.place_of(site)),
             recorded_result: match &replay.mismatch {
                 Some(Mismatch::Result { recorded }) => Some(recorded.clone()),
                 _ => None,
             },
-            ending: ReplayEnding::of(launch, &replay),
-            result: if let Ending::Returned(result) = &trace.ending { result.clone() } else { None },
-            error: if let Ending::Threw { error, .. } = &trace.ending { Some(error.clone()) } else { None },
-            calls: trace.calls.iter().map(|call| ShownCall::of(&run, call)).collect(),
+            ending: ReplayEnding::of(launch, trace, ending),
+            result: if let Ending::Returned(result) = ending { result.clone() } else { None },
+            error: if let Ending::Threw { error, .. } = ending { Some(error.clone()) } else { None },
+            calls: trace.calls.iter().map(|call| ShownCall::of(&run, launch, call)).collect(),
             logs: trace.logs.clone(),
             notes: caveats.close(&run).notes,
         })
@@ -123,11 +138,13 @@ impl Wfx {
 }
 
 impl ReplayEnding {
-    fn of(launch: &Launch, replay: &Replay) -> Self {
-        match &replay.trace.ending {
+    fn of(launch: &Launch, trace: &Trace, ending: &Ending) -> Self {
+        match ending {
+            Ending::Unknown => Self::Unknown,
             Ending::Returned(_) => Self::Returned { is_compared: launch.record.is_some() },
-            Ending::Threw { site, .. } => Self::Threw { place: site.map(|site| replay.trace.place_of(site)) },
+            Ending::Threw { site, .. } => Self::Threw { place: site.map(|site| trace.place_of(site)) },
             _ if launch.status == Status::Salvaged => Self::LeftForResume,
+            _ if launch.status == Status::Running => Self::StillRunning,
             _ => Self::Waits,
         }
     }

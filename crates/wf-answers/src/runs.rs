@@ -9,7 +9,7 @@ use wf_core::files::{RunLocation, Store};
 use wf_core::run::RunSummary;
 use wf_cost::Figures;
 
-use crate::{Caveat, Caveats, RunTitle, Wfx};
+use crate::{Caveat, Caveats, EvidenceCaveat, RunTitle, Wfx};
 
 /// Hears how far a question about many runs has got. `()` ignores it.
 pub trait Progress: Sync {
@@ -53,6 +53,9 @@ pub struct RunRow {
     pub run: RunTitle,
     /// That of its last launch.
     pub status: Option<Status>,
+    /// Only while its last launch is running, or may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running: Option<wf_core::run::Running>,
     /// When its files last changed.
     pub last_active: Option<Timestamp>,
     /// How many all its launches started.
@@ -87,14 +90,26 @@ impl Wfx {
         let mut runs: Vec<RunRow> = found.par_iter().map(RunRow::read).collect();
 
         let mut caveats = Caveats::default();
+        for row in &runs {
+            if let Some(running) = &row.running {
+                let (run, how) = (row.run.run_id.clone(), running.to_string());
+                caveats.note(Caveat::Evidence(EvidenceCaveat::OtherRunIsRunning { run, how }));
+            }
+        }
         if question.with_cost {
             progress.start(found.len());
             for (run, surveyed) in runs.iter_mut().zip(self.survey().of(&found, |_, _| (), || progress.advance())) {
                 let Ok(surveyed) = surveyed else { continue };
                 caveats.note_cost(&surveyed.figures.without_journal(), &surveyed.unpriced_models);
+                for gap in surveyed.gaps.into_iter().filter(|gap| matches!(gap, wf_core::run::Gap::Damaged(_))) {
+                    caveats.note(Caveat::Gap(gap));
+                }
                 run.cost = Some(surveyed.figures);
             }
             caveats.note_prices(&self.prices);
+        }
+        if runs.len() == total {
+            caveats.note(Caveat::Evidence(EvidenceCaveat::OldRunsAreDeleted));
         }
         RunList { runs, total, every_project, notes: caveats.notes }
     }
@@ -107,6 +122,7 @@ impl RunRow {
         Self {
             run: RunTitle { run_id: location.id.clone(), name: summary.and_then(|summary| summary.name.clone()) },
             status: summary.map(|summary| summary.status),
+            running: summary.and_then(|summary| summary.running.clone()),
             last_active: summary.map(|summary| summary.last_active),
             agents: summary.map(|summary| summary.agents),
             calls_without_result: summary.map(|summary| summary.calls_without_result),

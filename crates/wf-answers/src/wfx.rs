@@ -10,7 +10,7 @@ use wf_core::files::{RunSelector, Store};
 use wf_core::history::{self, Changes};
 use wf_core::models::ModelEnvironment;
 use wf_core::simulation::{Slots, default_slots};
-use wf_core::{History, Launch, LaunchNumber, Limits, Run, RunId, SessionId};
+use wf_core::{History, Launch, LaunchNumber, Limits, Run, RunId};
 use wf_cost::Prices;
 
 use crate::{Error, Result, words};
@@ -64,17 +64,19 @@ impl Wfx {
 
     /// Reads a run's files, for work that no question covers.
     pub fn open(&self, selector: &RunSelector) -> Result<Run> {
-        self.open_from(selector, None)
+        self.open_from(selector, &Changes::default())
     }
 
-    /// If `session` has a run of the same id, that is the one that a resume there would use.
-    pub(crate) fn open_from(&self, selector: &RunSelector, session: Option<&SessionId>) -> Result<Run> {
+    /// As the session of `changes` would find it. Their script helps to tell launches apart.
+    pub(crate) fn open_from(&self, selector: &RunSelector, changes: &Changes) -> Result<Run> {
         if let Some(path) = Self::script_named_by(selector)
             && !path.is_dir()
         {
             return Err(Error::ScriptForRun(path.to_owned()));
         }
-        Ok(Run::open(self.store.find(selector, session)?, &self.store)?)
+        let mut run = Run::open(self.store.find(selector, changes.session.as_ref())?, &self.store)?;
+        History::settle_launches(&mut run, &self.history_settings(changes));
+        Ok(run)
     }
 
     /// A run's launches, replayed on these terms. What `changes` name is also tried for past launches whose own

@@ -83,6 +83,8 @@ pub struct Rules {
     pub in_flight_keeps_reuse: bool,
     /// A call that fails gets a `failed` row.
     pub failed_rows: bool,
+    /// A journal begins with a `launched` row.
+    pub launched_row: bool,
     /// Otherwise everything runs again silently.
     pub missing_journal_refused: bool,
     /// Otherwise a line that cannot be read is skipped.
@@ -124,7 +126,7 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(229), |r| (r.string_args_parsed, r.has_temporal) = (true, true)),
     (release(246), |r| (r.in_flight_keeps_reuse, r.failed_rows) = (true, true)),
     (release(260), |r| (r.saved_child_ticks, r.schemas_vetted) = (Some(3), true)),
-    (release(265), |r| r.missing_journal_refused = true),
+    (release(265), |r| (r.missing_journal_refused, r.launched_row) = (true, true)),
     (release(269), |r| r.concurrency_variable = true),
     (release(277), |r| r.prompts_framed = true),
     (release(284), |r| r.answer_ticks = 3),

@@ -11,7 +11,8 @@ use crate::render::{Tone, calls};
 /// Print a launch's exact args, to pass again
 ///
 /// Prints the args as the client was given them, byte for byte, or nothing if there were none. --set changes one value
-/// and leaves every other byte, and the order of keys, as they are.
+/// and leaves every other byte, and the order of keys, as they are. If the launch lost its args or got them garbled, --call
+/// and --set start from the ones that were meant.
 #[derive(clap::Args)]
 #[command(
     help_template = help_ending_in!("Examples:\n  wfx args > args.json\n  wfx args wf_8f5c --set approved=true --set 'notes[]=\"shorter\"' --call")
@@ -56,11 +57,23 @@ impl Args {
 
 /// On standard error, since standard output is for pasting.
 fn warn(answer: &LaunchArgs) {
-    if let Some(call) = &answer.call
-        && answer.script_is_missing
-    {
-        let cure = "`wfx salvage` gives a call with a copy of the script, and --script names another";
-        let warning = format!("{} is not here. {cure}.", call.script_path);
-        output::warn(|page| page.spans([(Tone::Warning, "warning: "), (Tone::Plain, &warning)]));
+    let mut warnings = Vec::new();
+    if let Some(fault) = &answer.args_fault {
+        let cure = if answer.are_mended { "These are" } else { "--call gives" };
+        warnings.push(format!("as they were sent, the script gets {fault}. {cure} the args that were meant"));
+    }
+    warnings.extend(answer.running.as_ref().map(ToString::to_string));
+    if let Some(call) = &answer.call {
+        if answer.script_is_missing {
+            let cure = "`wfx salvage` gives a call with a copy of the script, and --script names another";
+            warnings.push(format!("{} is not here. {cure}", call.script_path));
+        }
+        if answer.journal_is_elsewhere {
+            let cure = format!("`wfx salvage {}` gives a call that does", answer.run_id);
+            warnings.push(format!("this session has no journal for the run, so this call will not resume it. {cure}"));
+        }
+    }
+    for warning in warnings {
+        output::warn(|page| page.spans([(Tone::Warning, "warning: "), (Tone::Plain, &format!("{warning}."))]));
     }
 }

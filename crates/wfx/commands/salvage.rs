@@ -61,8 +61,9 @@ impl Args {
             ignore_changes: self.ignore_changes,
             dry_run: self.dry_run,
         };
-        context.render(&wfx.salvage(&question)?, |page, salvaged| salvage::write(page, salvaged, self.calls))?;
-        Ok(Verdict::NothingFound)
+        let salvaged = wfx.salvage(&question)?;
+        context.render(&salvaged, |page, salvaged| salvage::write(page, salvaged, self.calls))?;
+        Ok(Verdict::NothingFound.given(&salvaged.caveats))
     }
 }
 

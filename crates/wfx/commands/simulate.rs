@@ -41,6 +41,6 @@ impl Args {
             script: self.script,
         })?;
         context.render(&simulated, simulation::write)?;
-        Ok(Verdict::NothingFound)
+        Ok(Verdict::NothingFound.given(&simulated.caveats))
     }
 }

@@ -19,6 +19,8 @@ pub fn fate(fate: CallFate) -> &'static str {
         CallFate::Ran => "ran",
         CallFate::GaveNull => "failed, gave null",
         CallFate::Threw => "failed, threw",
+        CallFate::Running => "running",
+        CallFate::Queued => "queued",
         CallFate::NeverEnded => "never ended",
         CallFate::NeverStarted => "never started",
     }

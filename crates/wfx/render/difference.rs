@@ -19,8 +19,12 @@ pub fn write(page: &mut Page, diff: &Diff, all: bool, options: ByteOptions) {
     caveats::write_notes(page, &diff.caveats.notes);
 }
 
-fn write_difference(page: &mut Page, Diff { a, b, difference, .. }: &Diff, all: bool, options: ByteOptions) {
+fn write_difference(page: &mut Page, diff: &Diff, all: bool, options: ByteOptions) {
+    let Diff { a, b, difference, .. } = diff;
     let Difference { same_key, same_input, .. } = difference;
+    if diff.verdict == wf_answers::Verdict::CannotTell {
+        return page.toned(Tone::Warning, format!("wfx cannot tell whether {a} and {b} differ."));
+    }
     if difference.is_empty() {
         return page.toned(
             Tone::Strong,
@@ -32,6 +36,12 @@ fn write_difference(page: &mut Page, Diff { a, b, difference, .. }: &Diff, all: 
             page.toned(Tone::Strong, format!("{b} parts from {a} at call {}.", miss.call.index));
             explanation::write_miss(page, "First miss", miss, options);
             explanation::write_later_changes(page, &difference.later_changes);
+        }
+        None if diff.is_partial || diff.caveats.unverified.is_some() => {
+            page.toned(
+                Tone::Warning,
+                format!("{b} differs from {a}, and wfx cannot tell whether all its calls are the same."),
+            );
         }
         None => page.toned(Tone::Strong, format!("{b} differs from {a}, but makes no call that it lacks.")),
     }

@@ -22,7 +22,7 @@ pub fn write(page: &mut Page, checks: &Checks) {
         let tone = match script.verdict {
             Verdict::NothingFound if findings.is_empty() => Tone::Good,
             Verdict::NothingFound => Tone::Warning,
-            Verdict::Finding | Verdict::Trouble => Tone::Bad,
+            Verdict::Finding | Verdict::CannotTell | Verdict::Trouble => Tone::Bad,
         };
         let silenced = if silenced.is_empty() { String::new() } else { format!(", {} silenced", silenced.len()) };
         let explored = if report.gaps.is_empty() || report.dead_end.is_some() { "" } else { ", not fully explored" };

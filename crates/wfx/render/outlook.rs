@@ -58,6 +58,21 @@ fn write_findings(page: &mut Page, outlook: &Outlook, options: ByteOptions) {
     if let Some(throw) = &outlook.will_throw {
         page.toned(Tone::Warning, format!("The script will throw{throw}"));
     }
+    if let Some(fault) = &outlook.args_fault {
+        let subject = match outlook.launch {
+            None => format!("Resuming {} gives the script", outlook.run),
+            Some(launch) => format!("Launch {} of {} gave the script", launch.number, outlook.run),
+        };
+        page.toned(Tone::Warning, format!("{subject} {fault}."));
+    }
+    let is_wasteful = outlook.refusal.is_some() || outlook.explanation.is_wasteful();
+    if !is_wasteful && outlook.args_fault.is_some() {
+        return;
+    }
+    if !is_wasteful && outlook.caveats.unverified.is_some() {
+        page.toned(Tone::Warning, headline_in_doubt(outlook));
+        return outlook.forecast().into_iter().for_each(|forecast| forecast::write_warnings(page, forecast));
+    }
     let tone = if outlook.verdict == Verdict::Finding { Tone::Warning } else { Tone::Strong };
     match outlook.launch {
         None => page.toned(tone, headline_ahead(outlook)),
@@ -82,6 +97,26 @@ fn write_findings(page: &mut Page, outlook: &Outlook, options: ByteOptions) {
 fn write_next_steps(page: &mut Page, outlook: &Outlook) {
     remedies::write(page, outlook, &outlook.remedies);
     caveats::write_notes(page, &outlook.caveats.notes);
+}
+
+/// Only what the journal's keys show, which holds whatever the calls were.
+fn headline_in_doubt(outlook: &Outlook) -> String {
+    let run = &outlook.run;
+    if let Some(launch) = outlook.launch {
+        return format!("wfx cannot tell whether launch {} of {run} paid again for finished calls.", launch.number);
+    }
+    if outlook.results_at_hand == 0 {
+        return format!("wfx cannot tell what resuming {run} pays again for. There is no result here to reuse.");
+    }
+    let results = words::count(outlook.results_at_hand, "result");
+    let reused = match outlook.explanation.counts.cached {
+        0 => "none".to_owned(),
+        cached => cached.to_string(),
+    };
+    let total = money::about(&outlook.total);
+    format!(
+        "wfx cannot tell what resuming {run} pays again for. By its best guess, it reuses {reused} of the journal's {results}, and costs {total}."
+    )
 }
 
 fn headline_ahead(outlook: &Outlook) -> String {

@@ -43,6 +43,8 @@ fn write_ending(page: &mut Page, replayed: &Replayed) {
             page.line(format!("Throws{place}: {}", words::shortened(error, 300)));
         }
         ReplayEnding::LeftForResume => page.line("The salvage leaves the rest for a resume to run."),
+        ReplayEnding::StillRunning => page.line("The launch is still running, and has got this far."),
+        ReplayEnding::Unknown => page.line("wfx cannot tell how the script went on from here."),
         ReplayEnding::Waits => page.line("The script waits here for something that never happened."),
     }
     if let Some(recorded) = &replayed.recorded_result {

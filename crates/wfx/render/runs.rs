@@ -9,7 +9,8 @@ use super::{Page, Tone, caveats, ledger, local_time, words};
 
 pub fn write(page: &mut Page, list: &RunList, with_cost: bool, config_dir: &Path) {
     if list.total == 0 {
-        return page.line(format!("No workflow runs under {}.", config_dir.display()));
+        page.line(format!("No workflow runs under {}.", config_dir.display()));
+        return caveats::write_notes(page, &list.notes);
     }
     let mut headings = vec!["run", "workflow", "last active", ">agents", "status"];
     if with_cost {

@@ -36,8 +36,8 @@ fn launch_row(launch: &LaunchRow) -> [String; 9] {
         launch.duration_ms.map(words::duration).unwrap_or_default(),
         launch.client.map_or("?".into(), |client| client.to_string()),
         words::status(launch.status).into(),
-        launch.cached.to_string(),
-        launch.live.to_string(),
+        launch.cached.map_or("?".into(), |calls| calls.to_string()),
+        launch.live.map_or("?".into(), |calls| calls.to_string()),
         money::cell(&launch.spent),
         money::cell(&launch.paid_again),
     ]

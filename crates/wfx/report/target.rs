@@ -55,7 +55,7 @@ fn refusal(path: &Path, run: &Run, store: &Store) -> Option<&'static str> {
 
 fn is_report(path: &Path) -> bool {
     let mut head = [0; 200];
-    let is_read = fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut head)).is_ok();
+    let is_read = wf_core::files::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut head)).is_ok();
     is_read
         && head.starts_with(b"<!doctype html>")
         && String::from_utf8_lossy(&head).contains("name=\"generator\" content=\"wfx ")

@@ -21,6 +21,8 @@ use crate::{Throw, money, words};
 #[expect(missing_docs, reason = "each variant's sentence, below, says what it is")]
 pub enum Unverified {
     Keys { launch: LaunchNumber, mismatch: Option<Mismatch> },
+    LaunchBounds(LaunchNumber),
+    ReleaseDecides { guess: ClientVersion, other: ClientVersion, cached_in_other: usize },
     WallTime { recorded: Millis, simulated: Millis },
 }
 
@@ -32,7 +34,7 @@ pub enum Caveat {
     Gap(Gap),
     RunLeftOut { run: RunId, why: String },
     Oddity { first: Oddity, alike: usize },
-    StillRunning { pid: u32 },
+    Evidence(super::EvidenceCaveat),
     TimesUnknown { calls: usize },
 
     // The client and the script
@@ -75,6 +77,15 @@ impl fmt::Display for Unverified {
                 write!(f, "wfx cannot reproduce the keys of launch {launch}")?;
                 mismatch.iter().try_for_each(|why| write!(f, ": {why}"))
             }
+            Self::LaunchBounds(launch) => {
+                write!(f, "no file says where launch {launch} begins and ends, so it may be mixed up with another")
+            }
+            Self::ReleaseDecides { guess, other, cached_in_other } => write!(
+                f,
+                "no file names the release, and it decides: {other} fits as well as {guess}, and serves {}. \
+                 --client names the release",
+                words::count(*cached_in_other, "call")
+            ),
             Self::WallTime { recorded, simulated } => {
                 let [recorded, simulated] = [*recorded, *simulated].map(words::duration);
                 write!(f, "the launch took {recorded}, but at its own concurrency wfx accounts for {simulated}")
@@ -90,9 +101,7 @@ impl fmt::Display for Caveat {
             Self::Gap(gap) => gap.fmt(f),
             Self::RunLeftOut { run, why } => write!(f, "{run} is left out: {why}"),
             Self::Oddity { first, alike } => write_oddity(f, first, *alike),
-            Self::StillRunning { pid } => {
-                write!(f, "the run is still going, in process {pid}, so this is a resume after a stop now")
-            }
+            Self::Evidence(caveat) => caveat.fmt(f),
             Self::TimesUnknown { calls } => write!(f, "no file holds the times of {}", words::count(*calls, "call")),
 
             Self::ClientUntested { client, tested } => {

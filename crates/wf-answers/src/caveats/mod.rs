@@ -3,9 +3,11 @@
 //! | File | Job |
 //! |---|---|
 //! | `caveat` | Each kind, and its sentence |
+//! | `evidence` | Those about where a run's files are, and what they cannot show |
 //! | `journal` | Those about rows that puzzle people who read a journal |
 
 mod caveat;
+mod evidence;
 mod journal;
 
 use std::collections::BTreeSet;
@@ -19,6 +21,7 @@ use wf_cost::{Cost, Prices};
 use wf_diff::explain::CallRef;
 
 pub use caveat::{Caveat, Unverified};
+pub use evidence::EvidenceCaveat;
 
 use crate::Wfx;
 
@@ -54,6 +57,14 @@ impl Caveats {
 
     /// For an answer that rests on what a past launch did.
     pub(crate) fn of_launch(launch: &Launch, replay: &Replay) -> Self {
+        let mut caveats = Self::of_keys(launch, replay);
+        if !launch.rows_are_known {
+            caveats.unverified = Some(Unverified::LaunchBounds(launch.number));
+        }
+        caveats
+    }
+
+    fn of_keys(launch: &Launch, replay: &Replay) -> Self {
         let mut caveats = Self::default();
         if let Some(mismatch) = &replay.mismatch
             && !replay.keys_are_proven()
@@ -67,13 +78,23 @@ impl Caveats {
     /// For a prediction, which is only as good as the replay of the last launch.
     pub(crate) fn of_plan(wfx: &Wfx, history: &History<'_>, resume: &Resume, plan: &Trace) -> Self {
         let last = history.run.last_launch();
-        let mut caveats = Self::of_launch(last, history.last());
+        // A resume is served from the whole journal, wherever its launches begin and end.
+        let mut caveats = Self::of_keys(last, history.last());
+        if caveats.unverified.is_some() {
+            caveats.notes.extend(resume.inputs.args.as_ref().and_then(EvidenceCaveat::escaped).map(Caveat::Evidence));
+        } else if let Some((other, cached_in_other)) = history.release_that_differs(resume, plan) {
+            let guess = resume.inputs.client;
+            caveats.unverified = Some(Unverified::ReleaseDecides { guess, other, cached_in_other });
+        }
+        if resume.finds_journal && wfx.store.resuming_session(&history.run.location).is_none() {
+            caveats.notes.extend(EvidenceCaveat::journal_left_behind(history.run).map(Caveat::Evidence));
+        }
         caveats.note_client(resume.inputs.client);
         if resume.script_is_recorded_copy {
             caveats.note(Caveat::ScriptFileGone { path: last.script_path.clone() });
         }
-        if let Some(pid) = history.run.running_in(wfx.now) {
-            caveats.note(Caveat::StillRunning { pid });
+        if history.run.running_in().is_some() {
+            caveats.note(Caveat::Evidence(EvidenceCaveat::ResumeAfterStop));
         }
         if let Some(call) = history.left_to_chance(resume, plan) {
             caveats.note(Caveat::LeftToChance(CallRef::of(plan, &plan[call])));

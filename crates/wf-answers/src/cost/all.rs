@@ -102,6 +102,10 @@ impl Wfx {
                     for gap in run.gaps.iter().filter(|gap| matches!(gap, Gap::Damaged(_))) {
                         caveats.note(Caveat::Gap(gap.clone()));
                     }
+                    for gap in run.gaps.iter().filter(|gap| matches!(gap, Gap::Running(_))) {
+                        let (run, how) = (location.id.clone(), gap.to_string());
+                        caveats.note(Caveat::Evidence(crate::EvidenceCaveat::OtherRunIsRunning { run, how }));
+                    }
                     unpriced_models.extend(run.unpriced_models.iter().cloned());
                     runs.push(RunCostRow::of(location, run));
                 }
@@ -114,6 +118,7 @@ impl Wfx {
         let mut total: Figures = runs.iter().map(|run| run.figures).sum();
         total.spent.is_lower_bound |= left_out > 0;
         caveats.note_cost(&total.without_journal(), &unpriced_models);
+        caveats.note(Caveat::Evidence(crate::EvidenceCaveat::OldRunsAreDeleted));
         caveats.note_prices(&self.prices);
         AllCosts { total, runs, left_out, prices: PriceList::of(&self.prices), caveats }
     }

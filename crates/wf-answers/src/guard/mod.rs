@@ -139,7 +139,7 @@ impl Wfx {
             }
             let Some(state) = Unfinished::of(&history, &plan) else { return Ok(None) };
             let cost = Cost::of_agents(&run, plan.cached_calls().filter_map(|call| call.agent.as_ref()), &self.prices);
-            let is_certain = run.running_in(self.now).is_none() && history.last().keys_are_proven();
+            let is_certain = run.running_in().is_none() && history.last().keys_are_proven();
             let denial = Denial::ForgetsRun { run: RunTitle::of(&run), state, calls, cost };
             return Ok((is_certain && launch.threshold.is_passed_by(&cost)).then_some(denial));
         }

@@ -9,7 +9,7 @@ use wf_core::{Json, Rules, Text};
 use wf_diff::json::{self, JsonPath, Step};
 
 use super::Session;
-use crate::next_launch::args_of;
+use crate::args_fault::good_args;
 use crate::{Error, Result};
 
 const RESUME: &str = "$resume";
@@ -72,7 +72,7 @@ fn patched(call: &ToolInput, session: &Session, patch: &Json) -> Result<Option<J
         object(patch).ok_or_else(|| unresolved(format!("{RESUME} takes an object: {{}} for the same args")))?;
     let id = call.resume_from_run_id.as_ref().ok_or_else(|| unresolved(format!("{RESUME} needs resumeFromRunId")))?;
     let run = session.find(id)?.ok_or_else(|| unresolved(format!("there is no run {:?}", id.as_str())))?;
-    let last = args_of(&run, run.last_launch())?;
+    let last = good_args(&wf_core::History::new(&run, Default::default()), run.last_launch())?.args;
     if changes.is_empty() {
         return Ok(last);
     }

@@ -12,7 +12,7 @@ mod remedy;
 
 use serde::{Serialize, Serializer};
 use wf_core::files::record::Status;
-use wf_core::history::{Resume, ResumeRefusal};
+use wf_core::history::{Mismatch, Resume, ResumeRefusal};
 use wf_core::{ClientVersion, History, Launch, LaunchNumber, Trace};
 use wf_cost::{Cost, Estimate, Figures, Ledger};
 use wf_diff::explain::Subject;
@@ -41,6 +41,11 @@ pub struct Outlook {
     /// What the script will throw before any live call ends.
     #[serde(serialize_with = "as_presence")]
     pub will_throw: Option<Throw>,
+    /// What is wrong with the args that the script gets. It makes a finding.
+    pub args_fault: Option<crate::ArgsFault>,
+    /// How many results the journal holds for the launch.
+    #[serde(skip)]
+    pub results_at_hand: usize,
     /// The whole of the price.
     pub cost: Price,
     /// What the launch costs in all.
@@ -112,14 +117,19 @@ impl Wfx {
         let mut caveats = Caveats::of_plan(self, history, resume, plan);
         caveats.note_journal(&explanation, plan);
         forecast.add_notes(&mut caveats);
+        let args_fault = crate::ArgsFault::of_resume(history, &resume.inputs);
+        let lacks_child = matches!(history.last().mismatch, Some(Mismatch::ChildGone(_)));
         let is_too_dear = forecast.passes_a_limit().unwrap_or(explanation.is_wasteful());
         let outlook = Outlook {
             run: RunTitle::of(history.run),
             launch: None,
             client: subject.side.client,
-            verdict: Verdict::finding_if(is_too_dear || resume.refusal.is_some()),
+            verdict: Verdict::finding_if(is_too_dear || resume.refusal.is_some() || args_fault.is_some())
+                .given(&caveats),
+            args_fault,
+            results_at_hand: results_in(history.rows_for(resume)),
             refusal: resume.refusal,
-            will_throw: Throw::certain_in(plan),
+            will_throw: if lacks_child { None } else { Throw::certain_in(plan) },
             total: forecast.total.expected,
             paid_again: forecast.paid_again.range.expected,
             cost: Price::Ahead(Box::new(forecast)),
@@ -137,6 +147,7 @@ impl Wfx {
         let explanation = subject.explain(&counterparts);
         let ledger = Ledger::of_launch(history, launch, &self.prices);
         let figures = ledger.total();
+        let args_fault = crate::ArgsFault::of_launch(history, launch);
 
         let mut caveats = Caveats::of_launch(launch, history.launch(launch.number));
         caveats.note_journal(&explanation, subject.side.trace);
@@ -145,7 +156,9 @@ impl Wfx {
             run: RunTitle::of(history.run),
             launch: Some(PastLaunch { number: launch.number, status: launch.status, is_resume: launch.is_resume }),
             client: subject.side.client,
-            verdict: Verdict::finding_if(explanation.is_wasteful()),
+            verdict: Verdict::finding_if(explanation.is_wasteful() || args_fault.is_some()).given(&caveats),
+            args_fault,
+            results_at_hand: results_in(history.run.rows_before(launch)),
             refusal: None,
             will_throw: None,
             total: figures.spent,
@@ -172,12 +185,31 @@ impl Analysis<'_> {
         Outlook { caveats: self.outlook.caveats.close(self.history.run), ..self.outlook }
     }
 
+    fn way_back_to_good_args(&self, fault: &crate::ArgsFault, asker: &Asker) -> Remedy {
+        let action = match fault {
+            crate::ArgsFault::Lost { .. } => Action::SendArgsAgain,
+            crate::ArgsFault::Unparsed { .. } | crate::ArgsFault::Unresolved { .. } => Action::SendArgsAsJson,
+        };
+        let last = self.history.run.last_launch().number;
+        let earlier = self.outlook.launch.map(|launch| launch.number).filter(|number| *number != last);
+        let is_kept =
+            |name: &str| name == "--script" || (action == Action::SendArgsAsJson && name.starts_with("--args"));
+        let options = asker.options.iter().filter(|option| is_kept(option.name)).flat_map(|option| option.words());
+        let command = asker.command("args", earlier, options.chain(["--call".to_owned()]));
+        Remedy::by(action, command)
+    }
+
     /// Ends it with the remedies.
     pub fn into_advised_outlook(mut self, asker: &Asker) -> Outlook {
         self.outlook.remedies = match self.outlook.launch {
             Some(_) => lessons::after(&self.outlook.explanation, asker),
             None => advice::before(&self, asker),
         };
+        if let Some(fault) = &self.outlook.args_fault {
+            self.outlook.remedies = vec![self.way_back_to_good_args(fault, asker)];
+        } else if self.outlook.verdict == Verdict::CannotTell {
+            self.outlook.remedies.retain(|remedy| remedy.action != Action::Resume);
+        }
         self.into_outlook()
     }
 }
@@ -196,6 +228,11 @@ impl From<PastLaunch> for LaunchNumber {
     fn from(launch: PastLaunch) -> Self {
         launch.number
     }
+}
+
+fn results_in(rows: &[wf_core::files::journal::Row]) -> usize {
+    let keys = rows.iter().filter(|row| row.result().is_some()).filter_map(|row| row.key());
+    keys.collect::<std::collections::BTreeSet<_>>().len()
 }
 
 fn as_presence<T, S: Serializer>(value: &Option<T>, serializer: S) -> Result<S::Ok, S::Error> {

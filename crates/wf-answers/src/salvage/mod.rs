@@ -95,7 +95,7 @@ impl Wfx {
     /// Writes a new run whose journal skips over the misses. The original run is not touched.
     pub fn salvage(&self, question: &SalvageQuestion) -> Result<Salvaged> {
         let (run, changes) = self.open_to_resume(&question.run, &question.next)?;
-        if let Some(pid) = run.running_in(self.now) {
+        if let Some(pid) = run.running_in() {
             return Err(Error::StillRunning { run: run.id().clone(), pid });
         }
         let session_dir = self.session_to_salvage_into(&run, changes.session.as_ref())?;

@@ -1,6 +1,6 @@
 //! Planning and pricing a salvage, without writing it.
 
-use wf_core::history::{Changes, Resume, Settings as HistorySettings};
+use wf_core::history::{Changes, Mismatch, Resume, Settings as HistorySettings};
 use wf_core::{Call, History, Run, Trace};
 use wf_cost::Cost;
 use wf_reuse::salvage::{Material, Salvage, Wishes};
@@ -65,6 +65,11 @@ impl Wfx {
         let settings = HistorySettings { track_waits: true, ..self.history_settings(changes) };
         let history = History::new(run, settings.clone());
         let resume = history.resume(changes)?;
+        if let Some(Mismatch::ChildGone(child)) = &history.last().mismatch
+            && run.last_launch().script.as_ref().is_none_or(|script| *script == resume.inputs.script)
+        {
+            return Err(crate::Error::ChildGone(child.clone()));
+        }
         let source_runs = run.sources(&self.store)?;
         let sources: Vec<_> = source_runs.iter().map(|source| History::new(source, settings.clone())).collect();
         let plain = match resume.refusal {

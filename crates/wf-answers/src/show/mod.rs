@@ -13,7 +13,7 @@ use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
 use wf_core::trace::Ending;
 use wf_core::{
-    AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId, Trace,
+    AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId,
 };
 use wf_cost::{Cost, Figures, Ledger};
 
@@ -76,9 +76,9 @@ pub struct LaunchRow {
     /// Its script's file, as recorded.
     pub script_path: Option<String>,
     /// How many calls the journal served.
-    pub cached: usize,
+    pub cached: Option<usize>,
     /// How many it did not.
-    pub live: usize,
+    pub live: Option<usize>,
     /// What its agents used.
     pub spent: Cost,
     /// What its cached calls cost when they ran.
@@ -138,9 +138,14 @@ impl Wfx {
         let mut caveats = Caveats::of_launch(launch, replay);
         caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);
 
+        let args_fault = crate::ArgsFault::of_launch(&history, launch);
+        if let Some(fault) = args_fault.clone() {
+            caveats.note(crate::Caveat::Evidence(crate::EvidenceCaveat::FaultyArgs { launch: launch.number, fault }));
+        }
+
         let mut launches = Vec::new();
         for (launch, books) in run.launches.iter().zip(&ledger.launches) {
-            launches.push(LaunchRow::of(launch, &history.launch(launch.number).trace, books.figures));
+            launches.push(LaunchRow::of(launch, history.launch(launch.number), books.figures));
         }
         let calls = &replay.trace.calls;
         let mut phases = Vec::new();
@@ -163,7 +168,7 @@ impl Wfx {
             run: RunTitle::of(&run),
             session_id: run.location.session(),
             path: run.location.folder.to_string_lossy().into_owned(),
-            verdict: Verdict::finding_if(!problems.is_empty()),
+            verdict: Verdict::finding_if(!problems.is_empty() || args_fault.is_some()).given(&caveats),
             launches,
             launch: launch.number,
             status: launch.status,
@@ -171,7 +176,7 @@ impl Wfx {
             result,
             error,
             phases,
-            calls: calls.iter().map(|call| ShownCall::of(&run, call)).collect(),
+            calls: calls.iter().map(|call| ShownCall::of(&run, launch, call)).collect(),
             problems,
             effect_of_problems,
             caveats: caveats.close(&run),
@@ -191,7 +196,17 @@ fn ending_of(launch: &Launch, replay: &Replay) -> (Option<Json>, Option<String>)
 }
 
 impl LaunchRow {
-    fn of(launch: &Launch, trace: &Trace, figures: Figures) -> Self {
+    fn of(launch: &Launch, replay: &Replay, figures: Figures) -> Self {
+        let counts = replay.trace.counts();
+        let (cached, live) = match &launch.record {
+            Some(record) if !replay.keys_are_proven() => {
+                let cached = record.calls.iter().filter(|call| call.cached).count();
+                (Some(cached), Some(record.calls.len() - cached))
+            }
+            _ if !launch.rows_are_known && !launch.may_be_several => (None, None),
+            None if launch.is_resume && !replay.keys_are_proven() => (None, Some(counts.live)),
+            _ => (Some(counts.cached), Some(counts.live)),
+        };
         Self {
             launch: launch.number,
             status: launch.status,
@@ -199,8 +214,8 @@ impl LaunchRow {
             duration_ms: launch.record.as_ref().and_then(|record| record.duration_ms),
             client: launch.client,
             script_path: launch.script_path.clone(),
-            cached: trace.counts().cached,
-            live: trace.counts().live,
+            cached,
+            live,
             spent: figures.spent,
             saved: figures.saved,
             paid_again: figures.paid_again,
@@ -209,14 +224,19 @@ impl LaunchRow {
 }
 
 impl ShownCall {
-    pub(crate) fn of(run: &Run, call: &Call) -> Self {
+    pub(crate) fn of(run: &Run, launch: &Launch, call: &Call) -> Self {
         let outcome = match call.outcome {
             Outcome::Result(_) => "result",
             Outcome::Null { .. } => "null",
             Outcome::Threw(_) => "threw",
             Outcome::Unsettled => "unsettled",
         };
-        Self { call: CallRow::of(call), fate: CallFate::of(run, call), outcome, agent_id: call.agent.clone() }
+        let fate = match CallFate::of(run, call) {
+            CallFate::NeverEnded if launch.status == Status::Running => CallFate::Running,
+            CallFate::NeverStarted if launch.status == Status::Running => CallFate::Queued,
+            fate => fate,
+        };
+        Self { call: CallRow::of(call), fate, outcome, agent_id: call.agent.clone() }
     }
 }
 

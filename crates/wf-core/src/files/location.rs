@@ -101,6 +101,17 @@ impl RunLocation {
         self.session_dir.as_deref().map(|dir| name_of(dir).into())
     }
 
+    /// Whether a resume in this session would find a journal.
+    pub fn has_journal_in(&self, session: &SessionId) -> bool {
+        self.session_dirs().any(|dir| name_of(dir) == session.as_str() && self.part_in(dir).journal.is_file())
+    }
+
+    /// The session in which the run last ended.
+    pub fn session_of_record(&self) -> Option<SessionId> {
+        let holder = self.session_dirs().find(|dir| self.record.starts_with(dir) && self.record.is_file());
+        holder.map(|dir| name_of(dir).into())
+    }
+
     /// The folder of each session that holds files of the run, beginning with that of the journal.
     pub fn session_dirs(&self) -> impl Iterator<Item = &Path> {
         self.session_dir.iter().chain(&self.elsewhere).map(PathBuf::as_path)

@@ -44,12 +44,18 @@ impl Places {
             let rest = recorded.strip_prefix(from.as_deref()?)?.strip_prefix(['/', '\\'])?;
             Some(joined(to, rest))
         });
-        let in_moved_session = self.session_dirs.iter().filter_map(|dir| {
-            let rest = recorded.rsplit_once(super::name_of(dir))?.1.strip_prefix(['/', '\\'])?;
-            Some(joined(dir, rest))
-        });
         let here = [as_recorded.clone(), joined(self.working_dir(), recorded)].into_iter();
-        here.chain(moved).chain(in_moved_session).find(|path| path.exists()).unwrap_or(as_recorded)
+        here.chain(moved).find(|path| path.exists()).or_else(|| self.in_moved_session(recorded)).unwrap_or(as_recorded)
+    }
+
+    /// Where a file in a session's folder is now, if the session has since moved to another project.
+    pub fn in_moved_session(&self, recorded: &str) -> Option<PathBuf> {
+        self.session_dirs.iter().find_map(|dir| {
+            let (before, rest) = recorded.rsplit_once(super::name_of(dir))?;
+            let project = super::file_name(before.trim_end_matches(['/', '\\']));
+            let path = joined(dir, rest.strip_prefix(['/', '\\'])?);
+            (project != super::name_of(dir.parent()?) && path.exists()).then_some(path)
+        })
     }
 }
 

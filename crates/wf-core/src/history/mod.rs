@@ -6,6 +6,9 @@
 //! | `replay` | Running a script against that |
 //! | `races` | Other orders to try where the files leave a race undecided |
 //! | `verify` | Whether the replay did what the client did |
+//! | `releases` | Which releases fit a launch whose client no file names |
+//! | `children` | Whether a replay lacks a child's file |
+//! | `settle` | Where launches end, when only a replay can tell |
 //! | `drafts` | A script's earlier texts, from the conversation's edits to its file |
 //! | `rebuild` | The calls of a launch whose script is gone |
 //! | `continuation` | What a launch was served, where a later launch's keys prove it |
@@ -13,14 +16,17 @@
 //! | `resume` | The inputs of the next launch, and what it will do |
 //! | `stand_ins` | Guesses at what its live calls will answer |
 
+mod children;
 mod continuation;
 mod drafts;
 mod look_back;
 mod races;
 mod rebuild;
 mod recorded;
+mod releases;
 mod replay;
 mod resume;
+mod settle;
 mod stand_ins;
 mod verify;
 
@@ -165,17 +171,5 @@ impl<'r> History<'r> {
             scripts.extend((!scripts.contains(&script)).then_some(script));
         }
         scripts
-    }
-
-    /// The launch's client or, where no file names it, one release for each set of rules that fits the journal.
-    fn possible_clients(&self, launch: &Launch) -> Vec<ClientVersion> {
-        if let Some(client) = launch.client {
-            return vec![client];
-        }
-        let neighbour = self.run.launches.iter().rev().find_map(|other| other.client);
-        let hashes_input = self.run.journal.rows.iter().any(|row| row.input_hash().is_some());
-        let mut others = ClientVersion::one_per_rule_set();
-        others.sort_by_key(|client| Rules::of(*client).journal_order_delivery != hashes_input);
-        self.settings.likely_client.into_iter().chain(neighbour).chain(others).collect()
     }
 }

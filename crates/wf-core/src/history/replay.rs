@@ -30,6 +30,7 @@ impl Replay {
     /// Every recorded key was reproduced, by the script or from a transcript.
     pub fn keys_are_proven(&self) -> bool {
         match self.script {
+            _ if matches!(self.mismatch, Some(Mismatch::ChildGone(_) | Mismatch::NoJournal)) => false,
             Some(_) => self.mismatch.as_ref().is_none_or(Mismatch::keys_agree),
             None => self.trace.live_calls().all(|call| call.basis != Basis::Inferred),
         }
@@ -97,7 +98,9 @@ impl History<'_> {
             let trial = self.best_trial(launch, &inputs);
             // No other client's rules will end a script that does not end.
             let is_final = trial.mismatch.is_none() || matches!(trial.trace.ending, Ending::Aborted(_));
-            if best.as_ref().is_none_or(|(best, _)| trial.progress() > best.progress()) {
+            // The launch shows that its client did not refuse the script.
+            let rank = |trial: &Trial| (!matches!(trial.trace.ending, Ending::Refused(_)), trial.progress());
+            if best.as_ref().is_none_or(|(best, _)| rank(&trial) > rank(best)) {
                 best = Some((trial, inputs));
             }
             if is_final {
@@ -106,13 +109,27 @@ impl History<'_> {
         }
         let (trial, inputs) =
             best.ok_or_else(|| Error::ScriptUnknown { run: self.run.id().clone(), launch: launch.number })?;
+        let mismatch = self.with_its_cause(trial.mismatch, launch, &inputs);
         Ok(Replay {
             trace: trial.trace,
             script: Some(inputs.script),
             args: inputs.args,
             client: inputs.client,
-            mismatch: trial.mismatch,
+            mismatch,
         })
+    }
+
+    /// A file that is missing explains a mismatch better than the call at which it shows.
+    fn with_its_cause(&self, mismatch: Option<Mismatch>, launch: &Launch, inputs: &Inputs) -> Option<Mismatch> {
+        if matches!(mismatch, Some(Mismatch::DidNotRun(_))) {
+            return mismatch;
+        }
+        if mismatch.is_some() && !self.run.has_journal {
+            return Some(Mismatch::NoJournal);
+        }
+        // Cached calls leave no row, so only a record shows that a resume made no more of them.
+        let is_whole = mismatch.is_none() && (launch.record.is_some() || !launch.is_resume);
+        if is_whole { None } else { self.missing_child(launch, inputs).map(Mismatch::ChildGone).or(mismatch) }
     }
 
     pub(super) fn likely_args(&self, launch: &Launch) -> Option<Json> {

@@ -27,6 +27,8 @@ pub struct Resume {
     pub finds_journal: bool,
     /// The script's file is gone, so this is the text that was last launched.
     pub script_is_recorded_copy: bool,
+    /// No file names a release and none was given, so the client is one whose rules fit the last launch.
+    pub client_is_guess: bool,
     pub refusal: Option<ResumeRefusal>,
 }
 
@@ -53,7 +55,8 @@ impl<'r> History<'r> {
             .args
             .clone()
             .unwrap_or_else(|| if last.args_are_known { last.args.clone() } else { self.likely_args(last) });
-        let client = changes.client.or(last.client.max(run.session_client)).unwrap_or_else(|| self.last().client);
+        let named_client = changes.client.or(last.client.max(run.session_client));
+        let (client, client_is_guess) = (named_client.unwrap_or_else(|| self.last().client), named_client.is_none());
         let in_other_session =
             changes.session.as_ref().zip(run.location.session()).is_some_and(|(asked, own)| *asked != own);
         let (finds_journal, rules) = (run.has_journal && !in_other_session, Rules::of(client));
@@ -63,7 +66,13 @@ impl<'r> History<'r> {
             }
             false => rules.missing_journal_refused.then_some(ResumeRefusal::NoJournal),
         };
-        Ok(Resume { inputs: Inputs { script, args, client }, finds_journal, script_is_recorded_copy, refusal })
+        Ok(Resume {
+            inputs: Inputs { script, args, client },
+            finds_journal,
+            script_is_recorded_copy,
+            client_is_guess,
+            refusal,
+        })
     }
 
     /// What the client would do: the journal serves calls while its rules allow, and stand-ins answer the rest.

@@ -12,6 +12,12 @@ use crate::{AgentId, Call, CallIndex, Json, Key, Launch, Run, Trace};
 pub enum Mismatch {
     #[error("no file holds the script")]
     NoScript,
+    /// The run has only a record.
+    #[error("the journal is missing, so there are no keys or results to hold the script against")]
+    NoJournal,
+    /// A child workflow's file is gone, or was never copied here.
+    #[error("the script of its child workflow {0} is not here")]
+    ChildGone(crate::engine::ChildRef),
     #[error("{0}")]
     DidNotRun(String),
     #[error("call {index} {label:?} has a key that the client did not record for it")]

@@ -84,6 +84,11 @@ pub(crate) fn lulls(rows: &[Row]) -> Vec<usize> {
     lulls
 }
 
+/// The offset of the first row that starts a key which had ended.
+pub(crate) fn first_restart(rows: &[Row]) -> Option<usize> {
+    restarts(rows).first().map(|conflict| conflict.later)
+}
+
 fn started(rows: &[Row]) -> impl Iterator<Item = (usize, Key)> {
     (0..).zip(rows).filter(|(_, row)| !row.ends_an_attempt()).filter_map(|(offset, row)| Some((offset, row.key()?)))
 }

@@ -56,7 +56,7 @@ pub struct RunningCall {
 
 impl Run {
     /// The id of the process that is running the last launch.
-    pub fn running_in(&self, _now: Timestamp) -> Option<u32> {
+    pub fn running_in(&self) -> Option<u32> {
         self.running.as_ref().filter(|running| running.evidence != Evidence::None).map(|running| running.pid)
     }
 

@@ -108,6 +108,11 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// As it would be if it were one launch that wrote just these rows.
+    pub(crate) fn with_rows(&self, rows: Range<usize>) -> Self {
+        Self { rows, may_be_several: false, ..self.clone() }
+    }
+
     /// Its script returned or threw.
     pub fn ran_to_its_end(&self) -> bool {
         matches!(self.status, Status::Completed | Status::Failed)

@@ -1,5 +1,6 @@
 //! A workflow script: its text, its `meta`, and whether a client would launch it.
 
+mod calls;
 mod edits;
 mod inspect;
 mod lines;

@@ -148,6 +148,10 @@ impl Aligner<'_> {
         };
         self.by_likeness(|it| Some(it.lane), unless_both_lines_remain);
         self.by_likeness(|_| Some(()), unless_both_lines_remain);
+        // With no script on either side, only the words of the prompts are left to go by.
+        if old.scripts.is_empty() && new.scripts.is_empty() {
+            self.by_likeness(|it| (!it.is_named).then_some(()), |_, _| SOMEWHAT_ALIKE);
+        }
     }
 
     /// A label that the client made is only the prompt's start, which calls from different lines often share.

@@ -60,6 +60,9 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
     };
     trace.ending = Ending::Unknown;
     extras.extend(left_over(&mut witnesses, &trace, earlier));
+    if let Some(earlier) = earlier.filter(|_| trace.calls.is_empty()) {
+        extras = with_cached_calls(extras, earlier);
+    }
     splice(&mut trace, extras);
     let mismatch = Some(guide.as_ref().and_then(|guide| guide.mismatch.clone()).unwrap_or(Mismatch::NoScript));
     Replay { trace, script: None, args: guide.map_or(launch.args.clone(), |guide| guide.args), client, mismatch }
@@ -88,6 +91,29 @@ fn left_over(witnesses: &mut Witnesses<'_>, trace: &Trace, earlier: Option<&Trac
         extras.push((position, call));
     }
     extras
+}
+
+/// For a launch with no guide. A live call's key proves the calls that it is hashed from, and those of them that
+/// left no row were cached.
+fn with_cached_calls(live: Vec<Extra>, earlier: &Trace) -> Vec<Extra> {
+    let finished = earlier.calls.iter().filter(|call| call.outcome.result().is_some());
+    let mut unseen: rustc_hash::FxHashMap<Link, &Call> = finished.map(|call| (call.key.into(), call)).collect();
+    for (_, call) in &live {
+        unseen.remove(&call.key.into());
+    }
+    let mut all = Vec::new();
+    for (position, call) in live {
+        let mut before: Vec<&Call> = Vec::new();
+        while let Some(cached) = unseen.remove(&before.last().map_or(call.prev, |last| last.prev)) {
+            before.push(cached);
+        }
+        for cached in before.into_iter().rev() {
+            let (state, lane) = (crate::trace::CallState::Cached, LaneId::default());
+            all.push((position, Call { state, lane, site: None, waits_for: None, ..cached.clone() }));
+        }
+        all.push((position, call));
+    }
+    all
 }
 
 /// Numbers the calls anew. What waited for a call is taken to have waited for those put before it in its lane.
