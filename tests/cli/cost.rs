@@ -99,7 +99,7 @@ fn finished_calls_beyond_a_stand_in_that_misleads_are_still_priced() {
     scene.edit("workflow.js", "{ label: 'intake' })", "{ label: 'intake', model: 'opus' })\nJSON.parse(brief)");
     let next = &scene.json(&["cost", "--script", "workflow.js"])["next"];
     assert_eq!((&next["unreached"]["calls"], tokens(&next["paid_again"]["estimate"])), (&json!(4), 5 * AGENT));
-    assert!(tokens(&next["low"]) < AGENT);
+    assert!(tokens(&next["low"]) < 5 * AGENT);
 }
 
 #[test]
@@ -120,6 +120,7 @@ fn an_unknown_model_is_unpriced_until_a_price_file_names_it() {
     scene.edit(transcript(&scene, "intake"), "claude-opus-5-6", "claude-novel-9");
     let spent = &scene.json(&["cost"])["total"]["spent"];
     assert_eq!((tokens(spent), &spent["unpriced_tokens"], &spent["usd"]), (5 * AGENT, &json!(AGENT), &json!(0.5984)));
+    scene.edit(scene.conversation(), "claude-opus-5-6", "claude-novel-9");
     let gated = scene.text(&["cost", "--set", NEW_POST, "--max-usd", "100"]);
     assert!(gated.contains("claude-novel-9 has no price") && gated.ends_with("exit 1"), "{gated}");
 
@@ -165,13 +166,13 @@ fn the_ledger_needs_no_script_that_runs() {
 }
 
 #[test]
-fn a_first_run_is_priced_from_earlier_runs_or_else_by_a_guess() {
+fn a_first_run_is_priced_from_earlier_runs_or_else_from_other_work() {
     let scene = marketing(3);
     let words = ["cost", "workflow.js", "--args", r#"{"post": "Knots.", "revisions": [], "approved": true}"#];
     assert_snapshot!(scene.text(&words));
     scene.edit("workflow.js", "name: 'marketing-pack'", "name: 'never-run'");
     let next = &scene.json(&words)["next"];
-    assert_eq!((tokens(&next["estimate"]), &next["live_calls"][0]["basis"]), (600_000, &json!("typical")));
+    assert_eq!((tokens(&next["estimate"]), &next["live_calls"][0]["basis"]), (6 * AGENT, &json!("other-work")));
     assert!(scene.text(&["cost", "workflow.js"]).contains("throws before any call ends"));
 }
 

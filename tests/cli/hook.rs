@@ -141,7 +141,9 @@ fn finished_calls_count_even_where_a_stand_in_never_leads_to_them() {
 #[test]
 fn tokens_decide_where_a_model_has_no_price() {
     let scene = Scene::after("marketing-pack", NEWEST, 3);
-    for file in wf_core::files::entries_of(&scene.run_folder()).into_iter().chain([scene.record()]) {
+    for file in
+        wf_core::files::entries_of(&scene.run_folder()).into_iter().chain([scene.record(), scene.conversation()])
+    {
         scene.write(&file, scene.read(&file).replace("claude-opus-5-6", "unheard-of"));
     }
     let wasteful = resume(&scene, pack(TYPO, true));

@@ -2,10 +2,12 @@
 
 mod check;
 mod cost;
+mod coverage;
 mod docs;
 mod estimator;
 mod explaining;
 mod fixture_format;
+mod forecast;
 mod freeze;
 mod health;
 mod hook;
@@ -16,6 +18,7 @@ mod looking;
 mod missing_evidence;
 mod mock_client;
 mod models;
+mod money;
 mod narrow_terminals;
 mod plugin;
 mod readers;

@@ -35,7 +35,7 @@ fn each_call_gets_the_model_that_the_client_gave_it() {
             let environment = ModelEnvironment::new(|name| launch.env.get(name).cloned());
             let models = Models::read(&run.places, &environment, release.parse().unwrap());
             let history = History::new(&run, Default::default());
-            assert_eq!(history.last().trace.calls.len(), 16);
+            assert!(seen.calls.len() > 5 && history.last().trace.calls.len() == seen.calls.len());
             for (call, seen) in history.last().trace.calls.iter().zip(&seen.calls) {
                 let (ours, theirs) = (models.resolve(&call.options).id, &seen.paid.as_ref().unwrap().model);
                 assert!(same_model(&ours, theirs), "{release}, step {step}, {}: {ours}, not {theirs}", call.label);

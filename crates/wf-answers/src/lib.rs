@@ -17,7 +17,7 @@
 //! |---|---|
 //! | [`Wfx::runs`], [`Wfx::show`], [`Wfx::results`], [`Wfx::args`] | What ran, and what it gave |
 //! | [`Wfx::plan`], [`Wfx::why_miss`], [`Wfx::diff`], [`Wfx::replay`] | What a launch misses, and why |
-//! | [`Wfx::cost`], [`Wfx::cost_of_script`], [`Wfx::cost_of_all`] | What was spent, and what will be |
+//! | [`Wfx::cost`], [`Wfx::cost_of_script`], [`Wfx::cost_of_all`], [`Wfx::backtest`] | What was spent, and what will be |
 //! | [`Wfx::salvage`] | A new run that serves every result that is still good |
 //! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
 //! | [`Wfx::report`] | A whole run, launch by launch and call by call |
@@ -62,8 +62,9 @@ pub use calls::{CallFate, CallRow};
 pub use caveats::{Caveat, Caveats, EvidenceCaveat, Unverified};
 pub use check::{CheckCaveat, CheckQuestion, CheckedScript, Checks, PricedFinding};
 pub use cost::{
-    AllCosts, Blame, CallCost, CostQuestion, Forecast, ForecastCall, ForecastGroup, LaunchCost, PhaseCost,
-    PhaseForecast, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,
+    AllCosts, AllCostsQuestion, Backtest, Blame, Breakdown, BreakdownGroup, CallCost, CostCaveat, CostQuestion,
+    Coverage, Forecast, ForecastCall, ForecastGroup, LaunchCost, ModelForecast, ModelRule, NamedForecast, PhaseCost,
+    PhaseForecast, Portion, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,
 };
 pub use diff::{Diff, DiffQuestion};
 pub use error::{Error, Result};

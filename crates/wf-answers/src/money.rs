@@ -1,6 +1,7 @@
 //! Tokens and dollars as people read them, with what is not known of them.
 
-use wf_cost::Cost;
+use wf_cost::estimate::RANGE_PERCENT;
+use wf_cost::{Cost, Range};
 
 /// Such as `940`, `6.2k`, `437k` or `1.1M`.
 pub fn count(tokens: u64) -> String {
@@ -34,6 +35,28 @@ pub fn both(cost: &Cost) -> String {
 /// For an estimate in a sentence: `about 437k tokens ($1.32)`.
 pub fn about(cost: &Cost) -> String {
     format!("{}{}", if cost.is_lower_bound { "" } else { "about " }, both(cost))
+}
+
+/// The ends of a range: `$0.90-$2.10` or, with no price, `300k-700k tokens`.
+pub fn span(Range { expected, low, high }: &Range) -> String {
+    match expected.known_usd() {
+        Some(_) => format!("{}-{}", low.usd, high.usd),
+        None => format!("{}-{} tokens", count(low.total_tokens()), count(high.total_tokens())),
+    }
+}
+
+/// For a sentence: `90% likely $0.90-$2.10`.
+pub fn likely(range: &Range) -> String {
+    format!("{RANGE_PERCENT}% likely {}", span(range))
+}
+
+/// Such as `37%`, for a share from 0 to 1. Only all and nothing are `100%` and `0%`.
+pub fn percent(share: f64) -> String {
+    match (share * 100.0).round() {
+        0.0 if share > 0.0 => "<1%".into(),
+        100.0 if share < 1.0 => ">99%".into(),
+        rounded => format!("{rounded}%"),
+    }
 }
 
 /// For a table: `437k $1.32`, `-` for nothing, `?` for nothing that is known.

@@ -85,6 +85,16 @@ impl Wfx {
         History::new(run, self.history_settings(changes))
     }
 
+    /// With the conversation of the session that asks, if one does.
+    pub(crate) fn model_environment(&self) -> ModelEnvironment {
+        let mut environment = self.models.clone();
+        if environment.conversation.is_none() && environment.session_model.is_none() {
+            let session = self.store.this_session.as_ref().and_then(|session| self.store.session_dir(session));
+            environment.conversation = session.map(|dir| dir.with_added_extension("jsonl"));
+        }
+        environment
+    }
+
     pub(crate) fn history_settings(&self, changes: &Changes) -> history::Settings {
         history::Settings {
             limits: self.limits,
@@ -93,7 +103,7 @@ impl Wfx {
             likely_script: changes.script.clone(),
             likely_args: changes.args.clone().flatten(),
             likely_client: changes.client,
-            models: self.models.clone(),
+            models: self.model_environment(),
         }
     }
 

@@ -6,19 +6,21 @@ use std::ops::{Add, AddAssign};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 use wf_core::files::map_in_parallel;
-use wf_core::files::transcript::Closing;
 use wf_core::{AgentId, Run, Tokens};
 
+use crate::payers::Payers;
 use crate::{Prices, Usd};
 
+/// What some agents used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
+    /// By class.
     pub tokens: Tokens,
     /// At list prices, for the tokens that have a price.
     pub usd: Usd,
     /// The part of `tokens` whose model has no price.
     pub unpriced_tokens: u64,
-    /// A transcript or a reply's final count is missing.
+    /// A transcript, a request or a reply's final count is missing.
     pub is_lower_bound: bool,
 }
 
@@ -27,16 +29,14 @@ impl Cost {
     pub(crate) const UNKNOWN: Self =
         Self { tokens: Tokens::from_classes([0; 5]), usd: Usd::ZERO, unpriced_tokens: 0, is_lower_bound: true };
 
-    /// What these agents cost when they ran. Only their transcripts are read.
+    /// What these agents' results cost when they were paid for. Only their transcripts are read.
     pub fn of_agents<'a>(run: &Run, agents: impl IntoIterator<Item = &'a AgentId>, prices: &Prices) -> Self {
-        let agents: Vec<_> = agents.into_iter().collect();
-        map_in_parallel(&agents, |agent| Self::of_closing(run.closing(agent), prices)).into_iter().sum()
+        let (agents, payers) = (Vec::from_iter(agents), Payers::of(run));
+        let usages = map_in_parallel(&agents, |agent| payers.usage_behind(agent));
+        usages.into_iter().map(|usage| usage.map_or(Self::UNKNOWN, |usage| prices.cost(usage))).sum()
     }
 
-    pub(crate) fn of_closing(closing: Option<&Closing>, prices: &Prices) -> Self {
-        closing.map_or(Self::UNKNOWN, |closing| prices.cost(&closing.usage))
-    }
-
+    /// Of all classes.
     pub fn total_tokens(&self) -> u64 {
         self.tokens.total()
     }

@@ -6,6 +6,8 @@
 //! | [`Cost`] | What some agents used, in tokens and dollars, and what is not known of that |
 //! | [`Ledger`] | What each launch spent, saved and paid for again |
 //! | [`Estimate`] | What the live calls of a plan will cost, given some [`Evidence`] |
+//! | [`Spending`] | Where the money went: by model, phase, workflow or call site |
+//! | [`Trial`] | How the estimate of a past launch would have fared |
 //! | [`SideEffects`] | What a call that will run again changed before |
 //! | [`survey`] | The ledgers of many runs, in bounded memory |
 //!
@@ -20,24 +22,30 @@
 //! assert_eq!(Prices::builtin().cost(&usage).usd.to_string(), "$0.14");
 //! ```
 
+#![warn(missing_docs)]
+
+mod backtest;
 mod cost;
 pub mod estimate;
 mod ledger;
 mod money;
+mod payers;
 mod prices;
+mod reprice;
 mod side_effects;
 pub mod survey;
 
-use rustc_hash::FxHashMap;
+use wf_core::Run;
 use wf_core::files::journal::Row;
 use wf_core::files::map_in_parallel;
-use wf_core::{Call, Run};
 
+pub use backtest::{Trial, TrialOutcome};
 pub use cost::Cost;
-pub use estimate::{Estimate, Evidence, Range, Sample};
-pub use ledger::{CallLedger, Figures, LaunchLedger, Ledger, PhaseLedger};
+pub use estimate::{Estimate, Evidence, Precedents, Range, Sample};
+pub use ledger::{CallLedger, Figures, Grouping, LaunchLedger, Ledger, Share, Spending};
 pub use money::Usd;
-pub use prices::{PriceError, Prices};
+pub use payers::PaidBy;
+pub use prices::{PriceError, PriceRemark, Prices};
 pub use side_effects::SideEffects;
 
 /// Does `work`, such as replaying a script, while other threads read the transcripts that a [`Ledger`] will need.
@@ -51,18 +59,4 @@ pub fn while_reading<T>(run: &Run, work: impl FnOnce() -> T) -> T {
         threads.spawn(|_| drop(map_in_parallel(&agents, |agent| run.closing(agent))));
         work()
     })
-}
-
-/// In the order of each phase's first call.
-fn by_phase<'a, 'c, T>(items: &'a [T], call: impl Fn(&T) -> &'c Call) -> Vec<(Option<&'c str>, Vec<&'a T>)> {
-    let (mut phases, mut offsets) = (Vec::new(), FxHashMap::default());
-    for item in items {
-        let phase = call(item).phase.as_deref();
-        let offset = *offsets.entry(phase).or_insert(phases.len());
-        if offset == phases.len() {
-            phases.push((phase, Vec::new()));
-        }
-        phases[offset].1.push(item);
-    }
-    phases
 }

@@ -13,8 +13,10 @@ const PER_DOLLAR: u128 = 1_000_000_000_000;
 pub struct Usd(pub(crate) u128);
 
 impl Usd {
+    /// Nothing.
     pub const ZERO: Self = Self(0);
 
+    /// That many hundredths of a dollar.
     pub const fn cents(cents: u64) -> Self {
         Self(cents as u128 * (PER_DOLLAR / 100))
     }

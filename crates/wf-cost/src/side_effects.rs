@@ -12,7 +12,9 @@ use wf_diff::Counterparts;
 /// Of one live call of a plan.
 #[derive(Clone, Debug, Serialize)]
 pub struct SideEffects<'a> {
+    /// The call.
     pub index: CallIndex,
+    /// Its label.
     pub label: &'a str,
     /// The most troublesome first; never empty.
     pub effects: Vec<&'a Effect>,

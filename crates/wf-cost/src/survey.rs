@@ -17,18 +17,27 @@ use crate::{Figures, Ledger, Prices};
 /// This bounds memory on a machine with many cores. The other cores help to read transcripts.
 const MOST_OPEN_RUNS: usize = 2;
 
+/// The terms on which runs are opened and priced.
 pub struct Survey<'a> {
+    /// Where the runs are.
     pub store: &'a Store,
+    /// For the ledgers.
     pub prices: &'a Prices,
+    /// For the replays.
     pub settings: Settings,
 }
 
 /// What is kept of one run.
 pub struct Surveyed<T> {
+    /// The workflow's `meta.name`.
     pub name: Option<String>,
+    /// How many it had.
     pub launches: usize,
+    /// Of all of them.
     pub figures: Figures,
+    /// What is missing or damaged in its files.
     pub gaps: Vec<Gap>,
+    /// The models that the dollars leave out.
     pub unpriced_models: BTreeSet<Arc<str>>,
     /// What the caller took from the run while it was open.
     pub extra: T,

@@ -34,11 +34,13 @@ mod earlier;
 pub mod explain;
 pub mod json;
 pub mod oddities;
+mod salvaged_from;
 #[cfg(test)]
 mod testing;
 pub mod text;
 
 pub use align::Alignment;
-pub use counterparts::{Counterpart, Counterparts, Tally};
+pub use counterparts::{Counterpart, Counterparts, Repeat, Tally};
 pub use difference::Difference;
 pub use explain::{Cause, Comparison, Explanation, Miss, Side};
+pub use salvaged_from::SourceCall;

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use wf_answers::Forecast;
-use wf_cost::Range;
+use wf_answers::{Forecast, ModelForecast};
+use wf_core::models::Chooser;
+use wf_cost::Grouping;
 use wf_cost::estimate::{Basis, Part, Work};
 
-use super::{Page, Tone, effects, money, words};
+use super::{Page, Tone, breakdown, effects, money, words};
+
+/// How many models are named in text.
+const MOST_MODELS: usize = 6;
 
 /// One row for each kind of work and basis.
 pub fn write_table(page: &mut Page, forecast: &Forecast) {
@@ -27,7 +31,9 @@ pub fn write_table(page: &mut Page, forecast: &Forecast) {
         rows.push(row("in all", all, String::new()));
     }
     page.gap();
-    page.table(&["", ">calls", ">tokens", "range", ">cost", "range", "priced from"], rows);
+    let range = range_heading(forecast);
+    page.table(&["", ">calls", ">tokens", ">cost", &range, "priced from"], rows);
+    write_models(page, forecast);
     write_projected(page, forecast);
 }
 
@@ -36,36 +42,65 @@ pub fn write_basis(page: &mut Page, forecast: &Forecast) {
     let mut calls = BTreeMap::<_, usize>::new();
     forecast.groups.iter().for_each(|group| *calls.entry(group.basis).or_default() += group.part.calls);
     let sources: Vec<_> = calls.iter().map(|(basis, calls)| format!("{} ({calls})", source(*basis))).collect();
-    let [tokens, dollars] = spans(&forecast.total);
-    let dollars = if dollars.is_empty() { dollars } else { format!(", {dollars}") };
     page.gap();
-    page.toned(Tone::Faint, format!("  Range: {tokens} tokens{dollars}. Priced from: {}.", sources.join(", ")));
+    let (likely, sources) = (money::likely(&forecast.total), words::listed(&sources));
+    page.toned(Tone::Faint, format!("  In all, {likely}. Priced from {sources}."));
+    write_models(page, forecast);
     write_projected(page, forecast);
+}
+
+fn write_models(page: &mut Page, forecast: &Forecast) {
+    for ModelForecast { model, part } in forecast.models.iter().take(MOST_MODELS) {
+        let how = match model.chosen_by {
+            Chooser::Script => "as named",
+            Chooser::AgentType => "from the agent type",
+            Chooser::SubagentVariable => "from CLAUDE_CODE_SUBAGENT_MODEL",
+            Chooser::Session => "inherited from the session",
+        };
+        let (calls, id) = (words::count(part.calls, "call"), words::shortened(&model.id, 60));
+        let assumed = if model.is_assumed { " (assumed)" } else { "" };
+        page.toned(Tone::Faint, format!("  {calls} on {id}{assumed}, {how}."));
+    }
+    if forecast.models.len() > MOST_MODELS {
+        page.toned(Tone::Faint, format!("  And {} more, which --json lists.", forecast.models.len() - MOST_MODELS));
+    }
+    if forecast.inherited_share > 0.0 && forecast.inherited_share < 1.0 {
+        let share = money::percent(forecast.inherited_share);
+        page.toned(Tone::Faint, format!("  Calls that only inherit the session's model make up {share} of the cost."));
+    }
+    if let Some(own) = &forecast.with_own_models {
+        page.line(format!("  Without --model it would be {}.", money::about(&own.expected)));
+    }
 }
 
 fn write_projected(page: &mut Page, forecast: &Forecast) {
     let projected = forecast.projected;
     if projected.calls > 0 {
         let (calls, cost) = (words::count(projected.calls, "call"), money::both(&projected.range.expected));
-        page.toned(Tone::Faint, format!("  Only projected, since a live result comes first: {calls}, {cost}."));
+        page.toned(Tone::Faint, format!("  Results that are still to come may change {calls}: {cost}."));
     }
 }
 
-pub fn write_phases(page: &mut Page, forecast: &Forecast) {
-    if forecast.phases.iter().any(|each| each.phase.is_some()) {
-        let rows = forecast.phases.iter().map(|each| {
-            let name = words::shortened(each.phase.as_deref().unwrap_or("(none)"), 30);
-            row(&name, each.part, String::new()).into_iter().take(6)
+/// By the grouping that was asked for, or else by phase if there are any.
+pub fn write_groups(page: &mut Page, forecast: &Forecast) {
+    let groups: Vec<_> = match forecast.by {
+        Some(_) => forecast.named_groups.iter().map(|each| (&each.name, each.part)).collect(),
+        None => forecast.phases.iter().map(|each| (&each.phase, each.part)).collect(),
+    };
+    if forecast.by.is_some() || groups.iter().any(|(name, _)| name.is_some()) {
+        let by = forecast.by.unwrap_or(Grouping::Phase);
+        let rows = groups.iter().map(|(name, part)| {
+            row(&breakdown::group_name(by, name.as_deref()), *part, String::new()).into_iter().take(5)
         });
         page.gap();
-        page.table(&["phase", ">calls", ">tokens", "range", ">cost", "range"], rows);
+        page.table(&[breakdown::heading(by), ">calls", ">tokens", ">cost", &range_heading(forecast)], rows);
     }
 }
 
 pub fn write_calls(page: &mut Page, forecast: &Forecast) {
     let rows = forecast.live_calls.iter().map(|call| {
         let (estimate, label) = (&call.estimate, words::shortened(&call.label, 40));
-        let projected = if estimate.projected { " (projected)" } else { "" };
+        let projected = if estimate.projected { " (may change)" } else { "" };
         let work = format!("{}{projected}", work(forecast, estimate.work != Work::New));
         [estimate.index.to_string(), label, work, money::cell(&estimate.range.expected), source(estimate.basis).into()]
     });
@@ -94,23 +129,23 @@ fn work(forecast: &Forecast, is_paid_again: bool) -> &'static str {
     }
 }
 
-fn source(basis: Basis) -> &'static str {
+pub fn source(basis: Basis) -> &'static str {
     match basis {
-        Basis::OwnAttempt => "own attempt",
-        Basis::Siblings => "siblings",
+        Basis::OwnAttempt => "what they cost before",
+        Basis::Siblings => "similar calls",
         Basis::EarlierRuns => "earlier runs",
-        Basis::OtherCalls => "unlike calls",
-        Basis::Typical => "a guess",
+        Basis::Fixture => "a fixture",
+        Basis::OtherCalls => "the workflow's other calls",
+        Basis::OtherWork => "your other agents",
+        Basis::Typical => "public measurements",
     }
 }
 
-/// In tokens, and in dollars if there is a price.
-fn spans(Range { expected, low, high }: &Range) -> [String; 2] {
-    let tokens = format!("{}-{}", money::count(low.total_tokens()), money::count(high.total_tokens()));
-    [tokens, expected.known_usd().map(|_| format!("{}-{}", low.usd, high.usd)).unwrap_or_default()]
+fn range_heading(forecast: &Forecast) -> String {
+    format!("{}% likely", forecast.range_percent)
 }
 
-fn row(name: &str, Part { calls, range }: Part, source: String) -> [String; 7] {
-    let ([tokens, dollars], expected) = (spans(&range), &range.expected);
-    [name.into(), calls.to_string(), money::tokens(expected), tokens, money::dollars(expected), dollars, source]
+fn row(name: &str, Part { calls, range }: Part, source: String) -> [String; 6] {
+    let expected = &range.expected;
+    [name.into(), calls.to_string(), money::tokens(expected), money::dollars(expected), money::span(&range), source]
 }

@@ -5,7 +5,7 @@ use wf_cost::{Cost, Figures};
 
 use super::{Page, money, words};
 
-const COLUMNS: [&str; 5] = [">spent", ">saved", ">paid again", ">avoidable", ">no result"];
+const COLUMNS: [&str; 6] = [">spent", ">saved", ">paid again", ">avoidable", ">no result", ">saved by wfx"];
 
 /// For the tables of other commands.
 pub const MAIN_COLUMNS: [&str; 3] = [COLUMNS[0], COLUMNS[1], COLUMNS[2]];
@@ -14,11 +14,11 @@ pub fn main_cells(figures: &Figures) -> [String; 3] {
     [&figures.spent, &figures.saved, &figures.paid_again].map(money::cell)
 }
 
-fn columns(figures: &Figures) -> [Cost; 5] {
-    [figures.spent, figures.saved, figures.paid_again, figures.avoidable, figures.no_result]
+fn columns(figures: &Figures) -> [Cost; 6] {
+    [figures.spent, figures.saved, figures.paid_again, figures.avoidable, figures.no_result, figures.saved_by_wfx]
 }
 
-/// The last two columns are left out where they would be empty.
+/// The other columns are left out where they would be empty.
 fn write_table<const N: usize>(page: &mut Page, headings: [&str; N], rows: &[([String; N], Figures)]) {
     let has_tokens = |column: usize| rows.iter().any(|(_, figures)| columns(figures)[column].total_tokens() > 0);
     let shown: Vec<usize> =

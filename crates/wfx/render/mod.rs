@@ -1,5 +1,7 @@
 //! Answers as text for terminals. Nothing here works a figure out.
 
+pub mod backtest;
+pub mod breakdown;
 pub mod calls;
 pub mod caveats;
 pub mod cost;

@@ -151,6 +151,9 @@ fn headline_afterwards(outlook: &Outlook, launch: PastLaunch) -> String {
     } else if counts.paid_again > 0 {
         let calls = words::count(counts.paid_again, "finished call");
         format!("{title} paid again for {calls}: {}.", money::both(&outlook.paid_again))
+    } else if counts.served_by_wfx > 0 {
+        let (served, spent) = (words::count(counts.served_by_wfx, "call"), money::both(&outlook.total));
+        format!("{title} wasted nothing: wfx served {served} that Claude Code would have run, and it spent {spent}.")
     } else if cause.is_some() {
         format!("{title} wasted nothing: it ran {}, {}.", first_runs(counts), money::both(&outlook.total))
     } else {

@@ -11,6 +11,7 @@ use wf_cost::Cost;
 use wf_diff::explain::CallRef;
 use wf_diff::oddities::{Oddity, OddityKind};
 
+use crate::cost::CostCaveat;
 use crate::salvage::SalvageCaveat;
 use crate::simulate::SimulationCaveat;
 use crate::stale::ResultCaveat;
@@ -58,7 +59,7 @@ pub enum Caveat {
     LowerBound,
     Unpriced { model: Arc<str> },
     ListPrices { as_of: Option<String> },
-    NoUsageToGoBy,
+    Cost(CostCaveat),
     NoEstimate { why: String },
     EstimateOfRefusedResume(ResumeRefusal),
     AgentsWithoutCall { launch: LaunchNumber, agents: usize, cost: Cost },
@@ -144,9 +145,9 @@ impl fmt::Display for Caveat {
                 f.write_str("real results may lead the script to more calls than these, or fewer")
             }
 
-            Self::LowerBound => f.write_str(
-                "≥ marks a lower bound: a transcript, a reply's final count or the list of launches is missing",
-            ),
+            Self::LowerBound => {
+                f.write_str("≥ marks a lower bound: a transcript, a request's count or the list of launches is missing")
+            }
             Self::Unpriced { model } => {
                 let model = if model.is_empty() { "an unnamed model".into() } else { words::shortened(model, 60) };
                 write!(f, "{model} has no price, so dollars leave its tokens out; --prices FILE can give one")
@@ -155,9 +156,7 @@ impl fmt::Display for Caveat {
                 f.write_str("dollars are list-price equivalents")?;
                 as_of.iter().try_for_each(|date| write!(f, ", as of {date}"))
             }
-            Self::NoUsageToGoBy => {
-                f.write_str("no call of this workflow has left usage to go by, so each is guessed to be a short agent")
-            }
+            Self::Cost(caveat) => caveat.fmt(f),
             Self::NoEstimate { why } => write!(f, "the next resume has no estimate: {why}"),
             Self::EstimateOfRefusedResume(why) => {
                 write!(f, "Claude Code will refuse this resume, since {why}; the estimate is of one that starts")

@@ -145,6 +145,7 @@ impl Caveats {
 
     /// Notes what the dollars mean.
     pub fn note_prices(&mut self, prices: &Prices) {
+        self.note_price_remarks(prices);
         self.note(Caveat::ListPrices { as_of: prices.as_of.clone() });
     }
 }

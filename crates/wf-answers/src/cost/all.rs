@@ -12,12 +12,24 @@ use wf_core::history::Changes;
 use wf_core::run::Gap;
 use wf_core::{History, LaunchNumber, SessionId};
 use wf_cost::survey::{Survey, Surveyed};
-use wf_cost::{Figures, Ledger};
+use wf_cost::{Figures, Grouping, Ledger, Spending};
 use wf_diff::Cause;
 use wf_diff::explain::Subject;
 
-use super::PriceList;
+use super::what_if::ModelRules;
+use super::{Breakdown, ModelRule, PriceList};
 use crate::{Caveat, Caveats, Progress, RunTitle, Wfx};
+
+/// Which runs to add up, and how. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct AllCostsQuestion {
+    /// Only those that were active at or after this moment.
+    pub since: Option<Timestamp>,
+    /// What to add the costs up by.
+    pub by: Option<Grouping>,
+    /// Other models to price calls on.
+    pub models: Vec<ModelRule>,
+}
 
 /// What every run spent.
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +38,8 @@ pub struct AllCosts {
     pub total: Figures,
     /// The most wasteful first.
     pub runs: Vec<RunCostRow>,
+    /// Only if a grouping or other models were asked for, since it takes a replay of every launch.
+    pub breakdown: Option<Breakdown>,
     /// How many runs could not be read. The notes name them.
     pub left_out: usize,
     /// Where the prices are from.
@@ -82,22 +96,37 @@ pub enum Reason {
     Miss(Cause),
 }
 
-impl Wfx {
-    /// Adds up the runs of every project, or those that were active on or after `since`.
-    pub fn cost_of_all(&self, since: Option<Timestamp>, progress: &dyn Progress) -> AllCosts {
-        let mut locations = self.store.all_runs();
-        if let Some(since) = since {
-            locations = locations.into_par_iter().filter(|location| location.last_active() >= since).collect();
-        }
-        progress.start(locations.len());
-        let surveyed = self.survey().of(&locations, Blame::of, || progress.advance());
+/// What is taken from a run while it is open.
+struct Findings {
+    blame: Option<Blame>,
+    spending: Spending,
+}
 
+impl Wfx {
+    /// Adds up the runs of every project.
+    pub fn cost_of_all(&self, question: &AllCostsQuestion, progress: &dyn Progress) -> AllCosts {
+        let locations = self.runs_since(question.since);
+        let rules = ModelRules::new(&question.models);
+        let wants_breakdown = question.by.is_some() || !rules.is_empty();
+        let findings = |history: &History<'_>, ledger: &Ledger| Findings {
+            blame: Blame::of(history, ledger),
+            spending: if wants_breakdown {
+                self.spending(history, ledger, question.by, &rules)
+            } else {
+                Spending::default()
+            },
+        };
+        progress.start(locations.len());
+        let surveyed = self.survey().of(&locations, findings, || progress.advance());
+
+        let mut spending = Spending::default();
         let mut caveats = Caveats::default();
         let mut unpriced_models = BTreeSet::new();
         let mut runs = Vec::new();
         for (location, surveyed) in locations.iter().zip(surveyed) {
             match surveyed {
-                Ok(run) => {
+                Ok(mut run) => {
+                    spending += std::mem::take(&mut run.extra.spending);
                     // What is only missing shows as a lower bound. Damage can move tokens from one figure to another.
                     for gap in run.gaps.iter().filter(|gap| matches!(gap, Gap::Damaged(_))) {
                         caveats.note(Caveat::Gap(gap.clone()));
@@ -119,8 +148,15 @@ impl Wfx {
         total.spent.is_lower_bound |= left_out > 0;
         caveats.note_cost(&total.without_journal(), &unpriced_models);
         caveats.note(Caveat::Evidence(crate::EvidenceCaveat::OldRunsAreDeleted));
+        rules.add_notes(&mut caveats);
         caveats.note_prices(&self.prices);
-        AllCosts { total, runs, left_out, prices: PriceList::of(&self.prices), caveats }
+        let breakdown = wants_breakdown.then(|| Breakdown::of(spending, question.by, &rules));
+        AllCosts { total, runs, breakdown, left_out, prices: PriceList::of(&self.prices), caveats }
+    }
+
+    pub(super) fn runs_since(&self, since: Option<Timestamp>) -> Vec<RunLocation> {
+        let Some(since) = since else { return self.store.all_runs() };
+        self.store.all_runs().into_par_iter().filter(|location| location.last_active() >= since).collect()
     }
 
     pub(crate) fn survey(&self) -> Survey<'_> {
@@ -138,14 +174,14 @@ fn sort_by_waste(runs: &mut [RunCostRow]) {
 }
 
 impl RunCostRow {
-    fn of(location: &RunLocation, run: Surveyed<Option<Blame>>) -> Self {
+    fn of(location: &RunLocation, run: Surveyed<Findings>) -> Self {
         Self {
             run: RunTitle { run_id: location.id.clone(), name: run.name },
             project: location.project().map(str::to_owned),
             session_id: location.session(),
             launches: run.launches,
             figures: run.figures,
-            cause: run.extra,
+            cause: run.extra.blame,
             notes: run.gaps.into_iter().map(Caveat::Gap).collect(),
         }
     }

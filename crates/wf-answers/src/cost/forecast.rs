@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::files::transcript::Effect;
+use wf_core::models::{Chooser, Model};
 use wf_core::{CallIndex, History, Trace};
-use wf_cost::estimate::{Basis, CallEstimate, Part, Work};
-use wf_cost::{Estimate, Range, SideEffects};
-use wf_diff::{Counterparts, Explanation};
+use wf_cost::estimate::{Basis, CallEstimate, Part, RANGE_PERCENT, Work};
+use wf_cost::{Estimate, Grouping, Range, SideEffects};
+use wf_diff::Counterparts;
 
-use super::SpendingLimits;
-use crate::{Caveat, Caveats, Wfx};
+use super::breakdown::share_of;
+use super::{CostCaveat, Terms, in_order_of_first};
+use crate::Caveats;
 
 /// The price of a launch that has not happened yet.
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +21,10 @@ pub struct Forecast {
     /// Of all its live calls.
     #[serde(flatten)]
     pub total: Range,
+    /// How often a range is meant to hold, in percent.
+    pub range_percent: u8,
+    /// Where other models were asked about: the price with the script's own.
+    pub with_own_models: Option<Range>,
     /// How many calls the journal serves.
     pub cached_calls: usize,
     /// The calls that had finished before.
@@ -31,8 +37,17 @@ pub struct Forecast {
     pub projected: Part,
     /// Finished calls beyond where the stand-in results lead. They count as paid again and as projected.
     pub unreached: Part,
+    /// Each model, apart for each way that it is chosen, in the order of first use.
+    pub models: Vec<ModelForecast>,
+    /// The share, from 0 to 1, of calls that name no model and so take the session's.
+    pub inherited_share: f64,
     /// In the order of each phase's first call.
     pub phases: Vec<PhaseForecast>,
+    /// The grouping that was asked for.
+    pub by: Option<Grouping>,
+    /// Its groups, the dearest first.
+    #[serde(rename = "groups")]
+    pub named_groups: Vec<NamedForecast>,
     /// In the order made.
     pub live_calls: Vec<ForecastCall>,
     /// The live calls that are priced alike, those that are paid again first.
@@ -49,6 +64,19 @@ pub struct Forecast {
     has_limits: bool,
     #[serde(skip)]
     unpriced_models: BTreeSet<Arc<str>>,
+    #[serde(skip)]
+    pub(super) notes: Vec<CostCaveat>,
+}
+
+/// The live calls on one model.
+#[derive(Clone, Debug, Serialize)]
+pub struct ModelForecast {
+    /// The model, and what chose it.
+    #[serde(flatten)]
+    pub model: Model,
+    /// Their number and price.
+    #[serde(flatten)]
+    pub part: Part,
 }
 
 /// The live calls of one phase.
@@ -56,6 +84,16 @@ pub struct Forecast {
 pub struct PhaseForecast {
     /// `None` for calls outside any phase.
     pub phase: Option<String>,
+    /// Their number and price.
+    #[serde(flatten)]
+    pub part: Part,
+}
+
+/// The live calls of one model, phase, workflow or call site.
+#[derive(Clone, Debug, Serialize)]
+pub struct NamedForecast {
+    /// `None` for calls that have no phase, or whose line is not known.
+    pub name: Option<String>,
     /// Their number and price.
     #[serde(flatten)]
     pub part: Part,
@@ -96,47 +134,40 @@ pub struct RepeatedEffects {
 }
 
 impl Forecast {
-    pub(crate) fn of_resume(
-        wfx: &Wfx,
-        history: &History<'_>,
-        plan: &Trace,
-        counterparts: &Counterparts<'_>,
-        explanation: &Explanation,
-        limits: SpendingLimits,
-    ) -> Self {
-        let estimate = Estimate::of_resume(history, plan, counterparts, Some(&wfx.store), &wfx.prices);
-        let estimate = estimate.with_unreached(history.run, explanation, &wfx.prices);
-        Self {
-            side_effects: RepeatedEffects::of_plan(history, plan, counterparts),
-            has_retries: explanation.counts.retried > 0,
-            ..Self::new(plan, estimate, limits)
-        }
-    }
-
-    pub(crate) fn new(plan: &Trace, estimate: Estimate, limits: SpendingLimits) -> Self {
-        let with_unreached = |part: Part, range| Part { calls: part.calls + estimate.unreached.calls, range };
-        let phases = estimate.phases(plan).into_iter().map(|each| PhaseForecast {
-            phase: each.phase.map(str::to_owned),
-            part: Part { calls: each.calls, range: each.range },
-        });
+    pub(super) fn new(plan: &Trace, estimate: &Estimate, terms: &Terms) -> Self {
+        let part = |counts: fn(&CallEstimate) -> bool| Part::of(estimate.all_calls().filter(|call| counts(call)));
+        let total = estimate.total();
+        let models = in_order_of_first(estimate.all_calls(), |call| call.model.clone());
+        let phases = in_order_of_first(&estimate.calls, |call| plan[call.index].phase.as_deref().map(str::to_owned));
         let live_call =
             |call: &CallEstimate| ForecastCall { label: plan[call.index].label.clone(), estimate: call.clone() };
+        let is_from_public_figures = estimate.all_calls().any(|call| call.basis == Basis::Typical);
         Self {
-            total: estimate.total(),
+            total,
+            range_percent: RANGE_PERCENT,
+            with_own_models: None,
             cached_calls: plan.counts().cached,
-            paid_again: with_unreached(estimate.part(|call| call.work != Work::New), estimate.paid_again()),
-            avoidable: estimate.part(|call| call.work == Work::Avoidable),
-            new: estimate.part(|call| call.work == Work::New),
-            projected: with_unreached(estimate.part(|call| call.projected), estimate.projected()),
-            unreached: estimate.unreached,
-            phases: phases.collect(),
+            paid_again: part(|call| call.work != Work::New),
+            avoidable: part(|call| call.work == Work::Avoidable),
+            new: part(|call| call.work == Work::New),
+            projected: part(|call| call.projected),
+            unreached: Part::of(&estimate.unreached),
+            models: models.into_iter().map(|(model, calls)| ModelForecast { model, part: Part::of(calls) }).collect(),
+            inherited_share: share_of(
+                &part(|call| call.model.chosen_by == Chooser::Session).range.expected,
+                &total.expected,
+            ),
+            phases: phases.into_iter().map(|(phase, calls)| PhaseForecast { phase, part: Part::of(calls) }).collect(),
+            by: terms.by,
+            named_groups: terms.by.map(|by| NamedForecast::all(by, plan, estimate)).unwrap_or_default(),
             live_calls: estimate.calls.iter().map(live_call).collect(),
             groups: ForecastGroup::all(&estimate.calls),
             has_retries: false,
             side_effects: Vec::new(),
-            over_limit: limits.breaches(&estimate.total().expected),
-            has_limits: limits.are_set(),
-            unpriced_models: estimate.unpriced_models,
+            over_limit: terms.limits.breaches("the estimate", &total.expected),
+            has_limits: terms.limits.are_set(),
+            unpriced_models: estimate.unpriced_models.clone(),
+            notes: Vec::from_iter(is_from_public_figures.then_some(CostCaveat::PublicFigures)),
         }
     }
 
@@ -147,22 +178,32 @@ impl Forecast {
 
     pub(crate) fn add_notes(&self, caveats: &mut Caveats) {
         caveats.note_cost(&self.total.expected, &self.unpriced_models);
-        if self.groups.iter().any(|group| group.basis == Basis::Typical) {
-            caveats.note(Caveat::NoUsageToGoBy);
-        }
+        self.notes.iter().for_each(|note| caveats.note_money(note.clone()));
+    }
+}
+
+impl NamedForecast {
+    fn all(by: Grouping, plan: &Trace, estimate: &Estimate) -> Vec<Self> {
+        let name = |call: &CallEstimate| match by {
+            Grouping::Model => Some(call.model.id.to_string()),
+            _ => by.name_for(&plan[call.index], plan),
+        };
+        let groups = in_order_of_first(&estimate.calls, name).into_iter();
+        let mut groups: Vec<_> = groups.map(|(name, calls)| Self { name, part: Part::of(calls) }).collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.part.range.expected.usd));
+        groups
     }
 }
 
 impl ForecastGroup {
     fn all(calls: &[CallEstimate]) -> Vec<Self> {
-        let mut ranges = BTreeMap::<_, Vec<Range>>::new();
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
         for call in calls {
-            ranges.entry((call.work == Work::New, call.basis, call.repriced_as.clone())).or_default().push(call.range);
+            alike.entry((call.work == Work::New, call.basis, call.repriced_as.clone())).or_default().push(call);
         }
         let mut groups = Vec::new();
-        for ((is_new, basis, repriced_as), ranges) in ranges {
-            let part = Part { calls: ranges.len(), range: ranges.into_iter().sum() };
-            groups.push(Self { is_paid_again: !is_new, basis, repriced_as, part });
+        for ((is_new, basis, repriced_as), calls) in alike {
+            groups.push(Self { is_paid_again: !is_new, basis, repriced_as, part: Part::of(calls) });
         }
         groups
     }

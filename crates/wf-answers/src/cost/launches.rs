@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::{AgentId, CallIndex, History, LaunchNumber};
-use wf_cost::{CallLedger, Cost, Figures, LaunchLedger, PhaseLedger};
+use wf_cost::{CallLedger, Cost, Figures, LaunchLedger, PaidBy};
+
+use super::in_order_of_first;
 
 /// What one launch spent, saved and paid for again.
 #[derive(Clone, Debug, Serialize)]
@@ -15,7 +17,9 @@ pub struct LaunchCost {
     pub cached_calls: usize,
     /// How many ran although they had finished before.
     pub calls_paid_again: usize,
-    /// How many agents it started.
+    /// How many the plugin served.
+    pub calls_served_by_wfx: usize,
+    /// How many agents it paid for.
     pub agents: usize,
     /// Its totals.
     #[serde(flatten)]
@@ -51,6 +55,10 @@ pub struct CallCost {
     pub phase: Option<Arc<str>>,
     /// Whether the journal served it.
     pub cached: bool,
+    /// Whether the plugin served it.
+    pub served_by_wfx: bool,
+    /// Then, the launch that paid for its result, if the plugin's notes still tell.
+    pub paid_by: Option<PaidBy>,
     /// The agent that gave its outcome.
     pub agent_id: Option<AgentId>,
     /// More than one if an agent stalled and was restarted.
@@ -66,33 +74,34 @@ impl LaunchCost {
             launch: ledger.launch,
             cached_calls: ledger.cached_calls,
             calls_paid_again: ledger.calls_paid_again,
-            agents: ledger.agents().len(),
+            calls_served_by_wfx: ledger.calls_served_by_wfx(),
+            agents: ledger.agents().len() - ledger.calls_served_by_wfx(),
             figures: ledger.figures,
             unattributed: ledger.unattributed(history).1,
             phases: PhaseCost::all(calls),
-            calls: calls.iter().map(CallCost::of).collect(),
+            calls: calls.iter().map(|line| CallCost::of(line, ledger)).collect(),
         }
     }
 }
 
 impl PhaseCost {
     pub(super) fn all(calls: &[CallLedger<'_>]) -> Vec<Self> {
-        let owned = |each: PhaseLedger<'_>| Self {
-            phase: each.phase.map(str::to_owned),
-            calls: each.calls,
-            figures: each.figures,
-        };
-        PhaseLedger::of(calls).into_iter().map(owned).collect()
+        let phases = in_order_of_first(calls, |line| line.call.phase.as_deref().map(str::to_owned)).into_iter();
+        let sum = |lines: &[&CallLedger<'_>]| lines.iter().map(|line| line.figures).sum();
+        phases.map(|(phase, lines)| Self { phase, calls: lines.len(), figures: sum(&lines) }).collect()
     }
 }
 
 impl CallCost {
-    fn of(&CallLedger { call, agents, figures, .. }: &CallLedger<'_>) -> Self {
+    fn of(line: &CallLedger<'_>, ledger: &LaunchLedger) -> Self {
+        let CallLedger { call, agents, figures, is_served_by_wfx, .. } = *line;
         Self {
             index: call.index,
             label: call.label.clone(),
             phase: call.phase.clone(),
             cached: call.is_cached(),
+            served_by_wfx: is_served_by_wfx,
+            paid_by: if is_served_by_wfx { ledger.paid_by(call).cloned() } else { None },
             agent_id: call.agent.clone(),
             agents,
             figures,

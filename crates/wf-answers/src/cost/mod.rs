@@ -2,28 +2,46 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `run`, `script`, `all` | The three questions |
+//! | `run`, `script`, `all`, `backtest` | The four questions |
 //! | `launches` | A run's ledger, by launch, phase and call |
-//! | `forecast` | The price of a launch that has not happened yet |
+//! | `breakdown` | Where the money went |
+//! | `pricer`, `forecast` | The price of a launch that has not happened yet |
+//! | `what_if` | Other models than the script names |
 //! | `limits` | What counts as too much |
+//! | `caveat` | What limits a figure |
 
 mod all;
+mod backtest;
+mod breakdown;
+mod caveat;
 mod forecast;
 mod launches;
 mod limits;
+mod pricer;
 mod run;
 mod script;
+mod what_if;
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use wf_core::files::RunSelector;
-use wf_cost::Prices;
+use wf_cost::{Grouping, Prices};
 
-pub use all::{AllCosts, Blame, Reason, RunCostRow};
-pub use forecast::{Forecast, ForecastCall, ForecastGroup, PhaseForecast, RepeatedEffects};
+pub use all::{AllCosts, AllCostsQuestion, Blame, Reason, RunCostRow};
+pub use backtest::{Backtest, Coverage};
+pub use breakdown::{Breakdown, BreakdownGroup, Portion};
+pub use caveat::CostCaveat;
+pub use forecast::{
+    Forecast, ForecastCall, ForecastGroup, ModelForecast, NamedForecast, PhaseForecast, RepeatedEffects,
+};
 pub use launches::{CallCost, LaunchCost, PhaseCost};
 pub use limits::SpendingLimits;
 pub use run::RunCost;
 pub use script::ScriptCost;
+pub use what_if::ModelRule;
+use what_if::ModelRules;
 
 use crate::NextLaunch;
 
@@ -36,6 +54,37 @@ pub struct CostQuestion {
     pub next: NextLaunch,
     /// If any is set, they alone decide the verdict.
     pub limits: SpendingLimits,
+    /// What to add the costs up by. A run then counts with those that it was salvaged from or into.
+    pub by: Option<Grouping>,
+    /// Other models to price calls on. Of two rules for one call, the later wins.
+    pub models: Vec<ModelRule>,
+}
+
+/// The terms on which a launch is forecast.
+#[derive(Debug, Default)]
+pub(crate) struct Terms {
+    limits: SpendingLimits,
+    by: Option<Grouping>,
+    models: ModelRules,
+}
+
+impl CostQuestion {
+    /// It asks for costs by workflow and says nothing of any one run, so [`Wfx::cost_of_all`](crate::Wfx::cost_of_all)
+    /// answers it.
+    pub fn compares_workflows(&self) -> bool {
+        let is_about_one_run = self.run != RunSelector::default() || !self.next.is_empty() || self.limits.are_set();
+        self.by == Some(Grouping::Workflow) && !is_about_one_run
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { limits: self.limits, by: self.by, models: ModelRules::new(&self.models) }
+    }
+}
+
+impl From<SpendingLimits> for Terms {
+    fn from(limits: SpendingLimits) -> Self {
+        Self { limits, ..Self::default() }
+    }
 }
 
 /// Where an answer's prices are from.
@@ -51,4 +100,20 @@ impl PriceList {
     fn of(prices: &Prices) -> Self {
         Self { as_of: prices.as_of.clone(), sources: prices.sources.clone() }
     }
+}
+
+/// Groups in the order of each one's first item.
+fn in_order_of_first<'a, T, K: Clone + Eq + Hash>(
+    items: impl IntoIterator<Item = &'a T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<&'a T>)> {
+    let (mut groups, mut offsets) = (Vec::new(), FxHashMap::default());
+    for item in items {
+        let offset = *offsets.entry(key(item)).or_insert(groups.len());
+        if offset == groups.len() {
+            groups.push((key(item), Vec::new()));
+        }
+        groups[offset].1.push(item);
+    }
+    groups
 }

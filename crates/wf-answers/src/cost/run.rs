@@ -7,7 +7,7 @@ use wf_core::history::Changes;
 use wf_cost::{Figures, LaunchLedger, Ledger};
 use wf_diff::Tally;
 
-use super::{CostQuestion, Forecast, LaunchCost, PhaseCost, PriceList};
+use super::{Breakdown, CostQuestion, Forecast, LaunchCost, PhaseCost, PriceList};
 use crate::outlook::Asker;
 use crate::{Caveat, Caveats, Result, RunTitle, Verdict, Wfx, predict};
 
@@ -25,6 +25,8 @@ pub struct RunCost {
     pub launches: Vec<LaunchCost>,
     /// Over all the launches.
     pub phases: Vec<PhaseCost>,
+    /// Where the money went.
+    pub breakdown: Breakdown,
     /// The command that explains the launch that paid most again, if any did.
     pub why_miss: Option<Vec<String>>,
     /// `None` if the ledger stops at an earlier launch, or the script cannot be run.
@@ -47,6 +49,7 @@ impl Wfx {
         } else {
             (self.open(&question.run)?, Changes::default())
         };
+        let terms = question.terms();
         let shown = run.launch(question.run.launch)?;
         let history = self.history(&run, &changes);
         let replay = wf_cost::while_reading(&run, || history.launch(shown.number));
@@ -58,7 +61,7 @@ impl Wfx {
         if shown.number == run.last_launch().number {
             match predict::resume(&history, &changes) {
                 Ok((resume, plan)) => {
-                    outlook = Some(self.analyse_plan(&history, &resume, &plan, question.limits).into_outlook());
+                    outlook = Some(self.analyse_plan_on(&history, &resume, &plan, &terms).into_outlook());
                 }
                 Err(error) if asks_about_next => return Err(error),
                 // The ledger stands without the script.
@@ -71,7 +74,13 @@ impl Wfx {
         }
         let total = ledger.total();
         note_launches(&mut caveats, &ledger.launches, &history);
-        caveats.note_cost(&total.without_journal(), &ledger.unpriced_models);
+        let spending = self.spending(&history, &ledger, terms.by, &terms.models);
+        let breakdown = match (terms.by, question.run.launch) {
+            (Some(_), None) => self.breakdown_with_salvages(&run, spending, terms.by, &terms.models, &mut caveats),
+            _ => Breakdown::of(spending, terms.by, &terms.models),
+        };
+        terms.models.add_notes(&mut caveats);
+        caveats.note_ledger(&ledger, &self.prices);
         caveats.note_prices(&self.prices);
 
         let calls: Vec<_> = ledger.launches.iter().map(|launch| launch.calls(&history)).collect();
@@ -87,6 +96,7 @@ impl Wfx {
             total,
             launches: launches.collect(),
             phases: PhaseCost::all(&calls.concat()),
+            breakdown,
             why_miss,
             next: outlook.as_ref().and_then(|outlook| outlook.forecast().cloned()),
             next_counts: outlook.map(|outlook| outlook.explanation.counts),

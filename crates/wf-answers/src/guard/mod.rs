@@ -104,7 +104,8 @@ impl Wfx {
             return Ok(None);
         }
         let analysis = self.analyse_plan(&history, &resume, &plan, SpendingLimits::default());
-        let is_dear = launch.threshold.is_passed_by(&analysis.outlook.paid_again);
+        let is_dear =
+            analysis.outlook.explanation.is_wasteful() && launch.threshold.is_passed_by(&analysis.outlook.paid_again);
         if !is_dear || !history.last().keys_are_proven() {
             return Ok(None);
         }

@@ -21,6 +21,7 @@ use wf_diff::{Counterparts, Explanation};
 pub(crate) use advice::Asker;
 pub use remedy::{Action, Remedy};
 
+use crate::cost::Terms;
 use crate::{Caveats, Forecast, RunTitle, SpendingLimits, Throw, Verdict, Wfx};
 
 /// A launch, past or planned: why it misses, what that costs, and what to do.
@@ -109,16 +110,27 @@ impl Wfx {
         plan: &'h Trace,
         limits: SpendingLimits,
     ) -> Analysis<'h> {
+        self.analyse_plan_on(history, resume, plan, &limits.into())
+    }
+
+    pub(crate) fn analyse_plan_on<'h>(
+        &self,
+        history: &'h History<'h>,
+        resume: &'h Resume,
+        plan: &'h Trace,
+        terms: &Terms,
+    ) -> Analysis<'h> {
         let subject = Subject::plan(history, resume, plan);
         let counterparts = subject.counterparts();
         let explanation = subject.explain(&counterparts);
-        let forecast = Forecast::of_resume(self, history, plan, &counterparts, &explanation, limits);
+        let forecast = Forecast::of_resume(self, history, (resume, plan), &counterparts, &explanation, terms);
 
         let mut caveats = Caveats::of_plan(self, history, resume, plan);
         caveats.note_journal(&explanation, plan);
         forecast.add_notes(&mut caveats);
         let args_fault = crate::ArgsFault::of_resume(history, &resume.inputs);
         let lacks_child = matches!(history.last().mismatch, Some(Mismatch::ChildGone(_)));
+        caveats.note_price_remarks(&self.prices);
         let is_too_dear = forecast.passes_a_limit().unwrap_or(explanation.is_wasteful());
         let outlook = Outlook {
             run: RunTitle::of(history.run),
@@ -151,7 +163,7 @@ impl Wfx {
 
         let mut caveats = Caveats::of_launch(launch, history.launch(launch.number));
         caveats.note_journal(&explanation, subject.side.trace);
-        caveats.note_cost(&figures.spent, &ledger.unpriced_models);
+        caveats.note_ledger(&ledger, &self.prices);
         let outlook = Outlook {
             run: RunTitle::of(history.run),
             launch: Some(PastLaunch { number: launch.number, status: launch.status, is_resume: launch.is_resume }),

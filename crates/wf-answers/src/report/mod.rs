@@ -108,7 +108,7 @@ impl Wfx {
             }
         }
         let mut models: Vec<_> =
-            ledger.by_model().into_iter().map(|(model, spent)| ModelSpend { model, spent }).collect();
+            ledger.by_model(&self.prices).into_iter().map(|(model, spent)| ModelSpend { model, spent }).collect();
         models.sort_by_key(|model| Reverse(size_of(&model.spent, is_all_priced)));
         Report {
             run: RunTitle::of(run),

@@ -83,6 +83,8 @@ pub struct LaunchRow {
     pub spent: Cost,
     /// What its cached calls cost when they ran.
     pub saved: Cost,
+    /// What the calls that the plugin served cost when they ran.
+    pub saved_by_wfx: Cost,
     /// The part of `spent` that went to calls which had finished before.
     pub paid_again: Cost,
 }
@@ -136,7 +138,7 @@ impl Wfx {
         let replay = wf_cost::while_reading(&run, || history.launch(launch.number));
         let ledger = Ledger::of(&history, &self.prices);
         let mut caveats = Caveats::of_launch(launch, replay);
-        caveats.note_cost(&ledger.total().without_journal(), &ledger.unpriced_models);
+        caveats.note_ledger(&ledger, &self.prices);
 
         let args_fault = crate::ArgsFault::of_launch(&history, launch);
         if let Some(fault) = args_fault.clone() {
@@ -218,6 +220,7 @@ impl LaunchRow {
             live,
             spent: figures.spent,
             saved: figures.saved,
+            saved_by_wfx: figures.saved_by_wfx,
             paid_again: figures.paid_again,
         }
     }

@@ -11,8 +11,8 @@ use super::Family;
 use crate::files::{Places, if_present, read_text};
 use crate::usage::Region;
 
-/// No other variable is looked at or kept.
-const VARIABLES: [&str; 15] = [
+/// The environment variables that bear on models. No other is looked at or kept.
+pub const VARIABLES: [&str; 15] = [
     "ANTHROPIC_MODEL",
     "ANTHROPIC_DEFAULT_MODEL",
     "ANTHROPIC_DEFAULT_HAIKU_MODEL",

@@ -13,12 +13,13 @@ mod environment;
 mod ids;
 mod session;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use environment::ModelEnvironment;
 use environment::{Configuration, Provider};
+pub use environment::{ModelEnvironment, VARIABLES};
 pub use ids::{Family, plain_id, region_in, same_model};
 
 use crate::files::Places;
@@ -65,13 +66,20 @@ pub struct Models {
     agent_types: AgentTypes,
     /// An id or an alias.
     session: Option<String>,
+    guessed_session: Option<String>,
 }
 
 /// The newest release, with no settings.
 impl Default for Models {
     fn default() -> Self {
         let rules = ModelRules::of(ClientVersion::NEWEST_TESTED);
-        Self { rules, configuration: Configuration::default(), agent_types: AgentTypes::default(), session: None }
+        Self {
+            rules,
+            configuration: Configuration::default(),
+            agent_types: AgentTypes::default(),
+            session: None,
+            guessed_session: None,
+        }
     }
 }
 
@@ -107,7 +115,25 @@ impl Models {
             .or_else(|| configuration.model.clone())
             .or_else(|| variable("ANTHROPIC_DEFAULT_MODEL"))
             .filter(|model| !model.is_empty() && model != "default");
-        Self { rules: ModelRules::of(client), configuration, agent_types: AgentTypes::read(places), session }
+        Self {
+            rules: ModelRules::of(client),
+            configuration,
+            agent_types: AgentTypes::read(places),
+            session,
+            guessed_session: None,
+        }
+    }
+
+    /// Where nothing names the session's model, takes that of another session, as a better guess than the default.
+    pub fn guess_session_from(&mut self, conversation: impl FnOnce() -> Option<PathBuf>) {
+        if self.session.is_none() {
+            self.guessed_session = conversation().and_then(|path| session::current_model(&path));
+        }
+    }
+
+    /// Whether anything names the model that calls inherit.
+    pub fn knows_the_session(&self) -> bool {
+        self.session.is_some()
     }
 
     /// Why each settings file that exists could not be read. What it says of models is left out.
@@ -148,7 +174,7 @@ impl Models {
 
     /// The model that calls inherit.
     pub fn of_session(&self) -> Model {
-        let model = self.look_up(self.session.as_deref().unwrap_or("opus"));
+        let model = self.look_up(self.session.as_deref().or(self.guessed_session.as_deref()).unwrap_or("opus"));
         Model { chosen_by: Chooser::Session, is_assumed: model.is_assumed || self.session.is_none(), ..model }
     }
 

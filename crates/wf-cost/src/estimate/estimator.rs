@@ -1,18 +1,20 @@
-//! From the usage of calls that ran before to a range for one that will run.
+//! From the usage of calls that ran before to a figure for one that will run.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wf_core::engine::Reply;
 use wf_core::files::map_in_parallel;
-use wf_core::usage::{Batch, Speed};
-use wf_core::{Call, Tokens, Trace, Usage, trace};
+use wf_core::models::{Chooser, Family, Model, same_model};
+use wf_core::usage::Batch;
+use wf_core::{Call, Options, Trace, Usage, trace};
 
-use super::evidence::model_of;
+use super::interval::{Doubt, scatter_of};
+use super::prior::{Prior, is_small};
+use super::sample::model_of;
 use super::siblings::{Group, Groups, Origin, TIERS, Traits};
-use super::{Basis, CallEstimate, Estimate, Evidence, Range, Sample, Work};
-use crate::prices::stands_for;
+use super::{Basis, CallEstimate, Estimate, Evidence, Sample, Work};
+use crate::reprice::on_model;
 use crate::{Cost, Prices};
 
 /// A larger group of siblings is sampled evenly, so that a wide run does not have to be read whole.
@@ -20,169 +22,214 @@ const MOST_SIBLINGS: usize = 48;
 const BYTES_PER_TOKEN: i64 = 4;
 /// A prompt whose length changed by less than this costs what it did.
 const NOTABLE_BYTES: usize = 1024;
-/// The family of the model that is assumed where nothing names one.
-const USUAL_FAMILY: &str = "opus";
-
-/// An assumption, not a measurement: a short agent that makes four requests.
-fn typical_usage(model: Arc<str>) -> Usage {
-    let output = Reply::TYPICAL_OUTPUT_TOKENS;
-    let tokens = Tokens { output, cache_write_5m: 25_000, cache_read: 73_000, ..Tokens::default() };
-    let batch = Batch { model, speed: Speed::Standard, requests: 4, tokens, ..Batch::default() };
-    Usage { batches: vec![batch], is_lower_bound: false }
-}
-
-/// What a call is taken to cost when nothing like it has run. `model` is the script's option.
-pub fn typical_call(model: Option<&str>, prices: &Prices) -> Range {
-    let name = model.unwrap_or(USUAL_FAMILY);
-    range_of(&[prices.cost(&typical_usage(prices.newest(name).unwrap_or(name).into()))], Basis::Typical)
-}
-
-/// How many hundredths of the expected value a range reaches at least. Its low end is the inverse.
-fn spread(basis: Basis) -> u64 {
-    match basis {
-        Basis::OwnAttempt => 130,
-        Basis::Siblings | Basis::EarlierRuns => 150,
-        Basis::OtherCalls => 200,
-        Basis::Typical => 400,
-    }
-}
-
-/// The mean, in a range that also holds the middle four fifths of `costs`.
-pub(super) fn range_of(costs: &[Cost], basis: Basis) -> Range {
-    let spread = spread(basis);
-    let expected = costs.iter().copied().sum::<Cost>().scaled(1, costs.len() as u64);
-    let (mut low, mut high) = (10_000 / spread, spread);
-    let measures: [fn(&Cost) -> u128; 2] = [|cost| cost.total_tokens().into(), |cost| cost.usd.0];
-    for measure in measures.into_iter().filter(|measure| costs.len() > 1 && measure(&expected) > 0) {
-        let mut hundredths: Vec<_> =
-            costs.iter().map(|cost| (measure(cost).saturating_mul(100) / measure(&expected)) as u64).collect();
-        hundredths.sort_unstable();
-        let tenth = costs.len() / 10;
-        (low, high) = (low.min(hundredths[tenth].max(1)), high.max(hundredths[costs.len() - 1 - tenth] + 1));
-    }
-    Range { expected, low: expected.scaled(low, 100), high: expected.scaled(high, 100) }
-}
 
 #[derive(Clone)]
 struct Priced {
     basis: Basis,
-    range: Range,
-    repriced_as: Option<Arc<str>>,
+    expected: Cost,
+    doubt: Doubt,
+    is_repriced: bool,
 }
 
 /// What a live call's price depends on.
 #[derive(Clone, Copy)]
-struct Wanted<'s> {
+struct Wanted<'s, 'm> {
     traits: Traits<'s>,
+    model: &'m Model,
     /// `None` if the prompt holds a stand-in, whose length says nothing.
     prompt_bytes: Option<usize>,
 }
 
-/// A tier, a group in it, a model, and the rough length of a prompt.
-type Question<'s> = (usize, Group<'s>, Option<&'s str>, Option<usize>);
+/// Calls with the same question get the same answer.
+#[derive(PartialEq, Eq, Hash)]
+struct Question<'s> {
+    tier: usize,
+    group: Group<'s>,
+    model: Arc<str>,
+    prompt_kilobytes: Option<usize>,
+}
 
 struct Estimator<'s> {
+    plan: &'s Trace,
+    evidence: &'s Evidence<'s>,
     prices: &'s Prices,
-    samples: &'s [Sample<'s>],
-    earlier: &'s dyn Fn() -> &'s [Sample<'s>],
-    default_model: Option<&'s Arc<str>>,
+    /// Among the calls that are priced from their own attempts. A call made again is taken to vary as much as they do.
+    scatter_of_repeats: f64,
     groups: [Option<Groups<'s>>; TIERS.len()],
-    priced: FxHashMap<Question<'s>, Option<Priced>>,
-    resolved: FxHashMap<Option<&'s str>, Arc<str>>,
+    answers: FxHashMap<Question<'s>, Option<Priced>>,
+    from_other_work: FxHashMap<Arc<str>, Option<Priced>>,
+    models: FxHashMap<&'s Options, Model>,
+    /// A number for each set of samples, by its first sample and its size.
+    sets: FxHashMap<(*const Usage, usize), usize>,
     unpriced_models: BTreeSet<Arc<str>>,
 }
 
+/// A call to be priced.
+struct Subject<'s> {
+    call: &'s Call,
+    /// As the script wrote it.
+    model: Option<String>,
+    own_attempt: Option<&'s Sample<'s>>,
+    work: Work,
+    is_projected: bool,
+}
+
 pub(super) fn estimate(plan: &Trace, evidence: &Evidence<'_>, prices: &Prices) -> Estimate {
-    let live: Vec<(&Call, Option<String>)> = plan.live_calls().map(|call| (call, model_of(call))).collect();
-    let own = map_in_parallel(&live, |(call, _)| {
-        Some(&evidence.samples[evidence.own.get(&call.index)?.0?]).filter(|sample| sample.usage().is_some())
-    });
+    let mut subjects = Vec::new();
+    for call in plan.live_calls() {
+        let repeat = evidence.repeats.get(&call.index);
+        subjects.push(Subject {
+            call,
+            model: model_of(call),
+            own_attempt: repeat.and_then(|repeat| Some(&evidence.samples[repeat.sample?])),
+            work: repeat.map_or(Work::New, |repeat| repeat.work),
+            is_projected: call.basis == trace::Basis::Projected,
+        });
+    }
+    let reached = subjects.len();
+    for (call, sample) in &evidence.unreached {
+        let own_attempt = sample.as_ref();
+        subjects.push(Subject { call, model: model_of(call), own_attempt, work: Work::Changed, is_projected: true });
+    }
+    let own_usages = map_in_parallel(&subjects, |subject| subject.own_attempt?.usage());
+    let own_totals: Vec<u64> = own_usages.into_iter().flatten().map(|usage| usage.tokens().total()).collect();
     let mut estimator = Estimator {
+        plan,
+        evidence,
         prices,
-        samples: &evidence.samples,
-        earlier: &|| evidence.earlier(plan),
-        default_model: evidence.default_model.as_ref(),
-        groups: Default::default(),
-        priced: FxHashMap::default(),
-        resolved: FxHashMap::default(),
+        scatter_of_repeats: scatter_of(&own_totals),
+        groups: std::array::from_fn(|_| None),
+        answers: FxHashMap::default(),
+        from_other_work: FxHashMap::default(),
+        models: FxHashMap::default(),
+        sets: FxHashMap::default(),
         unpriced_models: BTreeSet::new(),
     };
-    let calls = live.iter().zip(own).map(|((call, model), own)| {
-        let projected = call.basis == trace::Basis::Projected;
-        let Call { label, site, phase, options, .. } = call;
-        let traits = Traits { label, site: *site, phase: phase.as_deref(), model: model.as_deref(), options };
-        let wanted = Wanted { traits, prompt_bytes: (!projected).then_some(call.prompt.len()) };
-        let priced = own.and_then(|own| estimator.price_from(&[own], Basis::OwnAttempt, wanted));
-        let Priced { basis, range, repriced_as } = priced.unwrap_or_else(|| estimator.price_from_others(wanted));
-        let work = evidence.own.get(&call.index).map_or(Work::New, |(_, work)| *work);
-        CallEstimate { index: call.index, work, basis, projected, repriced_as, range }
-    });
-    Estimate { calls: calls.collect(), unreached: Default::default(), unpriced_models: estimator.unpriced_models }
+    let mut calls: Vec<_> = subjects.iter().map(|subject| estimator.estimate(subject)).collect();
+    let unreached = calls.split_off(reached);
+    Estimate { calls, unreached, unpriced_models: estimator.unpriced_models }
 }
 
 impl<'s> Estimator<'s> {
-    fn price_from_others(&mut self, wanted: Wanted<'s>) -> Priced {
-        (0..TIERS.len()).find_map(|tier| self.price_from_tier(tier, wanted)).unwrap_or_else(|| {
-            let usage = typical_usage(self.resolve(wanted.traits.model));
-            let usage = resized(usage, wanted.prompt_bytes.unwrap_or(0) as i64);
-            let range = range_of(&[self.cost(&usage)], Basis::Typical);
-            Priced { basis: Basis::Typical, range, repriced_as: None }
-        })
+    fn estimate(&mut self, subject: &'s Subject<'s>) -> CallEstimate {
+        let Subject { call, work, is_projected, .. } = *subject;
+        let Call { label, site, phase, options, .. } = call;
+        let traits = Traits { label, site: *site, phase: phase.as_deref(), model: subject.model.as_deref(), options };
+        let model = self.model_for(call);
+        let wanted = Wanted { traits, model: &model, prompt_bytes: (!is_projected).then_some(call.prompt.len()) };
+        let priced = (subject.own_attempt.and_then(|own| self.price_from(&[own], Basis::OwnAttempt, wanted)))
+            .or_else(|| (0..TIERS.len()).find_map(|tier| self.price_from_tier(tier, wanted)))
+            .or_else(|| self.price_from_other_work(&model))
+            .unwrap_or_else(|| self.price_from_prior(call, wanted));
+        CallEstimate {
+            index: call.index,
+            work,
+            basis: priced.basis,
+            projected: is_projected,
+            repriced_as: priced.is_repriced.then(|| model.id.clone()),
+            model,
+            range: priced.doubt.range_around(priced.expected),
+            doubt: priced.doubt,
+        }
     }
 
-    fn price_from_tier(&mut self, offset: usize, wanted: Wanted<'s>) -> Option<Priced> {
+    fn price_from_tier(&mut self, offset: usize, wanted: Wanted<'s, '_>) -> Option<Priced> {
         let tier = &TIERS[offset];
-        let group = tier.group_of(wanted.traits)?;
-        let key = (offset, group, wanted.traits.model, wanted.prompt_bytes.map(|bytes| bytes / NOTABLE_BYTES));
-        if let Some(priced) = self.priced.get(&key) {
+        let question = Question {
+            tier: offset,
+            group: tier.group_of(wanted.traits)?,
+            model: wanted.model.id.clone(),
+            prompt_kilobytes: wanted.prompt_bytes.map(|bytes| bytes / NOTABLE_BYTES),
+        };
+        if let Some(priced) = self.answers.get(&question) {
             return priced.clone();
         }
-        let samples = if tier.origin == Origin::ThisRun { self.samples } else { (self.earlier)() };
-        let group = self.groups[offset].get_or_insert_with(|| tier.groups(samples)).get(&key.1)?;
+        let samples = match tier.origin {
+            Origin::ThisRun => &self.evidence.samples,
+            Origin::EarlierRuns => self.evidence.precedents?.same_workflow(self.plan),
+            Origin::Fixtures => &self.evidence.from_fixtures,
+        };
+        let group = self.groups[offset].get_or_insert_with(|| tier.groups(samples)).get(&question.group)?;
         let sampled: Vec<_> = group.iter().copied().step_by(group.len().div_ceil(MOST_SIBLINGS)).collect();
         let priced = self.price_from(&sampled, tier.basis, wanted);
-        self.priced.insert(key, priced.clone());
+        self.answers.insert(question, priced.clone());
         priced
     }
 
     /// `None` if no sample has usage.
-    fn price_from(&mut self, samples: &[&'s Sample<'s>], basis: Basis, wanted: Wanted<'s>) -> Option<Priced> {
-        let (mut costs, mut repriced_as) = (Vec::new(), None);
+    fn price_from(&mut self, samples: &[&'s Sample<'s>], basis: Basis, wanted: Wanted<'s, '_>) -> Option<Priced> {
+        let mut measured = Vec::new();
         for (sample, usage) in samples.iter().zip(map_in_parallel(samples, |sample| sample.usage())) {
-            let Some(mut usage) = usage.cloned() else { continue };
-            let ran_on = usage.model()?.clone();
-            let is_same_model = sample.model.as_deref() == wanted.traits.model
-                || wanted.traits.model.is_some_and(|name| stands_for(name, &ran_on));
-            if let Some(model) = (!is_same_model).then(|| self.resolve(wanted.traits.model)).filter(|it| *it != ran_on)
-            {
-                for batch in usage.batches.iter_mut().filter(|batch| batch.model == ran_on) {
-                    (batch.model, batch.speed) = (model.clone(), Speed::Standard);
-                }
-                repriced_as = Some(model);
-            }
             let growth = wanted.prompt_bytes.map_or(0, |bytes| bytes as i64 - sample.prompt_bytes as i64);
-            costs.push(self.cost(&resized(usage, growth)));
+            measured.extend(usage.map(|usage| (usage, growth)));
         }
-        (!costs.is_empty()).then(|| Priced { basis, range: range_of(&costs, basis), repriced_as })
+        self.mean_of(&measured, basis, wanted.model)
     }
 
+    fn price_from_other_work(&mut self, model: &Model) -> Option<Priced> {
+        if let Some(priced) = self.from_other_work.get(&model.id) {
+            return priced.clone();
+        }
+        let is_alike = |usage: &&Usage| usage.model().is_some_and(|ran_on| is_small(ran_on) == is_small(&model.id));
+        let alike = self.evidence.precedents?.other_work().iter().filter(is_alike);
+        let priced = self.mean_of(&alike.map(|usage| (usage, 0)).collect::<Vec<_>>(), Basis::OtherWork, model);
+        self.from_other_work.insert(model.id.clone(), priced.clone());
+        priced
+    }
+
+    fn price_from_prior(&mut self, call: &Call, wanted: Wanted<'s, '_>) -> Priced {
+        let prior = Prior::of(wanted.model, Some(&call.prompt));
+        let expected = self.cost(&resized(prior.usage(wanted.model), wanted.prompt_bytes.unwrap_or(0) as i64));
+        Priced { basis: Basis::Typical, expected, doubt: prior.doubt(), is_repriced: false }
+    }
+
+    /// Each usage comes with how many bytes longer the wanted prompt is than its own.
+    fn mean_of(&mut self, measured: &[(&Usage, i64)], basis: Basis, model: &Model) -> Option<Priced> {
+        let (first, count) = (measured.first()?.0, measured.len());
+        let (mut sum, mut totals, mut is_repriced) = (Cost::default(), Vec::new(), false);
+        for (usage, growth) in measured {
+            is_repriced |= usage.model().is_some_and(|ran_on| !same_model(ran_on, &model.id));
+            let cost = self.cost(&resized(on_model(usage, model), *growth));
+            totals.push(cost.total_tokens());
+            sum += cost;
+        }
+        let scatter = if basis == Basis::OwnAttempt { self.scatter_of_repeats } else { scatter_of(&totals) };
+        let next_set = self.sets.len();
+        let set = *self.sets.entry((first, count)).or_insert(next_set);
+        let doubt = Doubt::of_samples(basis, set, count, scatter);
+        Some(Priced { basis, expected: sum.scaled(1, count as u64), doubt, is_repriced })
+    }
+
+    /// An estimate is no bound, even where its samples are.
     fn cost(&mut self, usage: &Usage) -> Cost {
         self.unpriced_models.extend(self.prices.unpriced_models(usage).cloned());
-        self.prices.cost(usage)
+        Cost { is_lower_bound: false, ..self.prices.cost(usage) }
     }
 
-    /// The model that a script's option will mean: what it meant in this run, else the newest of that name.
-    fn resolve(&mut self, option: Option<&'s str>) -> Arc<str> {
-        let (samples, default_model, prices) = (self.samples, self.default_model, self.prices);
-        let model = self.resolved.entry(option).or_insert_with(|| {
-            let alike = samples.iter().filter(|sample| sample.model.as_deref() == option);
-            let as_before = alike.take(MOST_SIBLINGS).find_map(|sample| sample.usage()?.model());
-            let default_model = default_model.filter(|model| option.is_none_or(|name| stands_for(name, model)));
-            let name = option.unwrap_or(USUAL_FAMILY);
-            as_before.or(default_model).cloned().unwrap_or_else(|| prices.newest(name).unwrap_or(name).into())
-        });
-        model.clone()
+    fn model_for(&mut self, call: &'s Call) -> Model {
+        if let Some(name) = self.evidence.model_change.and_then(|change| change(call)) {
+            return self.evidence.models.named(&name);
+        }
+        let evidence = self.evidence;
+        self.models.entry(&call.options).or_insert_with(|| resolve(evidence, call)).clone()
     }
+}
+
+/// The client may have a pin or a model that wfx's own environment lacks. Then this run shows what it is.
+fn resolve(evidence: &Evidence<'_>, call: &Call) -> Model {
+    let model = evidence.models.resolve(&call.options);
+    if !model.is_assumed || evidence.aliases_may_have_moved {
+        return model;
+    }
+    let (option, agent_type) = (model_of(call), call.options.agent_type());
+    let alike = evidence.samples.iter().filter(|it| it.model == option && it.options.agent_type() == agent_type);
+    let Some(ran_on) = alike.take(MOST_SIBLINGS).find_map(|sample| sample.usage()?.model()) else { return model };
+    let still_holds = match model.chosen_by {
+        Chooser::Script => true,
+        Chooser::Session if !evidence.models.knows_the_session() => true,
+        _ => Family::of(ran_on) == Family::of(&model.id),
+    };
+    if still_holds { Model { id: ran_on.clone(), is_assumed: false, ..model } } else { model }
 }
 
 /// For a prompt that is longer by this many bytes: the first request writes them to the prompt cache, and each later

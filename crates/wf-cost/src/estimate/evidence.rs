@@ -1,116 +1,97 @@
-//! Calls that finished before, from which live calls are priced. A transcript is read when its usage is asked for.
+//! All that an estimate goes by: calls that finished before, and what decides the models.
 
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wf_core::files::Store;
-use wf_core::files::transcript::Closing;
-use wf_core::history::Settings;
-use wf_core::run::RunSummary;
+use wf_core::models::Models;
 use wf_core::trace::{Basis, Site};
-use wf_core::{AgentId, Call, CallIndex, History, Options, Run, RunId, Trace, Usage};
-use wf_diff::Counterparts;
+use wf_core::{AgentId, Call, CallIndex, ClientVersion, History, Launch, Trace};
+use wf_diff::{Counterparts, Repeat};
 
-use super::Work;
+use super::{Precedents, Sample, Work};
+use crate::payers::Payers;
 
-/// How many of the newest runs are looked at for their workflow's name.
-const MOST_SEARCHED: usize = 100;
-/// How many earlier runs give samples.
-const MOST_SAMPLED: usize = 3;
+/// Names another model for a call than its script does, or `None` to leave it.
+pub type ModelChange<'a> = &'a (dyn Fn(&Call) -> Option<String> + Sync);
 
-/// One finished call, and what it used.
-pub struct Sample<'a> {
-    pub(super) label: Arc<str>,
-    pub(super) phase: Option<Arc<str>>,
-    /// In the scripts of the plan.
-    pub(super) site: Option<Site>,
-    /// As the script wrote it.
-    pub(super) model: Option<String>,
-    pub(super) options: Options,
-    pub(super) prompt_bytes: usize,
-    source: Source<'a>,
-}
-
-enum Source<'a> {
-    Stored(&'a Usage),
-    Agent(&'a Run, AgentId),
-    File(Vec<PathBuf>, OnceLock<Option<Box<Closing>>>),
-}
-
-impl<'a> Sample<'a> {
-    /// `call` is the call as it was when it used this.
-    pub fn stored(call: &Call, usage: &'a Usage) -> Self {
-        Self::new(call, Source::Stored(usage))
-    }
-
-    fn in_run(call: &Call, run: &'a Run) -> Option<Self> {
-        call.outcome.result()?;
-        Some(Self::new(call, Source::Agent(run, call.agent.clone()?)))
-    }
-
-    fn new(call: &Call, source: Source<'a>) -> Self {
-        let (label, phase, options) = (call.label.clone(), call.phase.clone(), call.options.clone());
-        Self { label, phase, site: None, model: model_of(call), options, prompt_bytes: call.prompt.len(), source }
-    }
-
-    /// `None` if it tells nothing of what a successful attempt uses.
-    pub(super) fn usage(&self) -> Option<&Usage> {
-        let closing = match &self.source {
-            Source::Stored(usage) => return Some(*usage).filter(|usage| !usage.batches.is_empty()),
-            Source::Agent(run, agent) => run.closing(agent)?,
-            Source::File(parts, read) => {
-                read.get_or_init(|| Closing::read_parts(parts).ok().map(Box::new)).as_deref()?
-            }
-        };
-        (closing.api_error.is_none() && !closing.usage.batches.is_empty()).then_some(&closing.usage)
-    }
-}
-
-/// `None` for a call that takes the session's model.
-pub(super) fn model_of(call: &Call) -> Option<String> {
-    call.options.model().filter(|model| !model.is_empty() && model != "inherit")
-}
-
-/// With none at all, every call is priced as a typical one.
+/// What an estimate goes by. With nothing in it, every call is priced from the built-in figures.
 #[derive(Default)]
 pub struct Evidence<'a> {
-    /// The model of calls that name none, if a file says.
-    pub default_model: Option<Arc<str>>,
+    pub(super) models: Models,
+    pub(super) model_change: Option<ModelChange<'a>>,
+    /// The client has changed since `samples` were made, and with it what an alias means.
+    pub(super) aliases_may_have_moved: bool,
+    /// Of this run.
     pub(super) samples: Vec<Sample<'a>>,
-    /// With an offset into `samples`, if there is one.
-    pub(super) own: FxHashMap<CallIndex, (Option<usize>, Work)>,
-    elsewhere: Option<Elsewhere<'a>>,
-    earlier: OnceLock<Vec<Sample<'a>>>,
+    pub(super) repeats: FxHashMap<CallIndex, Repeated>,
+    pub(super) from_fixtures: Vec<Sample<'a>>,
+    pub(super) precedents: Option<&'a Precedents>,
+    pub(super) unreached: Vec<(&'a Call, Option<Sample<'a>>)>,
 }
 
-struct Elsewhere<'a> {
-    store: &'a Store,
-    except: Option<&'a RunId>,
-    settings: &'a Settings,
+/// A call of the plan that finished before.
+#[derive(Clone, Copy)]
+pub(super) struct Repeated {
+    /// An offset into [`Evidence::samples`].
+    pub sample: Option<usize>,
+    pub work: Work,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of_resume(history: &'a History<'_>, plan: &Trace, counterparts: &Counterparts<'_>) -> Self {
-        let run = history.run;
-        let default_model = run.launches.iter().rev().find_map(|it| it.record.as_ref()?.default_model.as_deref());
-        let mut evidence = Self { default_model: default_model.map(Arc::from), ..Self::default() };
+    /// For the launch that would follow a run's last, on this client. Follow it with [`Self::use_models`].
+    pub fn of_resume(
+        history: &'a History<'_>,
+        plan: &Trace,
+        counterparts: &Counterparts<'_>,
+        client: ClientVersion,
+    ) -> Self {
+        let mut evidence = Self::after(history, Some(history.run.last_launch()), plan, counterparts);
+        evidence.aliases_may_have_moved = client != history.last().client;
+        evidence
+    }
+
+    /// For a launch that follows `previous`.
+    pub(crate) fn after(
+        history: &'a History<'_>,
+        previous: Option<&Launch>,
+        plan: &Trace,
+        counterparts: &Counterparts<'_>,
+    ) -> Self {
+        let (mut evidence, payers) = (Self::default(), Arc::new(Payers::of(history.run)));
         let mut taken = FxHashSet::default();
         for call in &plan.calls {
+            if let Some(source) = counterparts.in_source(call.index) {
+                let sample = Sample::in_files(&source.call, source.transcript.clone());
+                evidence.add_repeat(call, Some(sample), source.repeat == Repeat::Identical);
+                continue;
+            }
             let (earlier, identical) = match counterparts.of(call.index) {
                 _ if call.is_cached() => (call, true),
                 Some(counterpart) if counterpart.finished => (counterpart.call, counterpart.identical),
                 _ => continue,
             };
             taken.insert(&earlier.agent);
-            evidence.add_repeat(call, Sample::in_run(earlier, run), identical);
+            evidence.add_repeat(call, Sample::in_run(earlier, &payers), identical);
         }
-        let last = &history.last().trace;
-        for call in last.calls.iter().filter(|call| !taken.contains(&call.agent)) {
-            let site = site_in(plan, call, last);
-            evidence.samples.extend(Sample::in_run(call, run).map(|sample| Sample { site, ..sample }));
+        let Some(previous) = previous else { return evidence };
+        let trace = &history.launch(previous.number).trace;
+        for call in trace.calls.iter().filter(|call| !taken.contains(&call.agent)) {
+            if let Some(mut sample) = Sample::in_run(call, &payers) {
+                sample.site = site_in(plan, call, trace);
+                evidence.samples.push(sample);
+            }
         }
         evidence
+    }
+
+    /// Says what decides the calls' models. Otherwise they are taken to be what they were in the samples.
+    pub fn use_models(&mut self, models: Models) {
+        self.models = models;
+    }
+
+    /// Prices calls as if the script named other models.
+    pub fn change_models(&mut self, change: ModelChange<'a>) {
+        self.model_change = Some(change);
     }
 
     /// `call`, of the plan, finished before as `sample`. If it is cached, that still prices its siblings.
@@ -118,55 +99,54 @@ impl<'a> Evidence<'a> {
         self.add_repeat(call, Some(sample), is_identical);
     }
 
-    /// A call that the plan does not repeat.
+    /// A call of this run that the plan does not repeat.
     pub fn add(&mut self, sample: Sample<'a>) {
         self.samples.push(sample);
     }
 
+    /// Whether some live call of the plan has no attempt of its own to be priced from.
+    pub fn has_new_work(&self, plan: &Trace) -> bool {
+        plan.live_calls().any(|call| !self.repeats.contains_key(&call.index))
+    }
+
+    /// A call that a fixture of the script has recorded.
+    pub fn add_from_fixture(&mut self, sample: Sample<'a>) {
+        self.from_fixtures.push(sample);
+    }
+
+    /// Lets a call that has no siblings be priced from what else the user has run.
+    pub fn look_in(&mut self, precedents: &'a Precedents) {
+        self.precedents = Some(precedents);
+    }
+
+    /// Counts the finished calls of these agents, which lie beyond where the plan's stand-in results lead. Without
+    /// them, a script that a stand-in throws off looks cheaper than it will be.
+    pub fn add_unreached(&mut self, history: &'a History<'_>, agents: &[AgentId]) {
+        let payers = Arc::new(Payers::of(history.run));
+        let mut wanted: FxHashSet<&AgentId> = agents.iter().collect();
+        for launch in history.run.launches.iter().rev() {
+            if wanted.is_empty() {
+                break;
+            }
+            for call in &history.launch(launch.number).trace.calls {
+                if call.agent.as_ref().is_some_and(|agent| wanted.remove(agent)) {
+                    self.unreached.push((call, Sample::in_run(call, &payers)));
+                }
+            }
+        }
+    }
+
     fn add_repeat(&mut self, call: &Call, sample: Option<Sample<'a>>, is_identical: bool) {
         let work = if is_identical && call.basis != Basis::Projected { Work::Avoidable } else { Work::Changed };
-        self.own.insert(call.index, (sample.as_ref().map(|_| self.samples.len()), work));
-        let placed = |sample| Sample { site: call.site, phase: call.phase.clone(), ..sample };
-        self.samples.extend(sample.map(placed));
-    }
-
-    /// Lets a call with no siblings be priced from other runs of the plan's workflow.
-    pub fn look_in_earlier_runs(&mut self, store: &'a Store, except: Option<&'a RunId>, settings: &'a Settings) {
-        self.elsewhere = Some(Elsewhere { store, except, settings });
-    }
-
-    pub(super) fn earlier(&self, plan: &Trace) -> &[Sample<'a>] {
-        self.earlier.get_or_init(|| self.elsewhere.as_ref().and_then(|it| it.samples(plan)).unwrap_or_default())
-    }
-}
-
-impl Elsewhere<'_> {
-    fn samples(&self, plan: &Trace) -> Option<Vec<Sample<'static>>> {
-        let runs = runs_named(self.store, &plan.scripts.first()?.meta()?.name, self.except);
-        let mut samples = Vec::new();
-        for run in runs.take(MOST_SAMPLED) {
-            let history = History::new(&run, Settings { limits: self.settings.limits, ..Settings::default() });
-            let last = &history.last().trace;
-            samples.extend(last.calls.iter().filter(|call| call.outcome.result().is_some()).filter_map(|call| {
-                let source = Source::File(run.location.transcript_parts(call.agent.as_ref()?), OnceLock::new());
-                Some(Sample { site: site_in(plan, call, last), ..Sample::new(call, source) })
-            }));
+        self.repeats.insert(call.index, Repeated { sample: sample.as_ref().map(|_| self.samples.len()), work });
+        if let Some(mut sample) = sample {
+            (sample.site, sample.phase) = (call.site, call.phase.clone());
+            self.samples.push(sample);
         }
-        Some(samples)
     }
 }
 
 /// A line means the same only in the same text.
-fn site_in(plan: &Trace, call: &Call, own: &Trace) -> Option<Site> {
+pub(super) fn site_in(plan: &Trace, call: &Call, own: &Trace) -> Option<Site> {
     call.site.filter(|site| plan.scripts.get(site.script) == own.scripts.get(site.script))
-}
-
-/// Runs of the workflow with this `meta.name`, newest first: this project's or, if it has no runs, anyone's.
-pub fn runs_named(store: &Store, name: &str, except: Option<&RunId>) -> impl Iterator<Item = Run> {
-    let mut locations = Some(store.project_runs()).filter(|own| !own.is_empty()).unwrap_or_else(|| store.all_runs());
-    locations.retain(|location| Some(&location.id) != except);
-    Store::sort_newest_first(&mut locations);
-    let is_named = move |summary: RunSummary| summary.agents > 0 && summary.name.is_none_or(|known| known == name);
-    let likely = locations.into_iter().take(MOST_SEARCHED).filter(move |it| RunSummary::read(it).is_ok_and(is_named));
-    likely.filter_map(|location| Run::open(location, store).ok()).filter(move |run| run.name() == Some(name))
 }

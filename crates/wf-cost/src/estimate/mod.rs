@@ -2,9 +2,12 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `evidence` | Calls that ran before, from a run, from earlier runs, or from anywhere else |
+//! | `sample`, `evidence` | Calls that ran before, and all else that an estimate goes by |
+//! | `precedents` | Finding what the user has run outside this run |
 //! | `siblings` | Which of those are like a call that has not finished before |
-//! | `estimator` | From those calls' usage to a range |
+//! | `prior` | The built-in figures, for when nothing has run |
+//! | `estimator` | From those to a figure for each call |
+//! | `interval` | The range around a sum of such figures |
 //!
 //! With a run, use [`Estimate::of_resume`]. Without one, fill in the [`Evidence`]:
 //!
@@ -31,46 +34,66 @@
 
 mod estimator;
 mod evidence;
+mod interval;
+mod precedents;
+mod prior;
+mod sample;
 mod siblings;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
-use std::iter::Sum;
 use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::files::Store;
-use wf_core::{CallIndex, History, Run, Trace};
-use wf_diff::{Counterparts, Explanation};
+use wf_core::models::{Model, Models};
+use wf_core::{CallIndex, History, Trace};
+use wf_diff::Counterparts;
 
-pub use estimator::typical_call;
-pub use evidence::{Evidence, Sample, runs_named};
+pub use evidence::{Evidence, ModelChange};
+pub use interval::RANGE_PERCENT;
+pub use precedents::Precedents;
+pub use prior::typical_call;
+pub use sample::Sample;
 
 use crate::{Cost, Prices};
 
+/// What each live call of a plan will cost.
 #[derive(Clone, Debug, Default)]
 pub struct Estimate {
     /// The live calls, in the order made.
     pub calls: Vec<CallEstimate>,
-    /// For finished calls that lie beyond where the plan's stand-in results lead. They count as paid again and projected.
-    pub unreached: Part,
+    /// Those of [`Evidence::add_unreached`]. They count as paid again and as projected, and their indexes are not the plan's.
+    pub unreached: Vec<CallEstimate>,
+    /// The models that the dollars leave out.
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
+/// What one call will cost.
 #[derive(Clone, Debug, Serialize)]
 pub struct CallEstimate {
+    /// Its place in the plan.
     pub index: CallIndex,
+    /// Whether it finished before.
     pub work: Work,
+    /// Where its figure comes from.
     pub basis: Basis,
     /// The script makes it only after a stand-in result, so it may turn out otherwise.
     pub projected: bool,
-    /// Its usage was measured on another model.
+    /// Its model, if its usage was measured on another.
     pub repriced_as: Option<Arc<str>>,
+    /// The model that it will run on.
+    #[serde(flatten)]
+    pub model: Model,
+    /// Of this call alone. Ranges do not add up: ask [`Part::of`].
     #[serde(flatten)]
     pub range: Range,
+    #[serde(skip)]
+    doubt: interval::Doubt,
 }
 
+/// Whether a live call finished before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Work {
@@ -86,42 +109,55 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Basis {
+    /// The attempt that gave the call its result before.
     OwnAttempt,
+    /// Calls of this run with the same line, label stem or phase.
     Siblings,
+    /// Such calls in earlier runs of the workflow.
     EarlierRuns,
+    /// Such calls in a fixture of the script.
+    Fixture,
     /// Calls of the workflow that are like it only in their options, if at all.
     OtherCalls,
-    /// Nothing was measured: see [`typical_call`].
+    /// The user's other workflows and subagents.
+    OtherWork,
+    /// The built-in figures.
     Typical,
 }
 
+/// An expected cost, and an interval that is meant to hold the real one in [`RANGE_PERCENT`] of launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Range {
+    /// The mean.
     #[serde(rename = "estimate")]
     pub expected: Cost,
+    /// One launch in twenty costs less.
     pub low: Cost,
+    /// One launch in twenty costs more.
     pub high: Cost,
 }
 
 /// Some of the calls.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Part {
+    /// How many.
     pub calls: usize,
+    /// What they cost together.
     #[serde(flatten)]
     pub range: Range,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct PhaseEstimate<'t> {
-    pub phase: Option<&'t str>,
-    pub calls: usize,
-    #[serde(flatten)]
-    pub range: Range,
+impl Part {
+    /// For calls of one estimate.
+    pub fn of<'a>(calls: impl IntoIterator<Item = &'a CallEstimate>) -> Self {
+        let calls: Vec<_> = calls.into_iter().collect();
+        Self { calls: calls.len(), range: interval::range_of_sum(&calls) }
+    }
 }
 
 impl Estimate {
-    /// Reads only the transcripts that it prices from. Other runs in `store` are opened only for a call with no
-    /// siblings; with `None`, never.
+    /// For a resume by the client of the run's session. It reads only the transcripts that it prices from. Other runs
+    /// in `store` are opened only for a call with no siblings; with `None`, never.
     pub fn of_resume(
         history: &History<'_>,
         plan: &Trace,
@@ -132,73 +168,43 @@ impl Estimate {
         if plan.first_miss().is_none() {
             return Self::default();
         }
-        let mut evidence = Evidence::of_resume(history, plan, counterparts);
-        if let Some(store) = store {
-            evidence.look_in_earlier_runs(store, Some(history.run.id()), &history.settings);
-        }
+        let run = history.run;
+        let precedents =
+            store.map(|store| Precedents::new(store.clone(), Some(run.id().clone()), history.settings.limits));
+        let client = run.session_client.unwrap_or(history.last().client);
+        let mut evidence = Evidence::of_resume(history, plan, counterparts, client);
+        evidence.use_models(Models::for_resume(history, client));
+        evidence.precedents = precedents.as_ref();
         Self::of(plan, &evidence, prices)
     }
 
+    /// For any plan.
     pub fn of(plan: &Trace, evidence: &Evidence<'_>, prices: &Prices) -> Self {
         estimator::estimate(plan, evidence, prices)
     }
 
-    /// Without this, a script that a stand-in throws off looks cheaper than it will be.
-    pub fn with_unreached(mut self, run: &Run, explanation: &Explanation, prices: &Prices) -> Self {
-        let agents = &explanation.unreached_agents;
-        let range = estimator::range_of(&[Cost::of_agents(run, agents, prices)], Basis::OwnAttempt);
-        self.unreached = Part { calls: agents.len(), range: Range { low: Cost::default(), ..range } };
-        let usages = agents.iter().filter_map(|agent| Some(&run.closing(agent)?.usage));
-        self.unpriced_models.extend(usages.flat_map(|usage| prices.unpriced_models(usage)).cloned());
-        self
-    }
-
     /// Of [`Self::calls`] alone.
     pub fn part(&self, counts: impl Fn(&CallEstimate) -> bool) -> Part {
-        let calls = || self.calls.iter().filter(|call| counts(call));
-        Part { calls: calls().count(), range: calls().map(|call| call.range).sum() }
+        Part::of(self.calls.iter().filter(|call| counts(call)))
     }
 
-    fn and_unreached(&self, part: Part) -> Range {
-        [part.range, self.unreached.range].into_iter().sum()
+    /// The live calls, then the unreached ones.
+    pub fn all_calls(&self) -> impl Iterator<Item = &CallEstimate> {
+        self.calls.iter().chain(&self.unreached)
     }
 
+    /// Of the whole launch.
     pub fn total(&self) -> Range {
-        self.and_unreached(self.part(|_| true))
+        Part::of(self.all_calls()).range
     }
 
+    /// Of the calls that had finished before.
     pub fn paid_again(&self) -> Range {
-        self.and_unreached(self.part(|call| call.work != Work::New))
-    }
-
-    /// The part of [`Self::paid_again`] whose input is known to be identical.
-    pub fn avoidable(&self) -> Range {
-        self.part(|call| call.work == Work::Avoidable).range
-    }
-
-    pub fn projected(&self) -> Range {
-        self.and_unreached(self.part(|call| call.projected))
+        Part::of(self.all_calls().filter(|call| call.work != Work::New)).range
     }
 
     /// `None` for a cached call.
     pub fn call(&self, index: CallIndex) -> Option<&CallEstimate> {
         self.calls.binary_search_by_key(&index, |call| call.index).ok().map(|offset| &self.calls[offset])
-    }
-
-    pub fn phases<'t>(&self, plan: &'t Trace) -> Vec<PhaseEstimate<'t>> {
-        let phases = crate::by_phase(&self.calls, |call| &plan[call.index]).into_iter();
-        let sum = |calls: &[&CallEstimate]| calls.iter().map(|call| call.range).sum();
-        phases.map(|(phase, calls)| PhaseEstimate { phase, calls: calls.len(), range: sum(&calls) }).collect()
-    }
-}
-
-/// The ends add up in full, because what makes one agent dearer tends to make them all dearer.
-impl Sum for Range {
-    fn sum<I: Iterator<Item = Self>>(ranges: I) -> Self {
-        ranges.fold(Self::default(), |sum, range| Self {
-            expected: sum.expected + range.expected,
-            low: sum.low + range.low,
-            high: sum.high + range.high,
-        })
     }
 }

@@ -11,6 +11,7 @@ use super::{Basis, Sample};
 pub enum Origin {
     ThisRun,
     EarlierRuns,
+    Fixtures,
 }
 
 /// Something that two calls can have in common.
@@ -33,7 +34,7 @@ pub struct Tier {
 }
 
 /// A call is priced from the first tier that has a sample with usage.
-pub const TIERS: [Tier; 14] = {
+pub const TIERS: [Tier; 19] = {
     use {Origin::*, Trait::*};
     const fn tier(origin: Origin, shared: &'static [Trait], basis: Basis) -> Tier {
         Tier { origin, shared, basis }
@@ -49,11 +50,16 @@ pub const TIERS: [Tier; 14] = {
         tier(EarlierRuns, &[LabelStem], Basis::EarlierRuns),
         tier(EarlierRuns, &[Site, Phase], Basis::EarlierRuns),
         tier(EarlierRuns, &[Phase], Basis::EarlierRuns),
+        tier(Fixtures, &[Label, Phase], Basis::Fixture),
+        tier(Fixtures, &[LabelStem], Basis::Fixture),
+        tier(Fixtures, &[Phase], Basis::Fixture),
         tier(ThisRun, &[Kind, Model], Basis::OtherCalls),
         tier(ThisRun, &[Kind], Basis::OtherCalls),
         tier(ThisRun, &[], Basis::OtherCalls),
         tier(EarlierRuns, &[Kind], Basis::OtherCalls),
         tier(EarlierRuns, &[], Basis::OtherCalls),
+        tier(Fixtures, &[Kind], Basis::OtherCalls),
+        tier(Fixtures, &[], Basis::OtherCalls),
     ]
 };
 

@@ -69,8 +69,43 @@ fn a_much_longer_prompt_costs_more_in_each_request() {
 
 #[test]
 fn a_call_is_never_free() {
-    let call = &estimate("agent('A')", &[Usage::default()], "agent('A')")[0];
+    let call = &estimate("agent('A\\nB')", &[Usage::default()], "agent('A\\nB')")[0];
     assert_eq!((call.work, call.basis), (Work::Avoidable, Basis::Typical));
     assert_eq!(call.range, typical_call(None, &Prices::builtin()));
-    assert_eq!((call.range.expected.total_tokens(), call.range.expected.usd.to_f64()), (100_000, 0.1796));
+}
+
+fn holds(range: &Range, tokens: u64) -> bool {
+    (range.low.total_tokens()..=range.high.total_tokens()).contains(&tokens)
+}
+
+#[test]
+fn the_built_in_figures_hold_the_measured_ones() {
+    let [working, small, one_line] = ["'A\\nB', { model: 'claude-opus-4-8' }", "'A', { model: 'haiku' }", "'A'"]
+        .map(|call| estimate("", &[], &format!("agent({call})"))[0].range);
+    assert_eq!(working.expected.usd.to_string(), "$3.15");
+    assert!(holds(&working, 540_000) && holds(&working, 5_900_000), "{working:?}");
+    assert!(holds(&small, 39_000) && holds(&small, 382_000), "{small:?}");
+    assert!(holds(&one_line, 115_000) && holds(&one_line, 2_000_000), "{one_line:?}");
+}
+
+#[test]
+fn a_range_narrows_as_evidence_grows_and_is_never_a_bound() {
+    let calls = "Array.from({ length: 41 }, (_, i) => agent(`Part ${i}`, { label: `part:${i}` }))";
+    let width = |siblings: usize| {
+        let partial = Usage { is_lower_bound: true, ..usage(OPUS, 50_000) };
+        let range = estimate(calls, &vec![partial; siblings], calls)[40].range;
+        assert!(!range.expected.is_lower_bound && !range.low.is_lower_bound);
+        range.high.usd.to_f64() / range.expected.usd.to_f64()
+    };
+    let [one, five, forty] = [1, 5, 40].map(width);
+    assert!(one > 6.0 && five < one / 2.0 && forty < five, "{one} {five} {forty}");
+}
+
+#[test]
+fn an_unsure_call_does_not_make_sure_ones_look_cheaper() {
+    let old = "Array.from({ length: 30 }, (_, i) => agent(`Part ${i}`, { phase: 'A' }))";
+    let mut calls = estimate(old, &vec![usage(OPUS, 20_000); 30], old);
+    let sure = Part::of(&calls).range;
+    calls.extend(estimate("", &[], "agent('Other')"));
+    assert!(Part::of(&calls).range.low.usd > sure.low.usd);
 }

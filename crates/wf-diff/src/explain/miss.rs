@@ -55,7 +55,8 @@ impl Explanation {
 
     /// Finished work runs again.
     pub fn is_wasteful(&self) -> bool {
-        self.counts.paid_again > 0
+        // What a salvage chose to run again is paid again, but no miss of this launch.
+        self.counts.paid_again > self.counts.from_source
             || self.followers.unreached > 0
             || self.lead().is_some_and(|miss| miss.cause == Cause::NoJournal)
     }

@@ -112,7 +112,7 @@ impl Launch {
             stock.usage(paid)
         };
         let mut evidence = Evidence::default();
-        evidence.default_model = Some(self.reuser.models.of_session().id);
+        evidence.use_models(self.reuser.models.clone());
         for call in &trace.calls {
             if let Some(usage) = usage_of(call) {
                 evidence.add_own(call, Sample::stored(call, usage), true);

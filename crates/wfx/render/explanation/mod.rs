@@ -112,7 +112,9 @@ pub fn write_later_changes(page: &mut Page, changes: &[LaterChange]) {
 /// Such as `6 cached, 0 paid again, 1 new`.
 pub fn counts(tally: &Tally) -> String {
     let retried = if tally.retried > 0 { format!(", {} retried", tally.retried) } else { String::new() };
-    format!("{} cached, {} paid again{retried}, {} new", tally.cached, tally.paid_again, tally.new)
+    let served =
+        if tally.served_by_wfx > 0 { format!(", {} served by wfx", tally.served_by_wfx) } else { String::new() };
+    format!("{} cached{served}, {} paid again{retried}, {} new", tally.cached, tally.paid_again, tally.new)
 }
 
 /// Such as `With args.post as it was`, for the launch in [`Explanation::if_restored`].

@@ -1,0 +1,97 @@
+//! Gathers what an estimate goes by, and makes the forecast of a first launch or of a resume.
+
+use std::path::Path;
+
+use wf_check::fixture::recorded_usage;
+use wf_core::history::Resume;
+use wf_core::models::Models;
+use wf_core::{AgentId, ClientVersion, History, Script, Trace};
+use wf_cost::{Estimate, Evidence, Precedents};
+use wf_diff::{Counterparts, Explanation};
+
+use super::{CostCaveat, Forecast, RepeatedEffects, Terms};
+use crate::Wfx;
+
+/// Prices the traces of one launch.
+pub(super) struct Pricer<'a> {
+    pub wfx: &'a Wfx,
+    pub terms: &'a Terms,
+    pub script: &'a Script,
+    pub precedents: &'a Precedents,
+    pub models: Models,
+    pub resumed: Option<Resumed<'a>>,
+}
+
+/// The run that a launch resumes.
+#[derive(Clone, Copy)]
+pub(super) struct Resumed<'a> {
+    history: &'a History<'a>,
+    client: ClientVersion,
+}
+
+impl Forecast {
+    pub(crate) fn of_resume(
+        wfx: &Wfx,
+        history: &History<'_>,
+        (resume, plan): (&Resume, &Trace),
+        counterparts: &Counterparts<'_>,
+        explanation: &Explanation,
+        terms: &Terms,
+    ) -> Self {
+        if plan.first_miss().is_none() {
+            return Self::new(plan, &Estimate::default(), terms);
+        }
+        let client = resume.inputs.client;
+        let pricer = Pricer {
+            wfx,
+            terms,
+            script: &resume.inputs.script,
+            precedents: &Precedents::new(wfx.store.clone(), Some(history.run.id().clone()), wfx.limits),
+            models: Models::for_resume(history, client),
+            resumed: Some(Resumed { history, client }),
+        };
+        let mut forecast = pricer.forecast(plan, Some(counterparts), &explanation.unreached_agents);
+        forecast.side_effects = RepeatedEffects::of_plan(history, plan, counterparts);
+        forecast.has_retries = explanation.counts.retried > 0;
+        forecast
+    }
+}
+
+impl<'a> Pricer<'a> {
+    pub fn forecast(&self, plan: &Trace, counterparts: Option<&Counterparts<'_>>, unreached: &[AgentId]) -> Forecast {
+        let change = |call: &_| self.terms.models.model_for(call);
+        let mut evidence = self.evidence(plan, counterparts);
+        if let Some(resumed) = self.resumed {
+            evidence.add_unreached(resumed.history, unreached);
+        }
+        let mut with_own_models = None;
+        if !self.terms.models.is_empty() {
+            with_own_models = Some(Estimate::of(plan, &evidence, &self.wfx.prices).total());
+            evidence.change_models(&change);
+        }
+        let mut forecast = Forecast::new(plan, &Estimate::of(plan, &evidence, &self.wfx.prices), self.terms);
+        forecast.with_own_models = with_own_models;
+        forecast.notes.extend(self.models.unreadable_settings().iter().cloned().map(CostCaveat::SettingsUnreadable));
+        forecast
+    }
+
+    fn evidence(&self, plan: &Trace, counterparts: Option<&Counterparts<'_>>) -> Evidence<'a> {
+        let mut evidence = match (self.resumed, counterparts) {
+            (None, _) => Evidence::default(),
+            (Some(Resumed { history, client }), Some(known)) => Evidence::of_resume(history, plan, known, client),
+            (Some(Resumed { history, client }), None) => {
+                Evidence::of_resume(history, plan, &Counterparts::of_plan(history, plan), client)
+            }
+        };
+        evidence.use_models(self.models.clone());
+        evidence.look_in(self.precedents);
+        if let Some(path) = self.script.path()
+            && evidence.has_new_work(plan)
+        {
+            for sample in recorded_usage(&self.wfx.store.cwd, Path::new(path)) {
+                evidence.add_from_fixture(sample);
+            }
+        }
+        evidence
+    }
+}
