@@ -19,6 +19,12 @@ test('a click opens a call, and markup stays text', async t => {
   assert.equal(await page.locator('img, svg, u, h1 i, pre b').count(), 0)
 })
 
+test('JSON is indented, and otherwise as it was written', async t => {
+  const page = await open(t, 'timed-resume')
+  const shown = await page.evaluate(String.raw`indented('{"z":1.50,"1":[{},"a, [b]: \\" "]}')`)
+  assert.equal(shown, '{\n  "z": 1.50,\n  "1": [\n    {},\n    "a, [b]: \\" "\n  ]\n}')
+})
+
 test('bars are to scale, and Tab stops at one call of each launch', async t => {
   const page = await open(t, 'timed-resume')
   const width = async call => (await page.locator(`#call-${call} .fill`).boundingBox()).width

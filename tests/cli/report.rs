@@ -135,9 +135,10 @@ fn the_headline_the_filter_and_the_rows_count_the_same_calls_as_paid_again() {
 
 #[test]
 fn a_call_that_is_paid_again_names_the_launch_that_paid_and_not_one_that_served_it() {
-    let scene = Scene::after("same-input-after-detour", NEWEST, 3);
+    let scene = Scene::after("parallel-edit", NEWEST, 3);
     let summaries = data(&page(&scene, &[]))["calls"].to_string();
-    assert!(summaries.contains("It had finished in launch 1"), "{summaries}");
+    assert!(summaries.contains("Call 4 of launch 2: cached, paid for in launch 1."), "{summaries}");
+    assert!(summaries.contains("Call 4 of launch 3: ran. It had finished in launch 1"), "{summaries}");
 }
 
 #[test]

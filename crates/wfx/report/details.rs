@@ -10,10 +10,15 @@ use wf_core::{AgentId, Key};
 use super::calls;
 use super::disclosure::Censor;
 use super::pool::Pool;
-use crate::render::words;
 
-/// A heading, and the offset of its text.
-type Section = (&'static str, usize);
+#[derive(PartialEq, Eq, Hash, Serialize)]
+struct Section {
+    heading: &'static str,
+    /// An offset in the pool.
+    text: usize,
+    /// It is stored as prompts quote it, and the page indents it.
+    is_json: bool,
+}
 
 #[derive(Default, Serialize)]
 pub struct Details {
@@ -54,14 +59,20 @@ impl Details {
         if let Some(known) = result.as_ref().and_then(|result| self.sections_of_result.get(result)) {
             return *known;
         }
-        let mut sections = vec![("Prompt", self.pool.add(&call.prompt))];
-        let others = [
-            ("Result", &call.result.as_ref().map(words::readable)),
-            ("Error", &call.error),
-            ("Options", &call.options),
-        ];
-        for (heading, text) in others {
-            sections.extend(text.as_ref().map(|text| (heading, self.pool.add(text))));
+        let mut sections = Vec::new();
+        let mut add = |heading, text: &str, is_json| sections.push(Section { heading, text: self.pool.add(text), is_json });
+        add("Prompt", &call.prompt, false);
+        if let Some(result) = &call.result {
+            match result.as_string() {
+                Some(text) => add("Result", &text, false),
+                None => add("Result", result.text(), true),
+            }
+        }
+        if let Some(error) = &call.error {
+            add("Error", error, false);
+        }
+        if let Some(options) = &call.options {
+            add("Options", options, true);
         }
         let offset = self.sections.offset_of(sections);
         self.sections_of_result.extend(result.map(|result| (result, offset)));

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use wf_answers::{Caveat, Caveats, Report, ReportedCall, ReportedLaunch, ScriptLine};
+use wf_answers::{Caveat, Caveats, Report, ReportedCall, ReportedLaunch, ResultCaveat, ScriptLine};
 use wf_core::Call;
 use wf_core::models::{Family, plain_id};
 use wf_core::run::Gap;
@@ -99,6 +99,9 @@ impl<'a> Censor<'a> {
                 Some(format!("line {} of one of the run's files is damaged, and was left out", damage.line))
             }
             Caveat::Unpriced { model } => Some(Caveat::Unpriced { model: self.model(model).into() }.to_string()),
+            Caveat::Result(ResultCaveat::FilesNotChecked { .. }) => {
+                Some("files were not checked: the run's project was not found".into())
+            }
             Caveat::Gap(Gap::NoConversation | Gap::NoJournal | Gap::NoTranscripts)
             | Caveat::TimesUnknown { .. }
             | Caveat::ClientUntested { .. }

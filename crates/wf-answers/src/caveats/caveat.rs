@@ -37,6 +37,7 @@ pub enum Caveat {
     Oddity { first: Oddity, alike: usize },
     Evidence(super::EvidenceCaveat),
     TimesUnknown { calls: usize },
+    StalenessUnknown { why: String },
 
     // The client and the script
     ClientUntested { client: ClientVersion, tested: ClientVersion },
@@ -103,6 +104,10 @@ impl fmt::Display for Caveat {
             Self::RunLeftOut { run, why } => write!(f, "{run} is left out: {why}"),
             Self::Oddity { first, alike } => write_oddity(f, first, *alike),
             Self::Evidence(caveat) => caveat.fmt(f),
+            Self::StillRunning { pid } => {
+                write!(f, "the run is still going, in process {pid}, so this is a resume after a stop now")
+            }
+            Self::StalenessUnknown { why } => write!(f, "wfx cannot tell which results are stale: {why}"),
             Self::TimesUnknown { calls } => write!(f, "no file holds the times of {}", words::count(*calls, "call")),
 
             Self::ClientUntested { client, tested } => {

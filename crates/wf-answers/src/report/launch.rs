@@ -10,8 +10,8 @@ use wf_cost::{Figures, LaunchLedger};
 use wf_diff::Explanation;
 
 use super::call::{CallTimes, Known, Payers};
-use super::{LaneRow, MarkCount, ReportedCall, lanes};
-use crate::{Caveat, Caveats, Wfx};
+use super::{CallMark, LaneRow, MarkCount, ReportedCall, lanes};
+use crate::{Caveat, Caveats, NextLaunch, ResultCaveat, Wfx};
 
 /// One launch, with each of its calls.
 #[derive(Clone, Debug, Serialize)]
@@ -88,6 +88,9 @@ impl Wfx {
             calls.push(known.report(earlier, payers));
         }
         let mut outlook = analysis.into_outlook();
+        if launch.number == history.run.last_launch().number {
+            self.mark_stale(history, &mut calls, &mut outlook.caveats);
+        }
         if untimed > 0 {
             outlook.caveats.note(Caveat::TimesUnknown { calls: untimed });
         }
@@ -106,6 +109,26 @@ impl Wfx {
             args: launch.args.clone(),
             end: LaunchEnd::of(launch, trace),
             caveats: outlook.caveats,
+        }
+    }
+
+    /// Only the last launch's results matter to a resume.
+    fn mark_stale(&self, history: &History<'_>, calls: &mut [ReportedCall], caveats: &mut Caveats) {
+        let last = history.last();
+        let inspector = match self.inspector(history, &last.trace, last.client, &NextLaunch::default()) {
+            Ok(inspector) => inspector,
+            Err(error) => return caveats.note(Caveat::StalenessUnknown { why: error.to_string() }),
+        };
+        if !inspector.checks_files() {
+            let project = history.run.places.recorded_cwd.clone();
+            caveats.note(Caveat::Result(ResultCaveat::FilesNotChecked { project }));
+        }
+        for (index, reason) in inspector.stale_results(&last.trace) {
+            let call = &mut calls[index.offset()];
+            if call.marks[0] != CallMark::Failed {
+                call.marks.push(CallMark::Stale);
+                call.stale_because = Some(reason.to_string());
+            }
         }
     }
 }

@@ -6,7 +6,7 @@
  * @typedef {object} ReportData
  * @property {{ summary: string, facts: number[], texts: number }[]} calls Facts and texts are offsets into the lists below.
  * @property {[name: string, value: string][]} facts
- * @property {[heading: string, text: number][][]} sections
+ * @property {{ heading: string, text: number, is_json: boolean }[][]} sections
  * @property {number[][]} texts Each is made of parts of the pool: a start, a length, a start, a length and so on.
  * @property {string} pool
  */
@@ -28,6 +28,22 @@ function textAt(offset) {
   return text
 }
 
+/**
+ * Changes only the spacing, where parsing would also change numbers and the order of keys.
+ * @param {string} json
+ */
+function indented(json) {
+  let depth = 0
+  const newLine = () => `\n${'  '.repeat(Math.min(depth, 20))}`
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]|\s+/g, token => {
+    if (token === '{' || token === '[') depth += 1
+    if (token === '}' || token === ']') depth -= 1
+    if (token === '{' || token === '[' || token === ',') return token + newLine()
+    if (token === '}' || token === ']') return newLine() + token
+    return token === ':' ? ': ' : token.trim()
+  })
+}
+
 /** @param {number} offset A row's `data-detail`. */
 function detailsAt(offset) {
   const { calls, facts, sections } = reportData()
@@ -35,7 +51,7 @@ function detailsAt(offset) {
   return {
     summary: call.summary,
     facts: call.facts.map(fact => facts[fact]),
-    texts: sections[call.texts].map(([heading, text]) => [heading, textAt(text)]),
+    texts: sections[call.texts].map(({ heading, text, is_json }) => [heading, is_json ? indented(textAt(text)) : textAt(text)]),
   }
 }
 
@@ -51,6 +67,6 @@ function searchFor(words) {
   const holdsWords = text => (answers[text] ??= textAt(text).toLowerCase().includes(words))
   return offset => {
     const { calls, sections } = reportData()
-    return sections[calls[offset].texts].some(([, text]) => holdsWords(text))
+    return sections[calls[offset].texts].some(({ text }) => holdsWords(text))
   }
 }
