@@ -65,3 +65,8 @@ impl Context {
         if self.json { output::print_json(&json()) } else { output::print_page(text) }
     }
 }
+
+/// The folders in which Claude Code, started from here, would look for a program.
+pub fn search_path() -> Vec<PathBuf> {
+    env::var_os("PATH").iter().flat_map(env::split_paths).collect()
+}

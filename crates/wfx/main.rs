@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `commands` | One file for each command, whose doc comment is its help |
+//! | `help` | The list of commands, grouped by job |
 //! | `options` | Arguments that several commands share |
 //! | `pricing` | Shared arguments about money: the price file and the limits |
 //! | `context` | What every command is given: where runs are, and how to print |
@@ -14,6 +15,7 @@
 mod commands;
 mod context;
 mod error;
+mod help;
 mod options;
 mod output;
 mod pricing;
@@ -22,7 +24,7 @@ mod report;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{Command, hook};
 use crate::context::Context;
@@ -33,24 +35,26 @@ use crate::options::WATCHDOG;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Explain, price and save the cache misses of Claude Code workflow resumes.
+/// Stop Claude Code's workflows from paying twice, or more than you allow.
 ///
-/// wfx reads Claude Code's own files. It works offline, never calls a model, and never changes a run.
+/// wfx reads Claude Code's own files. It works offline, never calls a model, and never changes a run. With no command,
+/// it shows the project's newest run and what to do next.
 ///
 /// Exit status: 0 if nothing was found, 1 for a finding, 2 for trouble.
 #[derive(Parser)]
 #[command(name = "wfx", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// Print JSON instead of text
     #[arg(long, global = true)]
     json: bool,
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(Cli { command: Command::Hook(hook), json }) => return hook.main(json),
+    let matches = help::grouped_by_job(Cli::command()).try_get_matches();
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(Cli { command: Some(Command::Hook(hook)), json }) => return hook.main(json),
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && hook::is_named() => return hook::after_bad_command_line(&error),
         Err(error) => error.exit(),
@@ -62,6 +66,12 @@ fn main() -> ExitCode {
     });
     match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
         Ok(verdict) => ExitCode::from(verdict.exit_status()),
+    let run = |context| match cli.command {
+        Some(command) => command.run(&context),
+        None => commands::show_overview(&context),
+    };
+    match Context::from_environment(cli.json).and_then(run) {
+        Ok(verdict) => ExitCode::from(verdict as u8),
         Err(error) => error.report(cli.json),
     }
 }

@@ -74,9 +74,8 @@ fn the_command_reference_is_the_help() {
         "# Commands\n\nThis page is generated from `wfx --help` by a test. [JSON and exit status](json.md) has the fields \
          of each answer.\n\n```text\n{overview}```\n"
     );
-    let listed = overview.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
-    let names = listed.filter(|line| !line.starts_with("   ")).map(|line| line.split_whitespace().next().unwrap());
-    for name in names.filter(|name| *name != "help") {
+    let listed = overview.split("Usage:").nth(1).unwrap().split("Options:").next().unwrap().lines();
+    for name in listed.filter(|line| line.starts_with("  ")).map(|line| line.split_whitespace().next().unwrap()) {
         let (long, short) = (help(&[name, "--help"]), help(&[name, "-h"]));
         assert!(
             short.contains("Example") && short.contains(&format!("  wfx {name}")),
@@ -95,7 +94,7 @@ fn the_json_page_names_every_field_of_every_answer() {
     let page = fs::read_to_string(Path::new(ROOT).join("docs/json.md")).unwrap();
     let shared = page.split("## Shared shapes").next().unwrap();
     let lines = "runs --cost, show, show --results, replay, plan, why-miss, diff, args --call, cost, cost --all, \
-        check workflow.js, freeze, test, simulate, report -o page.html, hook --install, salvage";
+        check workflow.js, freeze, test, simulate, report -o page.html, hook --install, doctor, salvage";
     for args in lines.split(", ").map(|line| line.split(' ').collect::<Vec<_>>()) {
         let is_about_it = |section: &&str| section.lines().next().unwrap().split(' ').any(|word| word == args[0]);
         let section = page.split("\n### ").skip(1).find(is_about_it).unwrap();

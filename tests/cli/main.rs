@@ -4,6 +4,8 @@ mod check;
 mod cost;
 mod coverage;
 mod docs;
+mod doctor;
+mod first_contact;
 mod estimator;
 mod explaining;
 mod fixture_format;

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::mock_client::{Mishap, MockClient};
 use crate::support::{NEWEST, Scene};
 
 fn page(scene: &Scene, options: &[&str]) -> String {
@@ -59,6 +60,22 @@ fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
     for launch in scene.json(&["cost"])["launches"].as_array().unwrap() {
         assert!(page.contains(&format!("<td>${:.2} ", launch["spent"]["usd"].as_f64().unwrap())));
     }
+}
+
+#[test]
+fn a_result_whose_file_is_gone_is_marked_stale() {
+    let mut client = MockClient::new(NEWEST);
+    client.edit("await step('build'); await step('other')");
+    client.launch(&[("build", Mishap::WritesAFile)]);
+    client.scene.write("out", "built");
+    assert!(!page(&client.scene, &[]).contains("now stale"));
+
+    fs::remove_file(client.scene.project().join("out")).unwrap();
+    let full = page(&client.scene, &[]);
+    assert!(full.contains("1 result is now stale.") && full.contains("stale <b>1</b>"));
+    assert!(data(&full)["calls"][0]["summary"].as_str().unwrap().contains("Its result is now stale: "));
+    let bare = data(&page(&client.scene, &["--no-text"]));
+    assert!(bare["calls"][0]["summary"].as_str().unwrap().ends_with("Its result is now stale."));
 }
 
 #[test]

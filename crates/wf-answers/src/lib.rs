@@ -20,6 +20,7 @@
 //! | [`Wfx::cost`], [`Wfx::cost_of_script`], [`Wfx::cost_of_all`], [`Wfx::backtest`] | What was spent, and what will be |
 //! | [`Wfx::salvage`] | A new run that serves every result that is still good |
 //! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
+//! | [`Wfx::overview`], [`Wfx::doctor`] | What to do next in a project, and whether wfx is set up there |
 //! | [`Wfx::report`] | A whole run, launch by launch and call by call |
 //! | [`Wfx::check`] | What would go wrong with a script |
 //! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
@@ -35,11 +36,13 @@ mod caveats;
 mod check;
 mod cost;
 mod diff;
+mod doctor;
 mod error;
 mod guard;
 pub mod money;
 mod next_launch;
 mod outlook;
+mod overview;
 mod plan;
 mod predict;
 mod replay;
@@ -67,10 +70,12 @@ pub use cost::{
     PhaseForecast, Portion, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,
 };
 pub use diff::{Diff, DiffQuestion};
+pub use doctor::{Checkup, DoctorQuestion, Finding, Health, Topic, can_be_started};
 pub use error::{Error, Result};
 pub use guard::{Denial, Guard, HookEntry, Session, StoredArgs, Threshold, Unfinished};
 pub use next_launch::{ArgsSource, NextLaunch};
 pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};
+pub use overview::{NewestRun, NextStep, Overview};
 pub use plan::{Plan, PlanQuestion, PlannedCall, PlannedState};
 pub use predict::{Throw, ensure_it_ran};
 pub use replay::{ReplayEnding, ReplayQuestion, Replayed};

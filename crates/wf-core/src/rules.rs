@@ -87,6 +87,8 @@ pub struct Rules {
     pub launched_row: bool,
     /// Otherwise everything runs again silently.
     pub missing_journal_refused: bool,
+    /// A plugin's mod sees each agent of a workflow start. The release is from Claude Code's docs; 2.1.296 is recorded.
+    pub mods_see_agents: bool,
     /// Otherwise a line that cannot be read is skipped.
     pub damaged_journal_refused: bool,
     /// Each slot of a fan-out has its own chain of keys.
@@ -130,6 +132,7 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(269), |r| r.concurrency_variable = true),
     (release(277), |r| r.prompts_framed = true),
     (release(284), |r| r.answer_ticks = 3),
+    (release(292), |r| r.mods_see_agents = true),
     (release(296), |r| r.crlf_allowed = true),
     (release(300), |r| r.damaged_journal_refused = true),
     (release(305), |r| (r.lanes, r.restart_voids_result) = (true, true)),

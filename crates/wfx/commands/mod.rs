@@ -12,6 +12,7 @@ mod check;
 mod completions;
 mod cost;
 mod diff;
+mod doctor;
 mod freeze;
 pub mod hook;
 mod live;
@@ -28,6 +29,7 @@ mod why_miss;
 
 use crate::context::{Context, Verdict};
 use crate::error::Result;
+use crate::render::overview;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -45,6 +47,7 @@ pub enum Command {
     Test(test::Args),
     Salvage(salvage::Args),
     Hook(hook::Args),
+    Doctor(doctor::Args),
     Simulate(simulate::Args),
     Report(report::Args),
     Completions(completions::Args),
@@ -69,9 +72,16 @@ impl Command {
             Self::Test(args) => args.run(context),
             Self::Salvage(args) => args.run(context),
             Self::Hook(_) => unreachable!("the hook has exit statuses of its own, so main runs it"),
+            Self::Doctor(args) => args.run(context),
             Self::Simulate(args) => args.run(context),
             Self::Report(args) => args.run(context),
             Self::Completions(args) => args.run(context),
         }
     }
+}
+
+/// What `wfx` does when it is given no command.
+pub fn show_overview(context: &Context) -> Result<Verdict> {
+    context.render(&context.wfx(None, None)?.overview()?, overview::write)?;
+    Ok(Verdict::NothingFound)
 }

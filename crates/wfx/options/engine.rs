@@ -11,7 +11,7 @@ pub static WATCHDOG: Watchdog = Watchdog::new();
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running scripts")]
 pub struct EngineOptions {
-    /// Set budget.total, in output tokens
+    /// The number of output tokens that the script reads as budget.total. It is no cap on what a run spends
     #[arg(long, value_name = "N", value_parser = crate::pricing::token_count)]
     pub budget: Option<u64>,
     #[command(flatten)]

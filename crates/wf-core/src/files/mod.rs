@@ -23,6 +23,7 @@ pub mod salvage;
 pub(crate) mod saved;
 pub mod served;
 pub(crate) mod sessions;
+pub mod setup;
 mod store;
 pub mod transcript;
 
@@ -37,7 +38,7 @@ use rayon::prelude::*;
 
 pub use location::{JOURNAL, RunLocation};
 pub use places::Places;
-pub use saved::PluginDirs;
+pub use saved::{PluginDirs, plugin_folders};
 pub use store::{RunSelector, Store};
 
 use crate::{Error, Result};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Places, entries_of, name_of};
+use super::{Places, entries_of, name_of, setup};
 use crate::Json;
 
 /// Where the environment says that plugins are.
@@ -29,15 +29,22 @@ pub(crate) fn own_scripts(places: &Places) -> Vec<PathBuf> {
     folders.iter().flat_map(|folder| scripts_at(&folder.join("workflows"))).collect()
 }
 
-/// The script files of the plugin with this name, in the same order.
-pub(crate) fn plugin_scripts(places: &Places, plugin: &str) -> Vec<PathBuf> {
+/// The folders of the plugins with this name that a session here would load.
+pub fn plugin_folders(places: &Places, plugin: &str) -> Vec<PathBuf> {
     let loaded = places.plugins.loaded.iter().map(|root| (name_of(root).to_owned(), places.cwd.join(root)));
+    let is_named_so = |(listed_name, root): &(String, PathBuf)| manifest_of(root)["name"].as_str().unwrap_or(listed_name) == plugin;
+    loaded.chain(installed(places)).filter(is_named_so).map(|(_, root)| root).collect()
+}
+
+fn manifest_of(plugin: &Path) -> Value {
+    read(&plugin.join(".claude-plugin").join("plugin.json"))
+}
+
+/// The script files of the plugin with this name, in the same order as [`own_scripts`].
+pub(crate) fn plugin_scripts(places: &Places, plugin: &str) -> Vec<PathBuf> {
     let mut scripts = Vec::new();
-    for (listed_name, root) in loaded.chain(installed(places)) {
-        let manifest = read(&root.join(".claude-plugin").join("plugin.json"));
-        if manifest["name"].as_str().unwrap_or(&listed_name) != plugin {
-            continue;
-        }
+    for root in plugin_folders(places, plugin) {
+        let manifest = manifest_of(&root);
         // The manifest's field takes the place of the usual folder.
         let paths = match &manifest["workflows"] {
             Value::String(path) => vec![path.as_str()],
@@ -53,10 +60,8 @@ pub(crate) fn plugin_scripts(places: &Places, plugin: &str) -> Vec<PathBuf> {
 fn installed(places: &Places) -> Vec<(String, PathBuf)> {
     let library = places.plugins.installed.clone().unwrap_or_else(|| places.config_dir.join("plugins"));
     let list = read(&library.join("installed_plugins.json"));
-    let project = places.working_dir().join(".claude");
-    let settings = [project.join("settings.local.json"), project.join("settings.json")];
-    let settings: Vec<Value> =
-        settings.iter().chain([&places.config_dir.join("settings.json")]).map(|it| read(it)).collect();
+    let files = setup::settings_files(places, setup::MANAGED_SETTINGS.as_ref());
+    let settings: Vec<Value> = files.iter().rev().map(|(_, path)| read(path)).collect();
 
     let mut plugins = Vec::new();
     for (id, installs) in list["plugins"].as_object().into_iter().flatten() {

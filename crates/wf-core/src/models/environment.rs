@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Family;
-use crate::files::{Places, if_present, read_text};
+use crate::files::{Places, if_present, read_text, setup};
 use crate::usage::Region;
 
 /// The environment variables that bear on models. No other is looked at or kept.
@@ -29,14 +29,6 @@ pub const VARIABLES: [&str; 15] = [
     "AWS_REGION",
     "CLOUD_ML_REGION",
 ];
-
-const MANAGED_SETTINGS: &str = if cfg!(windows) {
-    r"C:\Program Files\ClaudeCode\managed-settings.json"
-} else if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
 
 /// What decides a call's model besides files. The default is an empty environment outside Claude Code.
 #[derive(Clone, Debug, Default)]
@@ -85,12 +77,8 @@ struct SettingsFile {
 
 impl Configuration {
     pub fn read(places: &Places, environment: &ModelEnvironment) -> Self {
-        let project = places.project_config_dirs().next();
-        let of_project = ["settings.json", "settings.local.json"].map(|name| Some(project.as_ref()?.join(name)));
-        let weakest_first =
-            [places.config_dir.join("settings.json")].into_iter().chain(of_project.into_iter().flatten());
         let mut configuration = Self { variables: environment.variables.clone(), ..Self::default() };
-        for path in weakest_first.chain([MANAGED_SETTINGS.into()]) {
+        for (_, path) in setup::settings_files(places, setup::MANAGED_SETTINGS.as_ref()) {
             match SettingsFile::read(&path) {
                 Ok(file) => configuration.take(file),
                 Err(why) => configuration.unreadable.push(why),

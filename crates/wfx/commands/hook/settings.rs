@@ -3,12 +3,12 @@
 use std::env;
 
 use serde_json::{Value, json};
-use wf_answers::HookEntry;
+use wf_answers::{HookEntry, can_be_started};
 use wf_core::Json;
 use wf_core::save::{Existing, write_whole};
 use wf_diff::json::{self as edit, JsonPath, Step};
 
-use crate::context::Context;
+use crate::context::{Context, search_path};
 use crate::error::{CommandError, Result};
 use crate::render::shell;
 
@@ -43,17 +43,9 @@ pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> R
 /// Plain `wfx` where that is found, since a project's settings are shared with other machines.
 fn program() -> String {
     match env::current_exe() {
-        Ok(path) if !can_be_run("wfx") => path.display().to_string(),
+        Ok(path) if !can_be_started("wfx", &search_path()) => path.display().to_string(),
         _ => "wfx".into(),
     }
-}
-
-/// Whether Claude Code, started from here, finds the program without a shell.
-pub fn can_be_run(program: &str) -> bool {
-    let suffix = if program.ends_with(env::consts::EXE_SUFFIX) { "" } else { env::consts::EXE_SUFFIX };
-    // A program that is named by its whole path replaces each folder that it is joined to.
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .any(|dir| dir.join(format!("{program}{suffix}")).is_file())
 }
 
 /// `None` if there is nothing to change.
