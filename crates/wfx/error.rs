@@ -65,6 +65,7 @@ impl From<wf_answers::Error> for CommandError {
         match error {
             Error::Core(error) => error.into(),
             Error::Salvage(error) => error.into(),
+            Error::Fixture(error) => error.into(),
             Error::GaveUp(abort) => abort.into(),
             Error::ScriptThrows(_) => trouble.hint("--args and --args-file give it args."),
             Error::BothSidesThrow(_) => trouble.hint("--args-a and --args-b give them args."),

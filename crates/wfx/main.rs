@@ -64,14 +64,12 @@ fn main() -> ExitCode {
         CommandError::from(WATCHDOG.wait_for_stuck_script()).report(cli.json);
         std::process::exit(2);
     });
-    match Context::from_environment(cli.json).and_then(|context| cli.command.run(&context)) {
-        Ok(verdict) => ExitCode::from(verdict.exit_status()),
     let run = |context| match cli.command {
         Some(command) => command.run(&context),
         None => commands::show_overview(&context),
     };
     match Context::from_environment(cli.json).and_then(run) {
-        Ok(verdict) => ExitCode::from(verdict as u8),
+        Ok(verdict) => ExitCode::from(verdict.exit_status()),
         Err(error) => error.report(cli.json),
     }
 }

@@ -30,12 +30,13 @@ impl PriceOptions {
 #[derive(clap::Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Money")]
 pub struct Gates {
-    /// Exit with 1 if, and only if, the estimate passes this many tokens, such as 500000, 500k or 1.5M
-    #[arg(long, value_name = "N", value_parser = token_count)]
-    max_tokens: Option<u64>,
-    /// Exit with 1 if, and only if, the estimate passes this many dollars or a model has no price
+    /// Exit with 1 if, and only if, the whole next launch may cost more dollars than this, by its estimate, or cannot
+    /// be priced. This stops no run: max_usd in .claude/wfx.toml does
     #[arg(long, value_name = "USD")]
     max_usd: Option<Usd>,
+    /// The same for tokens, such as 500000, 500k or 1.5M
+    #[arg(long, value_name = "N", value_parser = token_count)]
+    max_tokens: Option<u64>,
 }
 
 impl From<Gates> for SpendingLimits {

@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use wf_answers::{DoctorQuestion, Finding, Health, Wfx};
+use wf_live::{Notes, Sign};
 
 use crate::support::{NEWEST, Scene, WFX};
 
@@ -120,4 +122,15 @@ fn an_untested_release_and_old_prices_are_noted() {
     let (first, last) = (&checks[0], &checks[checks.len() - 1]);
     assert!(matches!((first, last), (Finding::ClientNewer { .. }, Finding::PricesOld { .. })), "{checks:?}");
     assert_eq!([first.health(), last.health()], [Health::Note; 2]);
+}
+
+#[test]
+fn the_last_act_or_failure_is_told() {
+    let scene = Scene::empty();
+    install_plugin(&scene);
+    let (notes, at) = (Notes::new(scene.config_dir()), Timestamp::now() - SignedDuration::from_hours(3));
+    notes.leave_sign(&Sign { at, run: Some("wf_1".into()), client: None, failure: None });
+    assert!(scene.text(&["doctor"]).contains("last acted 3 hours ago, on wf_1"));
+    notes.leave_sign(&Sign { at, run: None, client: None, failure: Some("the disk is full".into()) });
+    assert_problems(&scene, &with_wfx(), &["could not check a launch 3 hours ago: the disk is full"]);
 }

@@ -20,6 +20,8 @@ pub enum Error {
     #[error(transparent)]
     BadGlob(#[from] wf_reuse::BadGlob),
     #[error(transparent)]
+    Fixture(#[from] wf_check::fixture::Error),
+    #[error(transparent)]
     GaveUp(#[from] Abort),
     #[error("Claude Code would refuse this script: {0}")]
     ScriptRefused(String),

@@ -21,6 +21,7 @@
 //! | [`Wfx::salvage`] | A new run that serves every result that is still good |
 //! | [`Wfx::guard`] | Whether a launch that is about to start should be stopped |
 //! | [`Wfx::overview`], [`Wfx::doctor`] | What to do next in a project, and whether wfx is set up there |
+//! | [`Wfx::freeze`] | A run as a regression test for its script |
 //! | [`Wfx::report`] | A whole run, launch by launch and call by call |
 //! | [`Wfx::check`] | What would go wrong with a script |
 //! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
@@ -38,6 +39,7 @@ mod cost;
 mod diff;
 mod doctor;
 mod error;
+mod freeze;
 mod guard;
 pub mod money;
 mod next_launch;
@@ -72,6 +74,7 @@ pub use cost::{
 pub use diff::{Diff, DiffQuestion};
 pub use doctor::{Checkup, DoctorQuestion, Finding, Health, Topic, can_be_started};
 pub use error::{Error, Result};
+pub use freeze::{FreezeCaveat, FreezeQuestion, FrozenRun};
 pub use guard::{Denial, Guard, HookEntry, Session, StoredArgs, Threshold, Unfinished};
 pub use next_launch::{ArgsSource, NextLaunch};
 pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};

@@ -13,6 +13,7 @@ pub mod explanation;
 pub mod findings;
 pub mod fixtures;
 pub mod forecast;
+pub mod freeze;
 pub mod ledger;
 pub mod live;
 pub mod outlook;

@@ -12,6 +12,7 @@ use wf_diff::explain::CallRef;
 use wf_diff::oddities::{Oddity, OddityKind};
 
 use crate::cost::CostCaveat;
+use crate::freeze::FreezeCaveat;
 use crate::salvage::SalvageCaveat;
 use crate::simulate::SimulationCaveat;
 use crate::stale::ResultCaveat;
@@ -68,6 +69,7 @@ pub enum Caveat {
     SavingInferred(LaunchNumber),
 
     Result(ResultCaveat),
+    Freeze(FreezeCaveat),
     Salvage(SalvageCaveat),
     Simulation(SimulationCaveat),
 }
@@ -104,9 +106,6 @@ impl fmt::Display for Caveat {
             Self::RunLeftOut { run, why } => write!(f, "{run} is left out: {why}"),
             Self::Oddity { first, alike } => write_oddity(f, first, *alike),
             Self::Evidence(caveat) => caveat.fmt(f),
-            Self::StillRunning { pid } => {
-                write!(f, "the run is still going, in process {pid}, so this is a resume after a stop now")
-            }
             Self::StalenessUnknown { why } => write!(f, "wfx cannot tell which results are stale: {why}"),
             Self::TimesUnknown { calls } => write!(f, "no file holds the times of {}", words::count(*calls, "call")),
 
@@ -178,6 +177,7 @@ impl fmt::Display for Caveat {
             }
 
             Self::Result(caveat) => caveat.fmt(f),
+            Self::Freeze(caveat) => caveat.fmt(f),
             Self::Salvage(caveat) => caveat.fmt(f),
             Self::Simulation(caveat) => caveat.fmt(f),
         }

@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use wf_core::files::setup;
 use wf_core::ClientVersion;
+use wf_live::Notes;
 
 pub use finding::{Finding, Health, Topic};
 pub use installation::can_be_started;
@@ -55,6 +56,7 @@ impl Wfx {
         let client = setup::last_client(&self.store.config_dir);
         let installation = Installation::read(&self.store, question);
         let settings = Settings::read(&self.store);
+        let last_sign = Notes::new(&self.store.config_dir).last_sign();
 
         let mut checks = vec![client_finding(client)];
         checks.extend(installation.findings(client));
@@ -71,6 +73,16 @@ impl Wfx {
             }
             Err(error) => checks.push(Finding::SettingsInvalid { why: error.to_string() }),
         }
+        checks.push(match last_sign {
+            None => Finding::NeverActed,
+            Some(sign) => {
+                let ago = wf_core::Millis::between(sign.at, self.now);
+                match sign.failure {
+                    Some(why) => Finding::LastFailed { ago, why },
+                    None => Finding::LastActed { ago, run: sign.run },
+                }
+            }
+        });
         checks.push(self.prices_finding());
         checks.sort_by_key(Finding::topic);
         Checkup { verdict: Verdict::finding_if(checks.iter().any(|it| it.health() == Health::Problem)), checks }
