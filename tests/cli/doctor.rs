@@ -37,7 +37,8 @@ fn problems(scene: &Scene, path: &Path) -> (i32, Vec<String>) {
 #[track_caller]
 fn assert_problems(scene: &Scene, path: &Path, expected: &[&str]) {
     let (status, found) = problems(scene, path);
-    let is_as_expected = found.len() == expected.len() && found.iter().zip(expected).all(|(line, part)| line.contains(part));
+    let is_as_expected =
+        found.len() == expected.len() && found.iter().zip(expected).all(|(line, part)| line.contains(part));
     assert!(is_as_expected && status == i32::from(!expected.is_empty()), "exit {status}: {found:#?}");
 }
 
@@ -79,13 +80,19 @@ fn a_plugin_that_cannot_act_does_not_keep_a_limit() {
 #[test]
 fn an_organisation_may_forbid_hooks_or_mods() {
     let mods = json!({"pluginConfigs": {"cc-plugin-sec-default@builtin": {"options": {"allowManagedModsOnly": true}}}});
-    for (managed, name) in [(json!({"allowManagedHooksOnly": true}), "allowManagedHooksOnly"), (mods, "allowManagedModsOnly")] {
+    for (managed, name) in
+        [(json!({"allowManagedHooksOnly": true}), "allowManagedHooksOnly"), (mods, "allowManagedModsOnly")]
+    {
         let scene = Scene::empty();
         install_plugin(&scene);
         scene.write("managed.json", managed.to_string());
-        let question = DoctorQuestion { search_path: vec![with_wfx()], managed_settings: scene.project().join("managed.json") };
+        let question =
+            DoctorQuestion { search_path: vec![with_wfx()], managed_settings: scene.project().join("managed.json") };
         let checks = Wfx::new(scene.config_dir(), scene.project()).doctor(&question).checks;
-        assert!(checks.contains(&Finding::PluginForbidden { setting: name, by: question.managed_settings }), "{checks:?}");
+        assert!(
+            checks.contains(&Finding::PluginForbidden { setting: name, by: question.managed_settings }),
+            "{checks:?}"
+        );
     }
 }
 

@@ -120,7 +120,11 @@ impl fmt::Display for FreezeCaveat {
         };
         match self {
             Self::History(launches) => {
-                write!(f, "the script does not repeat {}, which a test will use only to fill the journal", named(launches))
+                write!(
+                    f,
+                    "the script does not repeat {}, which a test will use only to fill the journal",
+                    named(launches)
+                )
             }
             Self::Inexact(launches) => write!(
                 f,

@@ -35,8 +35,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
         let wfx = context.wfx(None, Some(&self.engine))?;
-        let question =
-            FreezeQuestion { run: self.run.selector, script: self.script, output: self.output, home: std::env::home_dir() };
+        let question = FreezeQuestion {
+            run: self.run.selector,
+            script: self.script,
+            output: self.output,
+            home: std::env::home_dir(),
+        };
         let answer = wfx.freeze(&question)?;
         fixtures::warn_of(&answer.fixture.secrets);
         answer.fixture.write(if self.force { Existing::Replace } else { Existing::Keep })?;

@@ -1,10 +1,9 @@
 //! Another script, other args, another client or session.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use wf_answers::{ArgsSource, NextLaunch};
-use wf_core::history::Changes;
-use wf_core::{ClientVersion, Json, Script, SessionId};
+use wf_core::{ClientVersion, Json, SessionId};
 use wf_diff::json::Assignment;
 
 use crate::error::Result;
@@ -82,11 +81,6 @@ pub struct SetOptions {
     /// Change one value in the args and keep every other byte. May be repeated; `list[]=JSON` appends
     #[arg(long, value_name = "PATH=JSON")]
     pub set: Vec<Assignment>,
-}
-
-/// For commands whose only change is `--script`.
-pub fn other_script(path: Option<&Path>) -> Result<Changes> {
-    Ok(Changes { script: path.map(Script::read).transpose()?, ..Changes::default() })
 }
 
 fn json_args(text: &str) -> Result<Json, String> {

@@ -6,7 +6,7 @@ mod run;
 
 use std::path::PathBuf;
 
-pub use changes::{ArgsOptions, ChangeOptions, InputOptions, SetOptions, other_script};
+pub use changes::{ArgsOptions, ChangeOptions, InputOptions, SetOptions};
 pub use engine::{EngineOptions, LimitOptions, WATCHDOG};
 pub use run::RunArg;
 

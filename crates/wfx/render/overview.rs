@@ -29,13 +29,16 @@ fn write_run(page: &mut Page, newest: &NewestRun) {
     let last = &newest.last;
     page.spans([(Tone::Plain, "Newest run: "), (Tone::Strong, &newest.run.to_string())]);
     let started = last.started_at.map(|at| format!(", started {}", local_time(at))).unwrap_or_default();
-    let calls = words::count(last.cached + last.live, "call");
+    let calls = match last.cached.zip(last.live) {
+        Some((cached, live)) => format!("{}, {cached} cached", words::count(cached + live, "call")),
+        None => "wfx cannot tell how many calls it made".into(),
+    };
     let without_result = match newest.calls_without_result {
         0 => String::new(),
         count => format!(", {count} with no real result"),
     };
     let status = words::status(last.status);
-    page.line(format!("Launch {}{started}: {status}. {calls}, {} cached{without_result}.", last.launch, last.cached));
+    page.line(format!("Launch {}{started}: {status}. {calls}{without_result}.", last.launch));
     if let Some(gate) = &newest.gate {
         let question = gate.questions.first().unwrap_or(&gate.status);
         page.line(format!("It waits for an answer: {}", words::shortened(question, 200)));

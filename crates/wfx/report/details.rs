@@ -60,7 +60,8 @@ impl Details {
             return *known;
         }
         let mut sections = Vec::new();
-        let mut add = |heading, text: &str, is_json| sections.push(Section { heading, text: self.pool.add(text), is_json });
+        let mut add =
+            |heading, text: &str, is_json| sections.push(Section { heading, text: self.pool.add(text), is_json });
         add("Prompt", &call.prompt, false);
         if let Some(result) = &call.result {
             match result.as_string() {

@@ -98,6 +98,7 @@ impl<'a> Censor<'a> {
             Caveat::Gap(Gap::Damaged(damage)) => {
                 Some(format!("line {} of one of the run's files is damaged, and was left out", damage.line))
             }
+            Caveat::Gap(Gap::Running(_)) => Some("the run had not ended".into()),
             Caveat::Unpriced { model } => Some(Caveat::Unpriced { model: self.model(model).into() }.to_string()),
             Caveat::Result(ResultCaveat::FilesNotChecked { .. }) => {
                 Some("files were not checked: the run's project was not found".into())

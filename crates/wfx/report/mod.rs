@@ -30,6 +30,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use wf_answers::{CallMark, Report};
 use wf_core::RunId;
+use wf_core::files::record::Status;
 
 pub use disclosure::Disclosure;
 
@@ -96,7 +97,12 @@ pub fn html(report: &Report, disclosure: Disclosure) -> Result<String> {
 
 fn verdict(report: &Report) -> String {
     let mut sentences = vec![format!("{}.", words::count(report.launches.len(), "launch"))];
+    if report.launches.last().is_some_and(|launch| launch.status == Status::Running) {
+        sentences.push("The last is still running.".into());
+    }
+    let is_unverified = report.launches.iter().any(|launch| launch.caveats.unverified.is_some());
     sentences.push(match report.count(CallMark::PaidAgain) {
+        0 if is_unverified => "wfx cannot tell whether a finished call was paid for again.".into(),
         0 => "No finished call is known to have been paid for again.".into(),
         calls => format!(
             "Paid again for {}: {}.",

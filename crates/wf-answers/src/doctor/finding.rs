@@ -142,7 +142,9 @@ impl Finding {
             Self::ClientOlder { .. } | Self::PluginNeedsNewerClient(_) => {
                 "Run `claude update`, and start a new session.".into()
             }
-            Self::ClientUnknown => "Start a session, or set CLAUDE_CONFIG_DIR to the folder that Claude Code uses.".into(),
+            Self::ClientUnknown => {
+                "Start a session, or set CLAUDE_CONFIG_DIR to the folder that Claude Code uses.".into()
+            }
             Self::PluginProgramMissing { .. } => "Put `wfx` on the PATH that Claude Code is started with.".into(),
             Self::PluginForbidden { setting, by } | Self::HookForbidden { setting, by } => {
                 format!("Take `{setting}` out of {}, or ask whoever manages that file.", by.display())
@@ -156,7 +158,9 @@ impl Finding {
             Self::LimitsNotKept => "Get the plugin working, as above.".into(),
             Self::TeammatesNotTold { .. } => "Run `wfx hook --install`, and commit .claude/settings.json.".into(),
             Self::LastFailed { .. } => "Remove that cause. This clears at the next launch that wfx can check.".into(),
-            Self::NeverActed => "Once the plugin is installed, launch a workflow in a new session, and look again.".into(),
+            Self::NeverActed => {
+                "Once the plugin is installed, launch a workflow in a new session, and look again.".into()
+            }
             Self::PricesOld { .. } | Self::PricesUndated => {
                 "Upgrade wfx, or give today's prices with `--prices FILE`.".into()
             }
@@ -169,16 +173,23 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const NO_PLUGIN: &str = "so no result is reused during a run and no limit is kept";
         match self {
-            Self::ClientTested(client) => write!(f, "the last session ran {client}, which is within the tested releases"),
+            Self::ClientTested(client) => {
+                write!(f, "the last session ran {client}, which is within the tested releases")
+            }
             Self::ClientNewer { client, tested } => {
-                write!(f, "the last session ran {client}, and the newest tested release is {tested}, whose rules wfx uses")
+                write!(
+                    f,
+                    "the last session ran {client}, and the newest tested release is {tested}, whose rules wfx uses"
+                )
             }
             Self::ClientOlder { client, tested } => {
                 write!(f, "the last session ran {client}, and the oldest release that wfx knows is {tested}")
             }
             Self::ClientUnknown => f.write_str("cannot tell the release, since no session was found"),
 
-            Self::PluginInstalled { folder } => write!(f, "installed in {}, and no settings file forbids it", folder.display()),
+            Self::PluginInstalled { folder } => {
+                write!(f, "installed in {}, and no settings file forbids it", folder.display())
+            }
             Self::PluginProgramMissing { folder } => {
                 write!(f, "installed in {}, but it cannot find the wfx program, {NO_PLUGIN}", folder.display())
             }
@@ -191,15 +202,23 @@ impl fmt::Display for Finding {
                 write!(f, "{} asks for it, but it is not installed here, {NO_PLUGIN}", file.display())
             }
             Self::OnlyHook => write!(f, "not installed, {NO_PLUGIN}"),
-            Self::NothingInstalled => f.write_str("neither it nor the hook is installed, so nothing protects your runs"),
+            Self::NothingInstalled => {
+                f.write_str("neither it nor the hook is installed, so nothing protects your runs")
+            }
 
-            Self::HookInstalled { file } => write!(f, "installed in {}, and no settings file forbids it", file.display()),
+            Self::HookInstalled { file } => {
+                write!(f, "installed in {}, and no settings file forbids it", file.display())
+            }
             Self::HookProgramMissing { program, file } => {
                 write!(f, "{} runs `{program}`, which is not found, so launches are not checked", file.display())
             }
-            Self::HookForbidden { setting, .. } => write!(f, "installed, but `{setting}` stops it, so launches are not checked"),
+            Self::HookForbidden { setting, .. } => {
+                write!(f, "installed, but `{setting}` stops it, so launches are not checked")
+            }
 
-            Self::SettingsValid { files } if files.is_empty() => f.write_str("there is no wfx.toml, so the defaults hold"),
+            Self::SettingsValid { files } if files.is_empty() => {
+                f.write_str("there is no wfx.toml, so the defaults hold")
+            }
             Self::SettingsValid { files } => {
                 let files: Vec<String> = files.iter().map(|file| file.display().to_string()).collect();
                 write!(f, "no mistake in {}", words::listed(&files))

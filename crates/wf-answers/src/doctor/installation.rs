@@ -4,9 +4,9 @@ use std::env::consts::EXE_EXTENSION;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use wf_core::{ClientVersion, Rules};
 use wf_core::files::setup::{self, Scope};
 use wf_core::files::{Places, Store, entries_of, plugin_folders};
+use wf_core::{ClientVersion, Rules};
 
 use super::{DoctorQuestion, Finding};
 use crate::HookEntry;
@@ -72,7 +72,8 @@ impl<'q> Installation<'q> {
     /// What a teammate who clones the project gets. `settings` is its `wfx.toml`.
     pub fn for_teammates(&self, settings: Option<&PathBuf>) -> Option<Finding> {
         let shared = self.files.iter().find(|file| file.scope == Scope::Project);
-        let Some((file, hook)) = self.hooks.iter().find(|(file, _)| shared.is_some_and(|shared| shared.path == *file)) else {
+        let Some((file, hook)) = self.hooks.iter().find(|(file, _)| shared.is_some_and(|shared| shared.path == *file))
+        else {
             return Some(Finding::TeammatesNotTold { settings: settings?.clone() });
         };
         Some(if Path::new(&hook.program).has_root() {
@@ -128,7 +129,11 @@ impl<'q> Installation<'q> {
 /// Whether Claude Code would find this program, by its name or its whole path, without a shell.
 pub fn can_be_started(program: &str, search_path: &[PathBuf]) -> bool {
     let is_there = |path: PathBuf| is_program(&path.with_extension(EXE_EXTENSION));
-    if Path::new(program).has_root() { is_there(program.into()) } else { search_path.iter().any(|folder| is_there(folder.join(program))) }
+    if Path::new(program).has_root() {
+        is_there(program.into())
+    } else {
+        search_path.iter().any(|folder| is_there(folder.join(program)))
+    }
 }
 
 /// A plugin that came from npm has its platform's package inside it or beside it.

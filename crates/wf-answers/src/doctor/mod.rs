@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
-use wf_core::files::setup;
 use wf_core::ClientVersion;
+use wf_core::files::setup;
 use wf_live::Notes;
 
 pub use finding::{Finding, Health, Topic};
@@ -93,7 +93,11 @@ impl Wfx {
             return Finding::PricesUndated;
         };
         let days = (TimeZone::UTC.to_datetime(self.now).date() - as_of).get_days().max(0);
-        if days > PRICES_GOOD_FOR_DAYS { Finding::PricesOld { as_of, days } } else { Finding::PricesRecent { as_of, days } }
+        if days > PRICES_GOOD_FOR_DAYS {
+            Finding::PricesOld { as_of, days }
+        } else {
+            Finding::PricesRecent { as_of, days }
+        }
     }
 }
 

@@ -32,7 +32,8 @@ pub(crate) fn own_scripts(places: &Places) -> Vec<PathBuf> {
 /// The folders of the plugins with this name that a session here would load.
 pub fn plugin_folders(places: &Places, plugin: &str) -> Vec<PathBuf> {
     let loaded = places.plugins.loaded.iter().map(|root| (name_of(root).to_owned(), places.cwd.join(root)));
-    let is_named_so = |(listed_name, root): &(String, PathBuf)| manifest_of(root)["name"].as_str().unwrap_or(listed_name) == plugin;
+    let is_named_so =
+        |(listed_name, root): &(String, PathBuf)| manifest_of(root)["name"].as_str().unwrap_or(listed_name) == plugin;
     loaded.chain(installed(places)).filter(is_named_so).map(|(_, root)| root).collect()
 }
 
