@@ -34,6 +34,7 @@ export interface Api {
     run(argv: string[], options?: { timeoutMs: number }): Promise<{ exitCode: number }>
     spawn(request: { argv: string[] }): AsyncIterable<{ stream: 'stdout' | 'stderr'; text: string }>
   }
+  prompt: { submit(prompt: { text: string }): Promise<unknown> }
   session: {
     id(): Promise<string>
     root(): Promise<string>
@@ -94,7 +95,8 @@ export interface On {
 /** An empty reply lets the event go on as it is. */
 export interface Reply {
   refusal?: string
-  startAfresh?: boolean
+  /** Makes the Workflow call a first launch, with these args. */
+  startAfresh?: { args?: unknown }
   /** For the model to read. */
   context?: string
   serve?: { chunks: object[]; result: object }
@@ -104,7 +106,7 @@ export type Order =
   | { type: 'ready'; inbox: string }
   | ({ type: 'reply'; to: number } & Reply)
   | { type: 'status'; text: string | null }
-  | { type: 'log' | 'append'; text: string }
+  | { type: 'log' | 'append' | 'prompt'; text: string }
   | { type: 'ask'; launch: string; question: string; options: string[] }
   | { type: 'stop'; launch: string; task: string }
   | { type: 'look'; look: number; tool: string; input: Input; cwd: string; wasMarked: boolean }

@@ -138,6 +138,8 @@ async function request($, own, type, fields) {
  * @param {Order} order
  */
 async function carryOut($, own, order) {
+  // Another mod may refuse what is meant for the model. That is no reason to let go of a limit.
+  const untold = (/** @type {unknown} */ error) => $.ui.log(`Claude could not be told: ${error}`)
   switch (order.type) {
     case 'ready':
       return send($, own, order.inbox)
@@ -149,7 +151,9 @@ async function carryOut($, own, order) {
     case 'log':
       return $.ui.log(order.text)
     case 'append':
-      return $.session.append({ message: { type: 'user', content: [{ type: 'text', text: order.text }] } })
+      return $.session.append({ message: { type: 'user', content: [{ type: 'text', text: order.text }] } }).catch(untold)
+    case 'prompt':
+      return $.prompt.submit({ text: order.text }).catch(untold)
     case 'ask': {
       const outcome = await $.ui.ask(order.question, order.options).then(
         answer => ({ answer }),
@@ -194,6 +198,7 @@ async function launch($, e, next) {
     const { refusal, startAfresh } = await request($, own, 'launching', {
       launch: e.tool_use_id,
       resumes: e.resumeFromRunId,
+      args: e.args,
       session: await $.session.id(),
       root: await $.session.root(),
       cwd: await $.session.cwd(),
@@ -205,7 +210,8 @@ async function launch($, e, next) {
     if (refusal) return { deny: refusal }
     const fresh = { ...e }
     delete fresh.resumeFromRunId
-    const done = await next(startAfresh ? fresh : e).catch(error => {
+    delete fresh.args
+    const done = await next(startAfresh ? { ...fresh, ...startAfresh } : e).catch(error => {
       post(own, 'launched', { launch: e.tool_use_id })
       throw error
     })

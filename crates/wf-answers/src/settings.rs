@@ -87,7 +87,8 @@ impl Settings {
     /// The part that bears on a running launch.
     pub fn policy(&self) -> Policy {
         let Self { reuse, max_usd, max_calls, max_window_percent, .. } = *self;
-        Policy { reuse, max_usd, max_calls, max_window_percent, ignore: self.ignore.clone() }
+        let ignores_everything = self.ignore.iter().any(|glob| glob == crate::EVERY_CHANGE);
+        Policy { reuse, max_usd, max_calls, max_window_percent, ignore: self.ignore.clone(), ignores_everything }
     }
 
     fn take(&mut self, file: File) {

@@ -94,6 +94,9 @@ pub(crate) enum Event {
 pub(crate) struct Launching {
     pub launch: LaunchId,
     pub resumes: Option<RunId>,
+    /// Before any hook.
+    #[serde(default, deserialize_with = "Json::present")]
+    pub args: Option<Json>,
     pub session: SessionId,
     pub root: PathBuf,
     pub cwd: PathBuf,

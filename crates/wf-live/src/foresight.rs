@@ -9,7 +9,7 @@ use wf_core::files::served::Source;
 use wf_core::history::Resume;
 use wf_core::models::Models;
 use wf_core::{AgentId, Call, CallIndex, History, Key, Outcome, Trace};
-use wf_reuse::{BadGlob, Exempt, Reason};
+use wf_reuse::{BadGlob, Reason};
 
 use crate::follower::{Course, End};
 use crate::question::Namer;
@@ -67,7 +67,7 @@ pub fn foresee(history: &History<'_>, resume: &Resume, policy: &Policy) -> Resul
     }
     let mut own_files = stock.script_files();
     own_files.extend(inputs.script.path().map(Into::into));
-    let exempt = Exempt { own_files, globs: policy.ignore.clone(), ..Exempt::default() };
+    let exempt = policy.exempt(own_files);
     let reuser = Reuser::new(stock, run.places.clone(), exempt, Models::for_resume(history, inputs.client))?;
 
     let engine = history.engine(inputs.client);

@@ -27,6 +27,8 @@ mod reuser;
 mod session;
 mod stock;
 
+use std::path::PathBuf;
+
 pub use event::{EventId, LaunchId, Window};
 pub use foresight::{Foreseen, Foresight, Prospect, foresee};
 pub use limit::{Ahead, Breach, Limit};
@@ -36,6 +38,7 @@ pub use progress::{Progress, Silent, Stale, State, Watcher};
 use serde::{Deserialize, Serialize};
 pub use session::{Session, Setup};
 use wf_cost::Usd;
+use wf_reuse::Exempt;
 
 /// The user's settings, as far as they bear on a running launch.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +53,14 @@ pub struct Policy {
     pub max_window_percent: Option<f64>,
     /// Patterns of files whose changes make no result stale.
     pub ignore: Vec<String>,
+    /// One of them stands for every change, to git's state too.
+    pub ignores_everything: bool,
+}
+
+impl Policy {
+    fn exempt(&self, own_files: Vec<PathBuf>) -> Exempt {
+        Exempt { own_files, globs: self.ignore.clone(), everything: self.ignores_everything }
+    }
 }
 
 /// Which launches the plugin serves earlier results to.

@@ -18,6 +18,8 @@ pub enum Order {
     Show(Notice),
     /// Adds this to the conversation, for the model's next turn.
     Tell(Notice),
+    /// The same, and gives the model a turn if it has none.
+    Prompt(Notice),
     /// Asks the user whether to go on. The answer is one of [`Breach::options`], or an amount.
     Ask(LaunchId, Breach),
     /// Stops the task that runs a launch.
@@ -54,7 +56,16 @@ pub enum Reply {
     /// The Workflow call is refused for this mistake in the settings.
     Refuse(String),
     /// The Workflow call becomes a first launch, since this session does not have the run that it resumes.
-    StartAfresh,
+    StartAfresh {
+        /// That run.
+        resumes: RunId,
+        /// As the model gave them. They may stand for that run's.
+        args: Option<Json>,
+        /// The session's working directory.
+        cwd: PathBuf,
+        /// The project's folder.
+        root: PathBuf,
+    },
     /// The request is answered with this text.
     ServeText(Json),
     /// The request is answered with this value, as structured output.

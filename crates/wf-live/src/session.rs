@@ -185,7 +185,7 @@ impl Session {
             Ok((policy, prices)) => {
                 notes.mark_launch(&launching.launch);
                 let preparation = Preparation::new(launching, policy, prices, &self.setup);
-                let reply = if preparation.starts_afresh() { Reply::StartAfresh } else { Reply::Go };
+                let reply = preparation.reply();
                 self.preparing.push((preparation, Vec::new()));
                 reply
             }

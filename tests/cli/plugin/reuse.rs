@@ -151,7 +151,7 @@ fn a_resume_works_in_another_session_after_an_upgrade_and_of_a_run_made_without_
     let steps = format!(
         "{THREE_FILES}[[step]]\nargs = '[\"a\", \"b\"]'\nclient = '2.1.296'\nno_plugin = true
          [[step]]\nargs = '[\"a\", \"b\"]'
-         [[step]]\nargs = '[\"c\", \"a\", \"b\"]'\nnew_session = true
+         [[step]]\nargs = '{{\"$resume\": {{\"$append\": [\"c\"]}}}}'\nnew_session = true
          [[step]]\nargs = '[\"b\", \"c\", \"a\"]'\nnew_session = true\nbefore = 'rm -r \"$CLAUDE_CONFIG_DIR/wfx/live/progress\"'"
     );
     let launches = record(&case(FAN_OUT, &steps), NEWEST);

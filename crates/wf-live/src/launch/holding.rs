@@ -30,7 +30,7 @@ enum Phase {
     Asking(Breach),
     Pausing(Breach),
     Stopping(Breach),
-    Paused(Breach),
+    Paused,
     Ended,
 }
 
@@ -58,7 +58,7 @@ impl Gate {
             Phase::Going => State::Running,
             Phase::Asking(_) => State::Asking,
             Phase::Pausing(_) | Phase::Stopping(_) => State::Pausing,
-            Phase::Paused(_) => State::Paused,
+            Phase::Paused => State::Paused,
             Phase::Ended => State::Ended,
         }
     }
@@ -167,7 +167,11 @@ impl Launch {
             Phase::Pausing(breach) if self.is_at_rest(now) => breach,
             _ => return,
         };
+        let breach = breach.clone();
         self.gate.phase = Phase::Stopping(breach.clone());
+        // The client gives no notice of a run that a mod stops, and under `-p` it exits at once unless a prompt waits.
+        let notice = Notice::Paused { breach, progress: Box::new(self.report(now)), script: self.script_path.clone() };
+        self.orders.extend([Order::Show(notice.clone()), Order::Prompt(notice)]);
         self.orders.push(Order::Stop { launch: self.id.clone(), task: self.task.clone() });
     }
 
@@ -193,8 +197,8 @@ impl Launch {
     /// The client has abandoned whatever is still held.
     pub(super) fn end(&mut self, now: Timestamp) {
         self.read_journal(now);
-        self.gate.phase = match std::mem::replace(&mut self.gate.phase, Phase::Ended) {
-            Phase::Stopping(breach) | Phase::Paused(breach) => Phase::Paused(breach),
+        self.gate.phase = match self.gate.phase {
+            Phase::Stopping(_) | Phase::Paused => Phase::Paused,
             _ => Phase::Ended,
         };
         let mut events: Vec<EventId> = self.gate.holds.drain(..).map(|hold| hold.event).collect();
@@ -213,11 +217,11 @@ impl Launch {
         self.gate.state().is_over()
     }
 
-    /// Nothing for a launch in which no call died, none was served and none was paid for again.
+    /// Nothing for a launch that was paused, or in which no call died, none was served and none was paid for again.
     pub fn closing_notice(&mut self, now: Timestamp) -> Option<Notice> {
         let progress = Box::new(self.report(now));
-        if let Phase::Paused(breach) = &self.gate.phase {
-            return Some(Notice::Paused { breach: breach.clone(), progress, script: self.script_path.clone() });
+        if progress.state == State::Paused {
+            return None;
         }
         let has_news = progress.served > 0 || !progress.failed.is_empty() || !progress.stale.is_empty();
         has_news.then_some(Notice::Ended(progress))

@@ -22,7 +22,7 @@ use crate::limit::Limits;
 use crate::notes::Note;
 use crate::reuser::{Claims, Reuser};
 use crate::stock::Stock;
-use crate::{FirstLaunch, LaunchId, Notes, Notice, Policy, Reuse, Setup, Sign};
+use crate::{FirstLaunch, LaunchId, Notes, Notice, Policy, Reply, Reuse, Setup, Sign};
 
 /// What has to be read before the client starts to write.
 pub(crate) struct Preparation {
@@ -63,8 +63,10 @@ impl Preparation {
         &self.launching.launch
     }
 
-    pub fn starts_afresh(&self) -> bool {
-        self.goes_on_from.is_some()
+    pub fn reply(&self) -> Reply {
+        let Launching { args, cwd, root, .. } = &self.launching;
+        let Some(resumes) = self.goes_on_from.clone() else { return Reply::Go };
+        Reply::StartAfresh { resumes, args: args.clone(), cwd: cwd.clone(), root: root.clone() }
     }
 
     pub fn start(
@@ -115,7 +117,7 @@ impl Preparation {
         let mut environment = settings.models.clone();
         environment.session_model = Some(launching.model.clone());
         let models = Models::read(&places, &environment, client);
-        let mut exempt = Exempt { own_files: stock.script_files(), globs: policy.ignore.clone(), ..Exempt::default() };
+        let mut exempt = policy.exempt(stock.script_files());
         exempt.own_files.extend(started.script_path.clone());
         let reuser = Reuser::new(stock, places.clone(), exempt, models.clone()).unwrap_or_else(|error| {
             notices.push(Notice::NoReuse(error.to_string()));

@@ -159,7 +159,7 @@ impl Client<'_> {
                     let text = self.file(&input["command"].as_str().unwrap()["cat ".len()..]);
                     self.send("looked", json!({ "look": look, "text": was_marked.then_some(text) }));
                 }
-                Order::Status(_) | Order::Tell(_) | Order::Idle => {}
+                Order::Status(_) | Order::Tell(_) | Order::Prompt(_) | Order::Idle => {}
             }
         }
     }

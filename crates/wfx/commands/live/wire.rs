@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use wf_answers::Wfx;
+use wf_answers::{Session, StoredArgs, Wfx};
+use wf_core::Json;
+use wf_core::files::conversation::ToolInput;
 use wf_live::{EventId, Notice, Order, Reply};
 
 use crate::render::live::{self, Reader};
@@ -39,6 +41,7 @@ impl Wire {
             }
             Order::Show(notice) => return log(&self.words(&notice, Reader::User)),
             Order::Tell(notice) => json!({ "type": "append", "text": signed(&self.words(&notice, Reader::Model)) }),
+            Order::Prompt(notice) => json!({ "type": "prompt", "text": signed(&self.words(&notice, Reader::Model)) }),
             Order::Ask(launch, breach) => {
                 json!({ "type": "ask", "launch": launch, "question": live::question(&breach), "options": breach.options() })
             }
@@ -73,7 +76,18 @@ impl Wire {
                 shown = log(&refusal) + "\n";
                 line["refusal"] = signed(&refusal).into();
             }
-            Reply::StartAfresh => line["startAfresh"] = true.into(),
+            Reply::StartAfresh { resumes, args, cwd, root } => {
+                let call = ToolInput { args, resume_from_run_id: Some(resumes), ..ToolInput::default() };
+                // If they cannot be resolved the call stays as it is, and the hook refuses it with the reason.
+                if let Ok(args) = self.real_args(&call, &cwd, &root) {
+                    let args = args.map(|args| format!(r#""args":{}"#, args.as_javascript_writes_it()));
+                    return format!(
+                        r#"{{"type":"reply","to":{},"startAfresh":{{{}}}}}"#,
+                        to.0,
+                        args.unwrap_or_default()
+                    );
+                }
+            }
             // The text is put in as it was journaled, since a Rust string cannot hold half of a surrogate pair.
             Reply::ServeText(text) => {
                 let chunks = format!(r#"[{{"kind":"text","index":0,"text":{text}}},{}]"#, stop("end_turn"));
@@ -92,6 +106,15 @@ impl Wire {
             }
         }
         shown + &line.to_string()
+    }
+
+    /// The hook resolves `$resume` too, but it would no longer see which run is meant.
+    fn real_args(&self, call: &ToolInput, cwd: &Path, root: &Path) -> wf_answers::Result<Option<Json>> {
+        if !call.args.as_ref().is_some_and(StoredArgs::are) {
+            return Ok(call.args.clone());
+        }
+        let session = Session::new(self.wfx.store.clone(), None, None, Some(cwd.to_string_lossy().into_owned()));
+        StoredArgs::resolve(call, &session, Some(root))
     }
 
     fn words(&self, notice: &Notice, reader: Reader) -> String {
