@@ -1,6 +1,7 @@
 //! Which line of one script is which line of its edited copy.
 
-use similar::{Algorithm, DiffOp};
+use similar::DiffOp;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 use wf_core::trace::Site;
 use wf_core::{Script, Trace};
 
@@ -56,8 +57,11 @@ impl Spots {
     }
 }
 
+/// Names the one algorithm, since `similar::capture_diff_slices` compiles all six.
 pub(crate) fn line_edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    similar::capture_diff_slices(Algorithm::Myers, old, new)
+    let mut edits = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut edits, old, 0..old.len(), new, 0..new.len());
+    edits.into_inner().into_inner().into_ops()
 }
 
 /// Offsets into the old and the new trace's scripts: the launched ones, and children of the same name.

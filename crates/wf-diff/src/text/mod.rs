@@ -3,8 +3,9 @@
 mod lookalike;
 
 use serde::Serialize;
-use similar::{Algorithm, DiffOp};
+use similar::DiffOp;
 
+use crate::align::lines::line_edits;
 use lookalike::lookalike;
 pub use lookalike::{Lookalike, is_invisible};
 
@@ -103,7 +104,7 @@ fn first_edit(was: &str, now: &str) -> (usize, usize) {
     let [old, new] = [was, now].map(|text| words(first_chars(text, WINDOW)));
     let length = |words: &[&str]| words.iter().map(|word| word.len()).sum::<usize>();
     // A shared space or comma does not end an edit.
-    let resumes = similar::capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().find(|edit| {
+    let resumes = line_edits(&old, &new).into_iter().find(|edit| {
         matches!(edit, DiffOp::Equal { .. }) && edit.old_range().len() >= 2 && length(&old[edit.old_range()]) >= 4
     });
     let (was, now) = resumes.map_or((was, now), |shared| {
