@@ -83,6 +83,11 @@ pub struct Launch {
     pub crash: bool,
     /// A shell command to run first. The last run id that it prints is resumed.
     pub before: Option<String>,
+    /// Then run `wfx salvage` for this launch, with these further options, and resume what it names.
+    pub salvage: Option<Vec<String>>,
+    /// Then run the client with each of these lists of arguments, as in `["plugin", "install", "wfx@wfx"]`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_commands: Vec<Vec<String>>,
     /// A shell command to run once the client has exited.
     pub after: Option<String>,
     /// Run the client in a terminal, and do this at it once the user's message is sent.
@@ -178,6 +183,8 @@ pub struct Expectation {
     pub reuse_ended: Option<Miss>,
     /// Where this launch's run parts from the previous launch's.
     pub diff: Option<Miss>,
+    /// The labels of the calls that run live after a salvage.
+    pub live: Option<Vec<String>>,
     /// Tokens of all kinds.
     pub saved: Option<u64>,
     pub paid_again: Option<u64>,

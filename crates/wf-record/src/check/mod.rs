@@ -5,6 +5,7 @@ mod cost;
 mod evidence;
 mod replay;
 mod report;
+mod salvage;
 mod wfx;
 
 use std::fmt::{self, Debug};
@@ -32,7 +33,7 @@ pub enum Section {
     Diff,
     /// `cost` agrees with what the mock billed.
     Cost,
-    /// The client serves exactly what `salvage` promised.
+    /// The client serves what `salvage` promised, from the journal that it writes today.
     Salvage,
 }
 
@@ -136,7 +137,7 @@ impl Trial<'_> {
                 Section::Plan => self.is_foreseeable(),
                 Section::Cause => self.is_explainable() || self.expected(|each| each.first_miss.as_ref()).is_some(),
                 Section::Diff => self.expected(|each| each.diff.as_ref()).is_some(),
-                Section::Salvage => replay::promise(self.seen).is_some(),
+                Section::Salvage => salvage::promise(self.seen).is_some(),
             }
     }
 
@@ -147,7 +148,7 @@ impl Trial<'_> {
             Section::Cause => return cause::why_miss(self),
             Section::Diff => cause::diff(self)?,
             Section::Cost => cost::cost(self)?,
-            Section::Salvage => replay::salvage(self)?,
+            Section::Salvage => salvage::salvage(self)?,
         }
         Ok(Verdict::Agrees)
     }

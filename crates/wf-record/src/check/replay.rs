@@ -1,17 +1,19 @@
-//! Keys, results and cache decisions: `replay`, `plan` and `salvage`.
+//! Keys, results and cache decisions: `replay` and `plan`.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Check, Trial, holds, same};
-use crate::{Observed, Status, json};
+use crate::{Observed, Status};
 
 #[derive(Deserialize)]
-struct Call {
+pub struct Call {
     label: Option<String>,
     key: Option<String>,
     cached: bool,
     miss_reason: Option<String>,
+    /// False for a call that a salvage hopes to serve, but does not promise to.
+    certain: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -26,12 +28,6 @@ struct Replay {
 struct Plan {
     calls: Vec<Call>,
     first_miss: Option<Value>,
-}
-
-#[derive(Deserialize)]
-pub struct Salvage {
-    run_id: String,
-    calls: Vec<Call>,
 }
 
 pub fn replay(&Trial { wfx, case, step, seen }: &Trial) -> Check {
@@ -64,18 +60,7 @@ pub fn plan(&Trial { wfx, step, seen, .. }: &Trial) -> Check {
     Ok(())
 }
 
-/// What `wfx salvage --json` printed, if the step began with that.
-pub fn promise(seen: &Observed) -> Option<Salvage> {
-    json::parse(seen.before_output.as_ref()?.as_bytes()).ok()
-}
-
-pub fn salvage(&Trial { seen, .. }: &Trial) -> Check {
-    let promise = promise(seen).ok_or("the step holds no salvage")?;
-    same("run resumed", &seen.run_id, &promise.run_id)?;
-    served_as_foreseen(&promise.calls, seen)
-}
-
-fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
+pub fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
     let promised: Vec<_> = foreseen.iter().filter(|call| call.cached).collect();
     let served: Vec<_> = seen.calls.iter().filter(|call| call.cached).collect();
     let unforeseen = served.iter().filter(|call| !promised.iter().any(|each| each.key == call.key));
@@ -87,12 +72,15 @@ fn served_as_foreseen(foreseen: &[Call], seen: &Observed) -> Check {
         true => !served.iter().any(|each| each.key == call.key),
         false => seen.started_keys.iter().any(|key| Some(key) == call.key.as_ref()),
     };
+    let certain: Vec<_> = promised.iter().filter(|call| call.certain != Some(false)).collect();
     let broken: Vec<_> =
-        promised.iter().filter(|call| is_broken(call)).map(|call| call.label.as_deref().unwrap_or("?")).collect();
+        certain.iter().filter(|call| is_broken(call)).map(|call| call.label.as_deref().unwrap_or("?")).collect();
     holds(unforeseen.is_empty() && broken.is_empty(), || {
         format!("served but not foreseen: {unforeseen:?}; foreseen but not served: {broken:?}")
     })?;
-    if is_whole { same("cached calls", promised.len(), served.len()) } else { Ok(()) }
+    holds(!is_whole || (certain.len()..=promised.len()).contains(&served.len()), || {
+        format!("{} calls were served, and {} to {} foreseen", served.len(), certain.len(), promised.len())
+    })
 }
 
 fn name_of<'a>(key: &'a str, seen: &'a Observed) -> &'a str {

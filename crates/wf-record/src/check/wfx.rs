@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::{Check, holds};
-use crate::{Step, json};
+use crate::{Step, files, json};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -27,15 +27,27 @@ impl Wfx<'_> {
 
     /// What `command` says of the step's launch, when it is shown only the state before it.
     pub fn before<T: DeserializeOwned>(self, command: &str, step: &Step) -> Check<T> {
+        answer(self.about_next_launch(command, &step.previous()?, step))
+    }
+
+    /// Salvages the run before the step's launch, in a copy of its config folder that is made in `scratch`.
+    pub fn salvage_again<T: DeserializeOwned>(self, step: &Step, options: &[String], scratch: &Path) -> Check<T> {
         let previous = step.previous()?;
-        let mut wfx = self.command(&previous, step);
-        wfx.args([command, &run_of(&previous), "--script"]).arg(step.script());
+        files::copy_project(&previous.folder, scratch)?;
+        let mut wfx = self.about_next_launch("salvage", &Step { folder: scratch.into(), ..previous }, step);
+        wfx.args(options);
+        answer(wfx)
+    }
+
+    fn about_next_launch(self, command: &str, previous: &Step, step: &Step) -> Command {
+        let mut wfx = self.command(previous, step);
+        wfx.args([command, &run_of(previous), "--script"]).arg(step.script());
         wfx.args(["--client", &step.observed.client.to_string(), "--session", &step.observed.session_id]);
         match step.args_file() {
             Some(file) => wfx.arg("--args-file").arg(file),
             None => wfx.arg("--no-args"),
         };
-        answer(wfx)
+        wfx
     }
 
     pub fn ask<T: DeserializeOwned>(self, words: &[&str], step: &Step) -> Check<T> {

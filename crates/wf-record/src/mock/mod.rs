@@ -71,7 +71,7 @@ pub struct Bill {
 }
 
 pub struct MockApi {
-    pub address: SocketAddr,
+    address: SocketAddr,
     pub play: Play,
     progress: Mutex<Progress>,
     changed: Condvar,

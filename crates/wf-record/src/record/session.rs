@@ -70,9 +70,15 @@ impl<'a> Session<'a> {
     pub fn launch(&mut self, number: usize) -> Result<Observed> {
         let launch = &self.case.launches[number - 1];
         self.change_project(number)?;
-        let before_output = launch.before.as_ref().map(|command| self.shell(command)).transpose()?;
+        let mut before_output = launch.before.as_ref().map(|command| self.shell(command)).transpose()?;
         if let Some(run_id) = before_output.as_ref().and_then(|printed| last_run_id_after("", printed)) {
             self.run_id = run_id;
+        }
+        if let Some(options) = &launch.salvage {
+            before_output = Some(self.salvage(launch, options)?);
+        }
+        for words in &launch.client_commands {
+            output_of(self.client(launch).args(words))?;
         }
         self.stage.note_project()?;
         let resumed = launch.resume_id.clone().unwrap_or_else(|| self.run_id.clone());
@@ -224,6 +230,25 @@ impl<'a> Session<'a> {
         output_of(shell.env("HOME", self.stage.home()).env("STAGE", self.stage.root()))
     }
 
+    /// Returns what `wfx salvage --json` printed.
+    fn salvage(&mut self, launch: &Launch, options: &[String]) -> Result<String> {
+        let wfx = self.recorder.wfx.as_ref().ok_or_else(|| Error::Case("a salvage needs a wfx".into()))?;
+        let mut salvage = Command::new(wfx);
+        salvage.current_dir(self.stage.project()).env("CLAUDE_CONFIG_DIR", self.stage.config());
+        salvage.args(["salvage", &self.run_id, "--json", "--script", SCRIPT, "--session", &self.id]);
+        salvage.args(["--client", &launch.client.unwrap_or(self.release).to_string()]);
+        match &launch.args {
+            Some(args) => salvage.args(["--args", args]),
+            None => salvage.arg("--no-args"),
+        };
+        let printed = output_of(salvage.args(options))?;
+        let answer: serde_json::Value = serde_json::from_str(&printed).at(wfx)?;
+        if let Some(run_id) = answer["run_id"].as_str() {
+            run_id.clone_into(&mut self.run_id);
+        }
+        Ok(printed)
+    }
+
     fn tool_input(&self, number: usize, resumed: Option<&str>) -> Result<String> {
         let launch = &self.case.launches[number - 1];
         let script = self.script_at(number)?;
@@ -245,10 +270,21 @@ impl<'a> Session<'a> {
         if rules.iter().any(|rule| rule.works) {
             tools.extend(["Bash", "Write"]);
         }
+        let mut command = self.client(launch);
+        command.args([if is_new { "--session-id" } else { "--resume" }, &self.id]);
+        command.args(["--allowedTools", &tools.join(","), "--permission-mode", "default"]);
+        if let Some(plugin) = &self.case.plugin
+            && !launch.no_plugin
+        {
+            command.arg("--plugin-dir").arg(corpus_folder().with_file_name("").join(plugin));
+        }
+        command
+    }
+
+    /// The client, with nothing of the caller's environment.
+    fn client(&self, launch: &Launch) -> Command {
         let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
         command
-            .args([if is_new { "--session-id" } else { "--resume" }, &self.id])
-            .args(["--allowedTools", &tools.join(","), "--permission-mode", "default"])
             .current_dir(self.stage.project())
             .env_clear()
             .env("PATH", format!("{}:/usr/bin:/bin", self.stage.bin().display()))
@@ -258,15 +294,10 @@ impl<'a> Session<'a> {
             .env("CLAUDE_CODE_WORKFLOWS", "1")
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
             .env("CLAUDE_CODE_MAX_RETRIES", "0")
-            .env("ANTHROPIC_BASE_URL", format!("http://{}", api.address))
+            .env("ANTHROPIC_BASE_URL", format!("http://{}", self.listener.local_addr().expect("it is bound")))
             .env("ANTHROPIC_API_KEY", "mock")
             .envs(self.wfx_variable())
             .envs(&launch.env);
-        if let Some(plugin) = &self.case.plugin
-            && !launch.no_plugin
-        {
-            command.arg("--plugin-dir").arg(corpus_folder().with_file_name("").join(plugin));
-        }
         command
     }
 
