@@ -18,5 +18,6 @@ export default defineConfig(
   // They are joined into one script, which is why they export by a comment.
   { files: ['crates/wfx/report/script/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
   { files: ['tests/browser/*.js'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ['npm/*'], languageOptions: { globals: globals.node } },
   { rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
 )

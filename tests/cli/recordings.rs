@@ -31,6 +31,11 @@ fn why_miss_names_every_first_miss_before_and_after() {
 }
 
 #[test]
+fn salvage_writes_the_journal_that_the_client_served_as_promised() {
+    agrees(Section::Salvage);
+}
+
+#[test]
 fn diff_finds_where_two_runs_part() {
     agrees(Section::Diff);
 }

@@ -55,10 +55,13 @@ fn is_kept(promise: &Salvage, seen: &Observed) -> Check {
     served_as_foreseen(&promise.calls, seen)
 }
 
-/// The rows that a salvaged run's journal began with.
+/// The rows that a salvaged run's journal began with, less the agents' ids, which are random for a supplied result.
 fn rows_by_wfx(run: &Path) -> Check<Vec<Value>> {
     let note: Value = json::parse(&files::read(&run.join("wfx-salvage.json"))?)?;
     let mut rows = files::rows(&run.join("journal.jsonl"));
     rows.truncate(note["rows"].as_u64().ok_or("the salvage does not say how many rows it wrote")? as usize);
+    for row in rows.iter_mut().filter_map(Value::as_object_mut) {
+        row.remove("agentId");
+    }
     Ok(rows)
 }
