@@ -168,6 +168,18 @@ test('the filter shows as many calls paid again as the headline counts', async t
   assert.ok((await page.textContent('.verdict')).includes(`Paid again for ${shown} finished calls`))
 })
 
+test('calls that wfx served, and stale ones, have filters of their own', async t => {
+  const served = await open(t, 'served', PHONE)
+  await served.click('.filters .served')
+  assert.deepEqual(await idsOf(served, '.call:not([hidden])'), ['call-3-4'])
+  assert.equal(await served.textContent('#call-3-4 .track'), 'served by wfx, paid for in launch 1')
+  assert.equal(await served.evaluate(() => document.documentElement.scrollWidth), PHONE.width)
+  const stale = await open(t, 'stale')
+  await stale.click('.filters .stale')
+  await stale.click('.call:not([hidden]) em.stale')
+  assert.match(await stale.textContent('#panel p'), /Its result is now stale: .*out/)
+})
+
 test('a link in the ledger works every time', async t => {
   const page = await open(t, 'timed-resume')
   for (let times = 0; times < 3; times++) {

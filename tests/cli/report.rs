@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use wf_core::files::served::{Served, ServedRow, Source};
+use wf_core::files::transcript::Closing;
+use wf_core::{LaunchNumber, RunId};
 
 use crate::mock_client::{Mishap, MockClient};
 use crate::support::{NEWEST, Scene};
@@ -62,19 +65,48 @@ fn the_miss_and_the_ledger_are_those_of_the_other_commands() {
     }
 }
 
-#[test]
-fn a_result_whose_file_is_gone_is_marked_stale() {
+/// A launch whose first call wrote a file, which is still there.
+pub fn with_a_written_file() -> Scene {
     let mut client = MockClient::new(NEWEST);
     client.edit("await step('build'); await step('other')");
     client.launch(&[("build", Mishap::WritesAFile)]);
     client.scene.write("out", "built");
-    assert!(!page(&client.scene, &[]).contains("now stale"));
+    client.scene
+}
 
-    fs::remove_file(client.scene.project().join("out")).unwrap();
-    let full = page(&client.scene, &[]);
+/// As if the plugin had served call 4 of launch 3 the result of launch 1.
+pub fn with_a_served_call() -> Scene {
+    let scene = Scene::after("parallel-edit", NEWEST, 3);
+    let cost = scene.json(&["cost"]);
+    let [payer, served] = [0, 2].map(|launch| cost["launches"][launch]["calls"][3]["agent_id"].as_str().unwrap());
+    let [paid, free] = [payer, served].map(|agent| scene.run_folder().join(format!("agent-{agent}.jsonl")));
+    scene.edit(free, r#""type":"assistant""#, r#""type":"assistant","answeredWithoutRequest":true,"isUnmetered":true"#);
+    let (run, usage) = (RunId::from(&*scene.run_id()), Closing::read(&paid).unwrap().usage);
+    let source = Source { run: run.clone(), session: None, launch: LaunchNumber::FIRST, agent: payer.into(), usage };
+    scene.write(Served::path(scene.config_dir(), &run), format!("{}\n", json!(ServedRow::new(served.into(), source))));
+    scene
+}
+
+#[test]
+fn a_call_that_wfx_served_is_saved_and_not_paid_again() {
+    let scene = with_a_served_call();
+    let page = page(&scene, &[]);
+    assert_eq!(states(&page)[2], ["cached", "cached", "paid-again", "served", "paid-again", "paid-again"]);
+    let saved = scene.json(&["cost"])["total"]["saved_by_wfx"]["usd"].as_f64().unwrap();
+    assert!(page.contains("Paid again for 3 finished calls") && page.contains("wfx served 1 call, which saved"));
+    assert!(page.contains(&format!("(${saved:.2}).</p>")));
+}
+
+#[test]
+fn a_result_whose_file_is_gone_is_marked_stale() {
+    let scene = with_a_written_file();
+    assert!(!page(&scene, &[]).contains("now stale"));
+
+    fs::remove_file(scene.project().join("out")).unwrap();
+    let full = page(&scene, &[]);
     assert!(full.contains("1 result is now stale.") && full.contains("stale <b>1</b>"));
     assert!(data(&full)["calls"][0]["summary"].as_str().unwrap().contains("Its result is now stale: "));
-    let bare = data(&page(&client.scene, &["--no-text"]));
+    let bare = data(&page(&scene, &["--no-text"]));
     assert!(bare["calls"][0]["summary"].as_str().unwrap().ends_with("Its result is now stale."));
 }
 

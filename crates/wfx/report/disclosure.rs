@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use wf_answers::{Caveat, Caveats, Report, ReportedCall, ReportedLaunch, ResultCaveat, ScriptLine};
+use wf_answers::{Caveat, Caveats, CostCaveat, Report, ReportedCall, ReportedLaunch, ResultCaveat, ScriptLine};
 use wf_core::Call;
 use wf_core::models::{Family, plain_id};
 use wf_core::run::Gap;
@@ -104,6 +104,7 @@ impl<'a> Censor<'a> {
                 Some("files were not checked: the run's project was not found".into())
             }
             Caveat::Gap(Gap::NoConversation | Gap::NoJournal | Gap::NoTranscripts)
+            | Caveat::Cost(CostCaveat::Compacted { .. } | CostCaveat::ServedByWfx { .. })
             | Caveat::TimesUnknown { .. }
             | Caveat::ClientUntested { .. }
             | Caveat::ClientUnknown { .. }

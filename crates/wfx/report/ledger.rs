@@ -14,7 +14,7 @@ pub struct Chart {
     unit: &'static str,
     has_served: bool,
     bars: Vec<Bar>,
-    total: [Cell; 4],
+    total: Vec<Cell>,
 }
 
 #[derive(Serialize)]
@@ -22,7 +22,7 @@ struct Bar {
     launch: LaunchNumber,
     /// Each is drawn as the calls in that state are.
     parts: Vec<(CallMark, Class)>,
-    cells: [Cell; 4],
+    cells: Vec<Cell>,
 }
 
 /// Dollars, then tokens. `None` for nothing.
@@ -30,30 +30,33 @@ type Cell = Option<[String; 2]>;
 
 impl Chart {
     pub fn of(report: &Report, geometry: &mut Geometry) -> Self {
+        let has_served = report.count(CallMark::Served) > 0;
         let size = |cost: Cost| report.size_of(&cost) as f64;
         let widest = report.launches.iter().map(|launch| size(launch.figures.without_journal())).fold(0.0, f64::max);
         let bars = report.launches.iter().map(|launch| {
-            let Figures { spent, saved, paid_again, wasted, .. } = launch.figures;
+            let Figures { spent, saved, saved_by_wfx, paid_again, wasted, .. } = launch.figures;
             let parts = [
                 (CallMark::New, size(spent) - size(wasted)),
                 (CallMark::PaidAgain, size(paid_again)),
                 (CallMark::Failed, size(wasted) - size(paid_again)),
                 (CallMark::Cached, size(saved)),
+                (CallMark::Served, size(saved_by_wfx)),
             ];
             let parts = parts.into_iter().filter(|(_, size)| *size > 0.0);
             let parts = parts.map(|(state, size)| (state, geometry.class(&[("to", percent(size, widest))])));
-            Bar { launch: launch.number, parts: parts.collect(), cells: cells(&launch.figures) }
+            Bar { launch: launch.number, parts: parts.collect(), cells: cells(&launch.figures, has_served) }
         });
         Self {
             unit: if report.is_all_priced { "dollars" } else { "tokens" },
-            has_served: report.count(CallMark::Served) > 0,
+            has_served,
             bars: bars.collect(),
-            total: cells(&report.total),
+            total: cells(&report.total, has_served),
         }
     }
 }
 
-fn cells(figures: &Figures) -> [Cell; 4] {
+fn cells(figures: &Figures, has_served: bool) -> Vec<Cell> {
     let cell = |cost: Cost| (cost != Cost::default()).then(|| [money::dollars(&cost), money::tokens(&cost)]);
-    [figures.spent, figures.paid_again, figures.no_result, figures.saved].map(cell)
+    let costs = [figures.spent, figures.paid_again, figures.no_result, figures.saved];
+    costs.into_iter().chain(has_served.then_some(figures.saved_by_wfx)).map(cell).collect()
 }

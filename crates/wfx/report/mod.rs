@@ -110,6 +110,10 @@ fn verdict(report: &Report) -> String {
             money::both(&report.total.paid_again)
         ),
     });
+    if let calls @ 1.. = report.count(CallMark::Served) {
+        let saved = money::both(&report.total.saved_by_wfx);
+        sentences.push(format!("wfx served {}, which saved {saved}.", words::count(calls, "call")));
+    }
     match report.count(CallMark::Stale) {
         0 => {}
         1 => sentences.push("1 result is now stale.".into()),

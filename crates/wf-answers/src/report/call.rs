@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use wf_core::trace::{Basis, Site};
 use wf_core::{AgentId, Call, Json, Key, LaunchNumber, Millis, Outcome, Run, RunId, Trace};
-use wf_cost::{CallLedger, Cost};
+use wf_cost::{CallLedger, Cost, LaunchLedger, PaidBy};
 use wf_diff::Counterpart;
 
 use super::{CallPlace, ReportedLaunch};
@@ -156,6 +156,7 @@ pub(super) struct Known<'a> {
     pub run: &'a Run,
     pub launch: LaunchNumber,
     pub trace: &'a Trace,
+    pub books: &'a LaunchLedger,
     pub line: &'a CallLedger<'a>,
     pub counterpart: Option<&'a Counterpart<'a>>,
     pub times: Option<CallTimes>,
@@ -181,7 +182,7 @@ impl Payers {
 
     fn add(&mut self, call: &ReportedCall) {
         let payer = match &call.paid_by {
-            None if call.marks[0] != CallMark::Cached => Some(Payer::ThisRun { launch: call.place.launch }),
+            None if call.saved.is_none() => Some(Payer::ThisRun { launch: call.place.launch }),
             payer => payer.clone(),
         };
         if let Some((agent, payer)) = call.agent.clone().zip(payer) {
@@ -194,7 +195,12 @@ impl Known<'_> {
     pub fn report(&self, earlier_launches: &[ReportedLaunch], payers: &mut Payers) -> ReportedCall {
         let (call, figures) = (self.line.call, self.line.figures);
         let place = CallPlace { launch: self.launch, index: call.index };
-        let paid_by = if call.is_cached() { payers.of(self.run, call) } else { None };
+        let paid_by = match self.books.paid_by(call) {
+            _ if call.is_cached() => payers.of(self.run, call),
+            Some(PaidBy { run_id, launch }) if run_id == self.run.id() => Some(Payer::ThisRun { launch: *launch }),
+            Some(PaidBy { run_id, launch }) => Some(Payer::OtherRun { run: run_id.clone(), launch: Some(*launch) }),
+            None => None,
+        };
         let first = match self.counterpart {
             Some(it) => earlier_launches
                 .get(it.launch.offset())
@@ -202,7 +208,7 @@ impl Known<'_> {
                 .map(|call| call.first),
             None => payers.first_of(call),
         };
-        let is_reused = call.is_cached();
+        let is_reused = call.is_cached() || self.line.is_served_by_wfx;
         let earlier = self.counterpart.filter(|_| !is_reused && !call.never_started()).map(|it| EarlierCall {
             launch: it.launch,
             finished: it.finished,
@@ -225,7 +231,7 @@ impl Known<'_> {
             stale_because: None,
             times: if is_reused { None } else { self.times },
             spent: (self.line.agents > 0 && !is_reused).then_some(figures.spent),
-            saved: is_reused.then_some(figures.saved),
+            saved: is_reused.then_some(figures.saved + figures.saved_by_wfx),
             attempts: self.line.agents,
             agent: call.agent.clone(),
             key: call.key,
@@ -246,6 +252,7 @@ impl Known<'_> {
         let call = self.line.call;
         let first = match &call.outcome {
             _ if call.is_cached() => CallMark::Cached,
+            _ if self.line.is_served_by_wfx => CallMark::Served,
             Outcome::Unsettled => CallMark::Unfinished,
             Outcome::Null { .. } | Outcome::Threw(_) => CallMark::Failed,
             Outcome::Result(_) if self.run.junk(call).is_some() => CallMark::Failed,

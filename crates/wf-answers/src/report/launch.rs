@@ -84,7 +84,7 @@ impl Wfx {
                 ended: span.ended,
             });
             let counterpart = analysis.counterparts.of(index);
-            let known = Known { run: history.run, launch: launch.number, trace, line, counterpart, times };
+            let known = Known { run: history.run, launch: launch.number, trace, books, line, counterpart, times };
             calls.push(known.report(earlier, payers));
         }
         let mut outlook = analysis.into_outlook();

@@ -95,7 +95,7 @@ impl Wfx {
 
         let (total, is_all_priced) = (ledger.total(), ledger.unpriced_models.is_empty());
         let mut caveats = Caveats::default();
-        caveats.note_cost(&total.without_journal(), &ledger.unpriced_models);
+        caveats.note_ledger(&ledger, &self.prices);
         caveats.note_prices(&self.prices);
         let caveats = caveats.close(run);
         let mut scripts = Vec::new();
