@@ -3,13 +3,13 @@
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::mock_client::Mishap::Hangs;
+use crate::mock_client::Mishap::{Fails, Hangs, Pushes};
 use crate::mock_client::{FIRST_RUN, MockClient};
-use crate::support::{NEWEST, SAVED_FORMS, Scene};
+use crate::support::{LANES, NEWEST, SAVED_FORMS, Scene};
 
 const TYPO: &str = "Tide tables, explained in 5 minutes.";
 
@@ -18,11 +18,18 @@ enum Heard {
     Nothing,
     Denied(String),
     Rewritten(Value),
+    /// The input, if it was changed, and what the user and the model are told.
+    Told(Option<Value>, String),
 }
 
 fn hear(scene: &Scene, options: &[&str], event: &[u8]) -> (Heard, i32) {
     let mut command = scene.command(&[&["hook"], options].concat());
-    command.env_remove("CLAUDE_PROJECT_DIR").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_PLUGIN_ROOT");
+    hear_from(command, event)
+}
+
+fn hear_from(mut command: Command, event: &[u8]) -> (Heard, i32) {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut hook = command.spawn().unwrap();
     hook.stdin.take().unwrap().write_all(event).unwrap();
     let output = hook.wait_with_output().unwrap();
@@ -31,6 +38,10 @@ fn hear(scene: &Scene, options: &[&str], event: &[u8]) -> (Heard, i32) {
         _ if output.stdout.is_empty() => Heard::Nothing,
         it if it["permissionDecision"] == "deny" => {
             Heard::Denied(it["permissionDecisionReason"].as_str().unwrap().into())
+        }
+        it if answer["systemMessage"].is_string() => {
+            assert!(it["additionalContext"] == answer["systemMessage"] && it.get("permissionDecision").is_none());
+            Heard::Told(it.get("updatedInput").cloned(), answer["systemMessage"].as_str().unwrap().into())
         }
         it => {
             assert_eq!(it.as_object().unwrap().keys().collect::<Vec<_>>(), ["hookEventName", "updatedInput"]);
@@ -52,11 +63,15 @@ fn event(scene: &Scene, conversation: &Path, input: &Value) -> Vec<u8> {
 fn call_in(scene: &Scene, conversation: &Path, options: &[&str], input: &Value) -> Heard {
     let (heard, status) = hear(scene, options, &event(scene, conversation, input));
     assert_eq!(status, 0);
-    if let Heard::Denied(reason) = &heard {
-        let row = json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "is_error": true, "content": reason }] } });
-        writeln!(OpenOptions::new().append(true).open(conversation).unwrap(), "{row}").unwrap();
-    }
+    remember(conversation, &heard);
     heard
+}
+
+fn remember(conversation: &Path, heard: &Heard) {
+    if let Heard::Denied(reason) = heard {
+        let row = json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "is_error": true, "content": reason }] } });
+        writeln!(OpenOptions::new().create(true).append(true).open(conversation).unwrap(), "{row}").unwrap();
+    }
 }
 
 fn call(scene: &Scene, input: &Value) -> Heard {
@@ -78,6 +93,11 @@ fn good(approved: bool) -> Value {
 fn reason(heard: Heard) -> String {
     let Heard::Denied(reason) = heard else { panic!("{heard:?}") };
     reason
+}
+
+fn notice(heard: Heard) -> String {
+    let Heard::Told(None, notice) = heard else { panic!("{heard:?}") };
+    notice
 }
 
 fn shown(scene: &Scene, heard: Heard) -> String {
@@ -118,13 +138,27 @@ fn new_work_is_never_stopped() {
 }
 
 #[test]
-fn a_failure_in_a_fan_out_is_sent_to_salvage_whose_call_goes_through() {
+fn a_failure_in_a_fan_out_is_switched_to_a_salvage_that_serves_the_rest() {
     let scene = Scene::after("wide-fan-out", "2.1.328", 1);
-    insta::assert_snapshot!(shown(
-        &scene,
-        call(&scene, &json!({ "scriptPath": "workflow.js", "resumeFromRunId": scene.run_id() }))
-    ));
-    assert_eq!(call(&scene, &scene.json(&["salvage"])["resume"]), Heard::Nothing);
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": scene.run_id() });
+    let Heard::Told(Some(swapped), notice) = call(&scene, &input) else { panic!() };
+    let new_run = swapped["resumeFromRunId"].as_str().unwrap();
+    assert!(
+        notice.contains("36 results") && notice.contains(new_run) && swapped["scriptPath"] == "workflow.js",
+        "{notice}"
+    );
+    assert_eq!(scene.json(&["plan", new_run])["counts"]["cached"], 39);
+    assert_eq!(call(&scene, &swapped), Heard::Nothing);
+}
+
+#[test]
+fn a_salvage_that_would_still_pay_too_much_is_only_offered() {
+    let scene = Scene::after("wide-fan-out", "2.1.328", 1);
+    scene.write(".claude/wfx.toml", "max_repaid_usd = 0.01");
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": scene.run_id() });
+    insta::assert_snapshot!(shown(&scene, call(&scene, &input)));
+    assert_eq!(scene.json(&["runs"])["total"], 1);
+    assert_eq!(call(&scene, &input), Heard::Nothing);
 }
 
 #[test]
@@ -171,12 +205,15 @@ fn a_relaunch_is_denied_once_if_a_waiting_or_unfinished_run_would_serve_it() {
 }
 
 #[test]
-fn a_resume_from_another_session_is_sent_to_salvage() {
+fn a_resume_from_another_session_is_switched_to_a_salvage_there() {
     let scene = Scene::after("marketing-pack", NEWEST, 3);
     let other = scene.conversation().with_file_name("other.jsonl");
     scene.write(&other, "");
-    let reason = reason(call_in(&scene, &other, &[], &resume(&scene, good(true))));
-    assert!(reason.contains(&format!("wfx salvage {} --session other", scene.run_id())), "{reason}");
+    let reason = reason(call_in(&scene, &other, &[], &resume(&scene, pack(TYPO, true))));
+    assert!(reason.contains("will refuse") && reason.contains("claude --resume"), "{reason}");
+
+    let Heard::Told(Some(input), _) = call_in(&scene, &other, &[], &resume(&scene, good(true))) else { panic!() };
+    assert_eq!(scene.json(&["show", input["resumeFromRunId"].as_str().unwrap()])["session_id"], "other");
 }
 
 #[test]
@@ -264,18 +301,18 @@ fn trouble_lets_the_call_go_on_and_never_exits_with_2() {
 
     // With nowhere to remember a denial, it would be repeated for ever.
     fs::remove_file(scene.conversation()).unwrap();
-    assert_eq!(hear(&scene, &[], &wasteful), (Heard::Nothing, 0));
+    assert!(notice(hear(&scene, &[], &wasteful).0).contains("would pay again for 7 finished calls"));
 }
 
 #[test]
-fn keys_that_wfx_cannot_reproduce_stop_nothing() {
+fn keys_that_wfx_cannot_reproduce_stop_nothing_and_are_named() {
     let scene = Scene::after("marketing-pack", NEWEST, 1);
     let keys_of_another_scheme =
         scene.read(scene.journal()).replace("v2:", "v2:0").replace("\",\"agentId", "!\",\"agentId");
     let same_length: String = keys_of_another_scheme.split('!').map(|part| &part[..part.len() - 1]).collect();
     scene.write(scene.journal(), same_length + "\n");
     assert_eq!(scene.json(&["replay"])["verified"], false);
-    assert_eq!(call(&scene, &resume(&scene, pack(TYPO, true))), Heard::Nothing);
+    assert!(notice(call(&scene, &resume(&scene, pack(TYPO, true)))).contains("could not check this launch"));
 }
 
 #[test]
@@ -285,7 +322,8 @@ fn no_script_keeps_resolved_args_from_being_passed_on() {
     for body in [stuck, deep] {
         scene.write("workflow.js", format!("export const meta = {{ name: 'stuck', description: 'Stuck' }};\n{body}"));
         let heard = call(&scene, &resume(&scene, json!({ "$resume": {} })));
-        assert_eq!(heard, Heard::Rewritten(resume(&scene, good(false))));
+        let (Heard::Rewritten(input) | Heard::Told(Some(input), _)) = heard else { panic!("{heard:?}") };
+        assert_eq!(input, resume(&scene, good(false)));
     }
 }
 
@@ -308,4 +346,105 @@ fn resume_args_can_append_to_a_list() {
     ] {
         assert!(reason(call(&scene, &resume(&scene, json!({ "$resume": patch })))).contains(why), "{patch}");
     }
+}
+
+#[test]
+fn a_damaged_journal_is_said_to_be_refused_and_not_to_be_paid_again() {
+    let scene = Scene::after("marketing-pack", NEWEST, 3);
+    scene.write(scene.journal(), scene.read(scene.journal()).replacen("\n", "\n{ torn\n", 1));
+    let reason = reason(call(&scene, &resume(&scene, good(true))));
+    assert!(reason.contains("will refuse") && reason.contains("line 2") && reason.contains("wfx salvage"), "{reason}");
+    assert!(!reason.contains("pay again") && !reason.contains("repeat this call"), "{reason}");
+}
+
+#[test]
+fn the_same_call_is_denied_anew_once_the_run_has_moved_on() {
+    let mut client = MockClient::new(LANES);
+    client.edit("for (const label of 'abcdef') await step(label).catch(() => null)");
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": FIRST_RUN });
+    for failing in ["a", "b"] {
+        client.launch(&[(failing, Fails)]);
+        reason(call_in(&client.scene, &client.conversation(), &["--max-usd", "0"], &input));
+        assert_eq!(call_in(&client.scene, &client.conversation(), &["--max-usd", "0"], &input), Heard::Nothing);
+    }
+}
+
+#[test]
+fn a_fork_is_denied_once_though_its_denial_goes_to_its_own_transcript() {
+    let scene = Scene::after("marketing-pack", NEWEST, 3);
+    let mut sent: Value =
+        serde_json::from_slice(&event(&scene, &scene.conversation(), &resume(&scene, pack(TYPO, true)))).unwrap();
+    sent["agent_id"] = json!("a0f0f0f0f0f0f0f0f");
+    let first = hear(&scene, &[], sent.to_string().as_bytes()).0;
+    remember(&scene.session_dir().join("subagents/agent-a0f0f0f0f0f0f0f0f.jsonl"), &first);
+    reason(first);
+    assert_eq!(hear(&scene, &[], sent.to_string().as_bytes()).0, Heard::Nothing);
+}
+
+#[test]
+fn a_built_in_workflow_that_is_resumed_by_name_is_checked_with_the_runs_own_script() {
+    let scene = Scene::after("marketing-pack", NEWEST, 3);
+    let by_name = |name| json!({ "name": name, "args": pack(TYPO, true), "resumeFromRunId": scene.run_id() });
+    assert!(reason(call(&scene, &by_name("marketing-pack"))).contains("7 finished calls"));
+    assert!(notice(call(&scene, &by_name("deep-research"))).contains("could not check"));
+}
+
+#[test]
+fn a_second_push_is_denied_at_any_price_and_named_by_every_command_that_would_cause_it() {
+    let mut client = MockClient::new(NEWEST);
+    client.edit("await step('ship'); await step('tell')");
+    client.launch(&[("ship", Pushes)]);
+    client.edit("await agent('Ship it now.', { label: 'ship' }); await step('tell')");
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": FIRST_RUN });
+    let heard = || call_in(&client.scene, &client.conversation(), &["--max-usd", "1000"], &input);
+    assert!(reason(heard()).contains("call 1 \"ship\" may have pushed"));
+    assert_eq!(heard(), Heard::Nothing);
+    for command in [
+        &["plan"][..],
+        &["cost"],
+        &["why-miss", "--script", "workflow.js"],
+        &["salvage", "--dry-run"],
+        &["args", "--call"],
+    ] {
+        assert!(client.scene.text(command).contains("call 1 \"ship\" may have pushed"), "{command:?}");
+    }
+}
+
+#[test]
+fn the_threshold_comes_from_the_settings_and_a_mistake_in_them_is_shown() {
+    let scene = Scene::after("marketing-pack", NEWEST, 3);
+    let wasteful = resume(&scene, pack(TYPO, true));
+    scene.write(scene.config_dir().join("wfx.toml"), "max_repaid_usd = 5");
+    assert_eq!(call(&scene, &wasteful), Heard::Nothing);
+    scene.write(".claude/wfx.toml", "\nmax_repaid = 1");
+    let notice = notice(call(&scene, &resume(&scene, good(true))));
+    assert!(notice.contains("wfx.toml: line 2") && notice.contains("max_repaid"), "{notice}");
+    scene.write(".claude/wfx.toml", "max_repaid_usd = 1");
+    reason(call(&scene, &wasteful));
+}
+
+#[test]
+fn the_plugins_entry_stands_down_only_for_an_installed_one_that_can_run() {
+    let scene = Scene::after("marketing-pack", NEWEST, 3);
+    let wasteful = event(&scene, &scene.conversation(), &resume(&scene, pack(TYPO, true)));
+    let from_plugin = || {
+        let mut command = scene.command(&["hook"]);
+        command.env("CLAUDE_PLUGIN_ROOT", "plugin").env("CLAUDE_PROJECT_DIR", scene.project());
+        hear_from(command, &wasteful).0
+    };
+    reason(from_plugin());
+    scene.json(&["hook", "--install"]);
+    assert_eq!(from_plugin(), Heard::Nothing);
+    reason(hear(&scene, &[], &wasteful).0);
+
+    let gone = json!({ "type": "command", "command": scene.project().join("gone/wfx"), "args": ["hook"] });
+    scene.write(".claude/settings.json", json!({ "hooks": { "PreToolUse": [{ "hooks": [gone] }] } }).to_string());
+    reason(from_plugin());
+}
+
+#[test]
+fn a_launch_that_there_is_no_time_to_check_is_said_to_be_unchecked() {
+    let scene = Scene::after("marketing-pack", NEWEST, 2);
+    scene.write("workflow.js", "export const meta = { name: 'stuck', description: 'Stuck' }\nfor (;;) {}");
+    assert!(notice(call(&scene, &resume(&scene, good(true)))).contains("ran out of time"));
 }

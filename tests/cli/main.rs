@@ -1,5 +1,6 @@
 //! Tests of the `wfx` binary. They are modules of one target, because each target costs a link.
 
+mod agreement;
 mod check;
 mod cost;
 mod coverage;

@@ -35,6 +35,7 @@ pub enum Mishap {
     Hangs,
     Slow,
     WritesAFile,
+    Pushes,
 }
 
 fn append(path: &Path, row: Value) {
@@ -96,7 +97,16 @@ impl MockClient {
         let trace = Engine::new(rules).run(&script, args.as_ref(), &mut cache, &mut agent, &mut VirtualTime);
         self.write_conversation(&script, trace.calls.iter().any(|call| call.outcome == Outcome::Unsettled));
         self.write_journal(&trace);
-        trace.live_calls().for_each(|call| self.write_transcript(call, suffers(call, Mishap::WritesAFile)));
+        trace.live_calls().for_each(|call| {
+            let tools = [
+                (Mishap::WritesAFile, "Write", json!({ "file_path": "out" })),
+                (Mishap::Pushes, "Bash", json!({ "command": "git push origin main" })),
+            ];
+            let used = tools.into_iter().find(|(mishap, ..)| suffers(call, *mishap));
+            let tool_use =
+                |(_, name, input)| json!({ "type": "tool_use", "id": "toolu_w", "name": name, "input": input });
+            self.write_transcript(call, used.map(tool_use));
+        });
         trace
     }
 
@@ -134,14 +144,13 @@ impl MockClient {
         }
     }
 
-    fn write_transcript(&self, call: &Call, writes_a_file: bool) {
+    fn write_transcript(&self, call: &Call, tool_use: Option<Value>) {
         let (Some(agent), Some(started)) = (&call.agent, call.started_at) else { return };
         let path = self.run_folder().join(format!("agent-{agent}.jsonl"));
         append(&path, self.row("user", started, json!({ "content": call.prompt })));
-        let write = json!({ "type": "tool_use", "id": "toolu_w", "name": "Write", "input": { "file_path": "out" } });
         let reply = json!({
             "id": agent, "model": "claude-opus-5-6", "stop_reason": "end_turn", "usage": { "output_tokens": 10_000 },
-            "content": [if writes_a_file { write } else { json!({ "type": "text", "text": "Done." }) }],
+            "content": [tool_use.unwrap_or(json!({ "type": "text", "text": "Done." }))],
         });
         let mut row = self.row("assistant", call.ended_at.unwrap_or(started), reply);
         row["isApiErrorMessage"] = matches!(call.outcome, Outcome::Null { .. }).into();

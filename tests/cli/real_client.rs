@@ -221,3 +221,25 @@ fn stored_args_reach_the_script_and_the_next_resume() {
         assert_eq!((launches[3].status, launches[3].before_output.as_deref()), (Status::Refused, Some("60015\n")));
     }
 }
+
+#[test]
+#[ignore = "runs a real client"]
+fn without_the_plugins_reuse_the_hook_switches_a_resume_to_a_salvage() {
+    for release in ["2.1.246", NEWEST] {
+        let launches = record(&hooked(corpus_case("wide-fan-out")), release);
+        assert_eq!(live(&launches[1]), ["review:src/part4.rs", "summary"], "{release}");
+        assert_ne!(launches[0].run_id, launches[1].run_id);
+    }
+}
+
+#[test]
+#[ignore = "runs a real client"]
+fn the_plugin_and_an_installed_hook_act_once() {
+    let mut both = hooked(corpus_case("wide-fan-out"));
+    both.plugin = Some("plugin".into());
+    both.launches[1].after = Some(r#""$WFX" runs --json"#.into());
+    // This release has no mods, so both entries see the same wasteful resume.
+    let launches = record(&both, "2.1.246");
+    assert_eq!(live(&launches[1]).len(), 2);
+    assert!(launches[1].after_output.as_ref().unwrap().contains(r#""total": 2"#));
+}

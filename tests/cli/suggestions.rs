@@ -1,8 +1,11 @@
 //! Each command that wfx suggests does, when it is run as printed, what the text says.
 
-use serde_json::json;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use wf_record::Step;
 
-use crate::support::{NEWEST, NO_GAPS, Scene, copy_folder};
+use crate::mock_client::MockClient;
+use crate::support::{NEWEST, NO_GAPS, Scene, copy_folder, corpus};
 
 #[test]
 fn the_corrected_call_keeps_the_meant_change_and_wastes_nothing() {
@@ -87,4 +90,63 @@ fn undoing_an_edit_is_advised_only_where_it_saves_a_call() {
     };
     // On the older release the failure ends reuse at once, edit or no edit.
     assert_eq!(["2.1.328", "2.1.358"].map(advises_undo), [false, true]);
+}
+
+fn actions(plan: &Value) -> Vec<&str> {
+    plan["remedies"].as_array().unwrap().iter().map(|remedy| remedy["action"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_call_that_will_fail_the_same_way_is_mended_first_and_never_just_resumed() {
+    let stalls = Scene::after("stalls-again", NEWEST, 1);
+    let plan = stalls.json(&["plan"]);
+    assert_eq!(
+        (actions(&plan), &plan["doomed"][0]["flaw"], &plan["verdict"]),
+        (vec!["mend"], &json!("stalls"), &json!("finding"))
+    );
+    assert!(!stalls.text(&["plan"]).contains("wastes nothing"));
+    stalls.edit("workflow.js", "stallMs: 1500", "stallMs: 600000");
+    assert_eq!(actions(&stalls.json(&["plan"])), ["resume"]);
+
+    let unknown = Scene::after("skill-as-agent-type", NEWEST, 1);
+    let plan = unknown.json(&["plan"]);
+    assert_eq!(actions(&plan)[..2], ["mend", "salvage-without-failures"]);
+    assert_eq!(plan["remedies"][0]["name"], "payback-sheet");
+    unknown.write(".claude/agents/payback.md", "---\nname: payback-sheet\ndescription: Payback\n---\nWork it out.\n");
+    assert_eq!(actions(&unknown.json(&["plan"]))[0], "resume-to-retry");
+}
+
+#[test]
+fn an_edit_that_is_meant_gets_the_call_that_runs_it_and_the_price_of_keeping_the_rest() {
+    let mut client = MockClient::new(NEWEST);
+    client.edit("await agent('Look.', { label: 'look' }); await step('check:a'); await step('check:b')");
+    client.launch(&[]);
+    client.edit("await agent('Look closely.', { label: 'look' }); await step('check:a'); await step('check:b')");
+    let plan = client.scene.json(&["plan"]);
+    assert_eq!(actions(&plan), ["undo-edit", "resume-with-change", "salvage-keeping-stale"]);
+    let live = |remedy: usize| plan["remedies"][remedy]["price"]["live_calls"].clone();
+    assert_eq!([live(0), live(1), live(2)], [0, 3, 1]);
+    assert!(client.scene.text(&["plan"]).contains("as the edit requires"));
+}
+
+#[test]
+fn every_salvage_that_a_plan_offers_is_cheaper_and_runs_the_calls_that_it_says() {
+    let offered = |step: &Step| {
+        let scene = Scene::after(&step.case, &step.release.to_string(), step.observed.step);
+        let plan: Value = serde_json::from_slice(&scene.output(&["plan", "--json"]).stdout).unwrap();
+        let remedies = plan["remedies"].as_array().into_iter().flatten();
+        let salvages: Vec<_> = remedies.filter(|remedy| remedy["command"][1] == "salvage").collect();
+        for remedy in &salvages {
+            let words = remedy["command"].as_array().unwrap()[1..].iter().map(|word| word.as_str().unwrap());
+            let salvage = scene.json(&words.chain(["--dry-run"]).collect::<Vec<_>>());
+            let context = format!("{}: {remedy}", step.folder.display());
+            assert_eq!(salvage["gains_nothing"], false, "{context}");
+            assert_eq!(salvage["live_calls"]["expected"], remedy["price"]["live_calls"], "{context}");
+            let tokens = |usage: &Value| usage["total_tokens"].as_u64().unwrap();
+            let is_cheaper = tokens(&remedy["price"]["expected"]) < tokens(&plan["cost"]["estimate"]);
+            assert!(is_cheaper || plan["refused"] == true, "{context}");
+        }
+        salvages.len()
+    };
+    assert!(corpus().steps().unwrap().par_iter().map(offered).sum::<usize>() > 50);
 }

@@ -6,12 +6,14 @@ use serde::Serialize;
 use wf_core::files::RunSelector;
 use wf_core::history::Changes;
 use wf_core::run::Running;
-use wf_core::{Json, LaunchNumber, Run, RunId};
+use wf_core::{Json, LaunchNumber, Run, RunId, Script};
+use wf_diff::Counterparts;
 use wf_diff::json::Assignment;
 
 use crate::args_fault::good_args;
+use crate::guard::published_among;
 use crate::next_launch::with_values_set;
-use crate::{ArgsFault, ArgsSource, Error, Result, Wfx, WorkflowCall};
+use crate::{ArgsFault, ArgsSource, Error, RepeatedEffects, Result, Wfx, WorkflowCall, predict};
 
 /// Whose args to give, and with what changed.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +58,9 @@ pub struct LaunchArgs {
     /// `None` if the last launch has ended.
     #[serde(skip)]
     pub running: Option<Running>,
+    /// The pushes and pull requests that the call would repeat.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub side_effects: Vec<RepeatedEffects>,
 }
 
 impl Wfx {
@@ -84,14 +89,25 @@ impl Wfx {
             args_fault,
             journal_is_elsewhere: asking.is_some_and(|session| !run.location.has_journal_in(session)),
             running: run.running.clone(),
+            side_effects: Vec::new(),
         };
         if question.with_call {
             let script_path = self.script_to_name(&run, question.script.as_deref())?;
             answer.script_is_missing = !run.places.locate(&script_path).is_file();
+            answer.side_effects = self.published_again(&run, &script_path, answer.args.clone());
             answer.call =
                 Some(WorkflowCall { script_path, args: answer.args.clone(), resume_from_run_id: run.id().clone() });
         }
         Ok(answer)
+    }
+
+    /// Nothing for a resume that cannot be planned, of which `plan` says more.
+    fn published_again(&self, run: &Run, script_path: &str, args: Option<Json>) -> Vec<RepeatedEffects> {
+        let script = Script::read(&run.places.locate(script_path)).ok();
+        let changes = Changes { script, args: Some(args), ..Changes::default() };
+        let history = self.history(run, &changes);
+        let Ok((_, plan)) = predict::resume(&history, &changes) else { return Vec::new() };
+        published_among(RepeatedEffects::of_plan(&history, &plan, &Counterparts::of_plan(&history, &plan)))
     }
 
     /// Args that were given for a resume, or those that are meant if they would reach the script garbled.

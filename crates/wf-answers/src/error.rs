@@ -65,6 +65,8 @@ pub enum Error {
     GateDoesNotFit(String),
     #[error("there is nothing to compare {0} with")]
     NothingToCompare(String),
+    #[error("it finds no script for the workflow {0:?}")]
+    WorkflowNotFound(String),
     #[error("{0}")]
     UnresolvedArgs(String),
     #[error("{}: {why}", path.display())]

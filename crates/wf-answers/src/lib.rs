@@ -75,9 +75,12 @@ pub use diff::{Diff, DiffQuestion};
 pub use doctor::{Checkup, DoctorQuestion, Finding, Health, Topic, can_be_started};
 pub use error::{Error, Result};
 pub use freeze::{FreezeCaveat, FreezeQuestion, FrozenRun};
-pub use guard::{Denial, Guard, HookEntry, Session, StoredArgs, Threshold, Unfinished};
+pub use guard::{
+    Decision, Explained, Fingerprint, HookEntry, Launching, Objection, Repeated, Session, StoredArgs, Swap, Threshold,
+    Unfinished,
+};
 pub use next_launch::{ArgsSource, NextLaunch};
-pub use outlook::{Action, Outlook, PastLaunch, Price, Remedy};
+pub use outlook::{Action, Doomed, Flaw, Outlook, PastLaunch, Price, Remedy, RemedyPrice};
 pub use overview::{NewestRun, NextStep, Overview};
 pub use plan::{Plan, PlanQuestion, PlannedCall, PlannedState};
 pub use predict::{Throw, ensure_it_ran};

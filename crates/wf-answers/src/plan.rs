@@ -86,7 +86,12 @@ impl Wfx {
         }
         let calls = plan.calls.iter().map(|call| PlannedCall::of(call, &analysis.counterparts)).collect();
         let asker = Asker { run_word: self.word_for(&question.run, &run), options: question.next.options() };
-        Ok(Plan { outlook: analysis.into_advised_outlook(&asker), expected_duration, stale_hits, calls })
+        Ok(Plan {
+            outlook: self.advise(analysis, &asker, &question.next, &changes)?,
+            expected_duration,
+            stale_hits,
+            calls,
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use wf_core::trace::MissReason;
 use wf_diff::Miss;
 use wf_diff::explain::CallRef;
 
-use crate::outlook::{Analysis, Asker};
+use crate::outlook::{Analysis, Asker, Offers};
 use crate::{Error, NextLaunch, Outlook, Result, SpendingLimits, Wfx, predict};
 
 /// Which launch to explain. The default is the last of the project's newest run.
@@ -55,18 +55,28 @@ impl Wfx {
         if question.next.is_empty() {
             let run = self.open(&question.run)?;
             let history = self.history(&run, &Changes::default());
-            return self.conclude(question, self.analyse_launch(&history, run.launch(question.run.launch)?));
+            return self.conclude(question, self.analyse_launch(&history, run.launch(question.run.launch)?), None);
         }
         let (run, changes) = self.open_to_resume(&question.run, &question.next)?;
         let history = self.history(&run, &changes);
         let (resume, plan) = predict::resume(&history, &changes)?;
-        self.conclude(question, self.analyse_plan(&history, &resume, &plan, SpendingLimits::default()))
+        self.conclude(question, self.analyse_plan(&history, &resume, &plan, SpendingLimits::default()), Some(&changes))
     }
 
-    fn conclude(&self, question: &WhyMissQuestion, analysis: Analysis<'_>) -> Result<WhyMiss> {
+    /// `changes` are those of a launch that has not happened yet.
+    fn conclude(
+        &self,
+        question: &WhyMissQuestion,
+        analysis: Analysis<'_>,
+        changes: Option<&Changes>,
+    ) -> Result<WhyMiss> {
         let call = question.call.map(|index| AskedCall::of(&analysis, index)).transpose()?;
         let run_word = self.word_for(&question.run, analysis.history.run);
-        let outlook = analysis.into_advised_outlook(&Asker { run_word, options: question.next.options() });
+        let asker = Asker { run_word, options: question.next.options() };
+        let outlook = match changes {
+            Some(changes) => self.advise(analysis, &asker, &question.next, changes)?,
+            None => analysis.advise_with(&asker, &Offers::default()),
+        };
         Ok(WhyMiss { outlook, call })
     }
 }

@@ -6,7 +6,7 @@ use crate::context::{Context, Verdict};
 use crate::error::Result;
 use crate::options::{ArgsOptions, RunArg, SetOptions};
 use crate::output;
-use crate::render::{Tone, calls};
+use crate::render::{Tone, calls, effects};
 
 /// Print a launch's exact args, to pass again
 ///
@@ -73,6 +73,7 @@ fn warn(answer: &LaunchArgs) {
             warnings.push(format!("this session has no journal for the run, so this call will not resume it. {cure}"));
         }
     }
+    output::warn(|page| effects::write(page, &answer.side_effects));
     for warning in warnings {
         output::warn(|page| page.spans([(Tone::Warning, "warning: "), (Tone::Plain, &format!("{warning}."))]));
     }

@@ -1,31 +1,22 @@
-//! Why the hook stops a launch, for the model to read.
+//! What the hook says of a launch, for the model and the user to read.
 
-use wf_answers::{Action, Denial, Unfinished};
+use wf_answers::{Action, Explained, Objection, Repeated, Swap, Unfinished};
 
-use super::{Page, calls, explanation, money, remedies, words};
+use super::{Page, calls, effects, explanation, money, remedies, words};
 
-pub fn write(page: &mut Page, denial: &Denial) {
-    match denial {
-        Denial::PaysAgain { outlook, corrected } => {
-            let repeated = outlook.explanation.counts.paid_again + outlook.explanation.followers.unreached;
-            let (calls, cost) = (words::count(repeated, "finished call"), money::both(&outlook.paid_again));
-            page.line(format!("wfx: resuming {} would pay again for {calls}, about {cost}.", outlook.run));
-            page.line(explanation::brief(&outlook.explanation));
-            let mut remedies = outlook.remedies.clone();
-            if let Some(call) = corrected {
-                page.line("If the change is not meant, make this call instead:");
-                page.command(&calls::workflow_call(call));
-                remedies.retain(|remedy| {
-                    !matches!(remedy.action, Action::RestoreArgs | Action::StartFromEarlierArgs { .. })
-                });
+/// Everything but what to do to go on regardless.
+pub fn write(page: &mut Page, objection: &Objection) {
+    page.line(headline(objection));
+    match objection {
+        Objection::Resume { repeated, cause, .. } => {
+            effects::write(page, &repeated.published);
+            match cause {
+                Some(explained) => write_cause(page, explained),
+                None => page.line("There was no time to find the cause. `wfx plan`, given this call's args, has it."),
             }
-            remedies::write(page, outlook, &remedies);
         }
-        Denial::ForgetsRun { run, state, calls, cost } => {
-            let (calls, cost) = (words::count(*calls, "finished call"), money::both(cost));
-            page.line(format!(
-                "wfx: this call has no resumeFromRunId, so it would pay again for {calls}, about {cost}."
-            ));
+        Objection::ForgetsRun { run, state, repeated } => {
+            effects::write(page, &repeated.published);
             let state = match state {
                 Unfinished::Salvaged => "was salvaged and not yet resumed",
                 Unfinished::CutOff => "did not finish",
@@ -36,4 +27,54 @@ pub fn write(page: &mut Page, denial: &Denial) {
             page.line(format!("Make the same call with resumeFromRunId: \"{}\".", run.run_id));
         }
     }
+}
+
+pub fn headline(objection: &Objection) -> String {
+    let again = |Repeated { calls, cost, .. }: &Repeated| {
+        format!("would pay again for {}, about {}", words::count(*calls, "finished call"), money::both(cost))
+    };
+    match objection {
+        Objection::Resume { run, refusal: Some(why), .. } => {
+            format!("wfx: Claude Code will refuse to resume {run}: {why}.")
+        }
+        Objection::Resume { run, repeated, .. } if repeated.calls == 0 => {
+            format!("wfx: resuming {run} would push or open a pull request a second time.")
+        }
+        Objection::Resume { run, repeated, .. } => format!("wfx: resuming {run} {}.", again(repeated)),
+        Objection::ForgetsRun { repeated, .. } => {
+            format!("wfx: this call has no resumeFromRunId, so it {}.", again(repeated))
+        }
+    }
+}
+
+/// `None` where the client would refuse the call in any case.
+pub fn way_past(objection: &Objection) -> Option<&'static str> {
+    match objection {
+        Objection::Resume { refusal: Some(_), .. } => None,
+        _ => Some("To pay for it anyway, repeat this call unchanged."),
+    }
+}
+
+fn write_cause(page: &mut Page, Explained { outlook, corrected }: &Explained) {
+    if outlook.explanation.lead().is_some() && outlook.refusal.is_none() {
+        page.line(explanation::brief(&outlook.explanation));
+    }
+    let mut remedies = outlook.remedies.clone();
+    // The model has the call already.
+    remedies
+        .retain(|remedy| !matches!(remedy.action, Action::Resume | Action::ResumeToRetry | Action::ResumeWithChange));
+    if let Some(call) = corrected {
+        page.line("If the change is not meant, make this call instead:");
+        page.command(&calls::workflow_call(call));
+        remedies.retain(|remedy| !matches!(remedy.action, Action::RestoreArgs | Action::StartFromEarlierArgs { .. }));
+    }
+    remedies::write(page, outlook, &remedies);
+}
+
+pub fn swap(Swap { source, run_id, saved }: &Swap) -> String {
+    let (results, cost) = (words::count(saved.calls, "result"), money::both(&saved.cost));
+    format!(
+        "wfx: a plain resume of {source} would have paid again for {results}, {cost}. This launch resumes {run_id} \
+         instead, a copy that serves them. Use that id for later resumes."
+    )
 }

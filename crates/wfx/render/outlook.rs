@@ -1,6 +1,6 @@
 //! A launch's verdict and counts around its explanation: what `plan` and `why-miss` share.
 
-use wf_answers::{AskedCall, Outlook, PastLaunch, Plan, PlannedCall, PlannedState, Verdict, WhyMiss};
+use wf_answers::{AskedCall, Doomed, Outlook, PastLaunch, Plan, PlannedCall, PlannedState, Verdict, WhyMiss};
 use wf_core::files::record::Status;
 use wf_core::trace::Basis;
 use wf_cost::Cost;
@@ -124,12 +124,23 @@ fn headline_ahead(outlook: &Outlook) -> String {
     let (counts, total) = (&explanation.counts, money::about(&outlook.total));
     if let Some(why) = outlook.refusal {
         format!("Claude Code will refuse to resume {run}: {why}.")
+    } else if let Some(Doomed { call, flaw }) = outlook.doomed.first() {
+        let again = match counts.paid_again {
+            0 => String::new(),
+            calls => format!(
+                " It also pays again for {}: {}.",
+                words::count(calls, "finished call"),
+                money::about(&outlook.paid_again)
+            ),
+        };
+        format!("Resuming {run} only fails again at {}, since {flaw}.{again}", words::call(call.index, &call.label))
     } else if counts.paid_again > 0 {
         // The price includes finished calls that stand-in results do not lead to.
         let unreached = explanation.followers.unreached;
         let more = if unreached > 0 { format!(", and perhaps {unreached} more") } else { String::new() };
         let calls = words::count(counts.paid_again, "finished call");
-        format!("Resuming {run} pays again for {calls}{more}: {}.", money::about(&outlook.paid_again))
+        let why = if outlook.only_follows_an_edit() { ", as the edit requires" } else { "" };
+        format!("Resuming {run} pays again for {calls}{more}{why}: {}.", money::about(&outlook.paid_again))
     } else if explanation.is_wasteful() {
         format!("Resuming {run} is likely to pay again for finished calls: {total} in all.")
     } else if explanation.first_miss.is_some() {

@@ -3,7 +3,7 @@
 use wf_answers::{SalvageHint, Salvaged, SalvagedCall, Saving, WayOut};
 use wf_reuse::salvage::{Fate, LiveCalls};
 
-use super::{Page, Tone, calls, caveats, money, shell, words};
+use super::{Page, Tone, calls, caveats, effects, money, shell, words};
 
 pub fn write(page: &mut Page, salvaged: &Salvaged, every_call: bool) {
     caveats::write_warning(page, &salvaged.caveats);
@@ -18,6 +18,7 @@ pub fn write(page: &mut Page, salvaged: &Salvaged, every_call: bool) {
         page.line("To ignore only some files, add a GLOB, or list them under `ignore` in .claude/wfx.toml.");
     }
     salvaged.hints.iter().for_each(|each| page.line(hint(*each)));
+    effects::write(page, &salvaged.side_effects);
     caveats::write_notes(page, &salvaged.caveats.notes);
     page.gap();
     match &salvaged.resume {

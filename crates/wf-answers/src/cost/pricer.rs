@@ -6,7 +6,7 @@ use wf_check::fixture::recorded_usage;
 use wf_core::history::Resume;
 use wf_core::models::Models;
 use wf_core::{AgentId, ClientVersion, History, Script, Trace};
-use wf_cost::{Estimate, Evidence, Precedents};
+use wf_cost::{Cost, Estimate, Evidence, Precedents};
 use wf_diff::{Counterparts, Explanation};
 
 use super::{CostCaveat, Forecast, RepeatedEffects, Terms};
@@ -54,6 +54,22 @@ impl Forecast {
         forecast.side_effects = RepeatedEffects::of_plan(history, plan, counterparts);
         forecast.has_retries = explanation.counts.retried > 0;
         forecast
+    }
+}
+
+impl Wfx {
+    /// What some other plan for the next launch of a run would cost, such as a remedy's.
+    pub(crate) fn price_of_plan(&self, history: &History<'_>, client: ClientVersion, plan: &Trace) -> Cost {
+        let (Some(script), Some(_)) = (plan.scripts.first(), plan.first_miss()) else { return Cost::default() };
+        let pricer = Pricer {
+            wfx: self,
+            terms: &Terms::default(),
+            script,
+            precedents: &Precedents::new(self.store.clone(), Some(history.run.id().clone()), self.limits),
+            models: Models::for_resume(history, client),
+            resumed: Some(Resumed { history, client }),
+        };
+        Estimate::of(plan, &pricer.evidence(plan, None), &self.prices).total().expected
     }
 }
 

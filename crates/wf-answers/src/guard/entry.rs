@@ -39,12 +39,14 @@ impl HookEntry {
 
     /// The entries in the settings files that hold in the store's working directory, each with its file.
     pub fn installed(store: &Store) -> Vec<(PathBuf, Self)> {
-        let project = Self::project_dir(store).join(".claude");
-        let mut files = vec![
-            project.join("settings.local.json"),
-            project.join("settings.json"),
-            store.config_dir.join("settings.json"),
-        ];
+        Self::installed_for(Self::project_dir(store), &store.config_dir)
+    }
+
+    /// The same for a session that was started in `project_dir`.
+    pub fn installed_for(project_dir: &Path, config_dir: &Path) -> Vec<(PathBuf, Self)> {
+        let project = project_dir.join(".claude");
+        let mut files =
+            vec![project.join("settings.local.json"), project.join("settings.json"), config_dir.join("settings.json")];
         files.dedup();
         let mut entries = Vec::new();
         for file in files {

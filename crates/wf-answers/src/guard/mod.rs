@@ -1,40 +1,50 @@
-//! Whether a launch that is about to start would pay again for finished work.
+//! What the hook does with a launch that is about to start.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `decision` | The answer |
+//! | `resume`, `relaunch` | Deciding on a launch that names a run, and on one that names none |
+//! | `memory` | Whether this very call was stopped before |
+//! | `session` | The session that makes the call, and its runs |
+//! | `stored_args` | `$resume` and `$file` |
+//! | `entry` | The hook's entry in Claude Code's settings |
 
+mod decision;
 mod entry;
+mod memory;
+mod relaunch;
+mod resume;
 mod session;
 mod stored_args;
 
-use wf_core::files::Store;
 use wf_core::files::conversation::ToolInput;
-use wf_core::files::record::Status;
-use wf_core::history::{Changes, Resume};
-use wf_core::trace::Ending;
-use wf_core::{History, Json, Run, Script, Trace};
-use wf_cost::{Cost, Usd};
+use wf_core::files::transcript::EffectKind;
+use wf_core::history::Changes;
+use wf_core::{AgentId, Run, Script};
+use wf_cost::Usd;
+use wf_live::Policy;
 
+pub use decision::{Decision, Explained, Objection, Repeated, Swap, Unfinished};
 pub use entry::HookEntry;
+pub use memory::Fingerprint;
 pub use session::Session;
 pub use stored_args::StoredArgs;
 
-use crate::next_launch::CommandOption;
-use crate::outlook::Asker;
-use crate::{Gate, Outlook, Result, RunTitle, SpendingLimits, Wfx, WorkflowCall, predict};
-
-/// Longer args are not quoted: a model would have to copy them, which is how bytes change.
-const MOST_QUOTED_ARGS: usize = 400;
-/// How many of a session's newest runs a launch without `resumeFromRunId` is held against.
-const MOST_RUNS: usize = 20;
+use crate::{Error, RepeatedEffects, Result, Wfx};
 
 /// A launch that is about to start.
-pub struct Guard<'a> {
+#[derive(Clone, Copy)]
+pub struct Launching<'a> {
     /// The session that makes it.
     pub session: &'a Session,
-    /// The Workflow tool's input.
+    /// The subagent or fork that makes it, if the main conversation does not.
+    pub caller: Option<&'a AgentId>,
+    /// The Workflow tool's input, with stored args resolved.
     pub call: &'a ToolInput,
-    /// The script that it names.
-    pub script: &'a Script,
     /// How much may be paid again.
     pub threshold: Threshold,
+    /// The plugin's settings, if it is following this launch.
+    pub plugin: Option<&'a Policy>,
 }
 
 /// How much may be paid for finished work without a word.
@@ -46,168 +56,72 @@ pub struct Threshold {
     pub unpriced_tokens: u64,
 }
 
-/// Why a launch should not start as it is.
-#[derive(Clone, Debug)]
-pub enum Denial {
-    /// It is a resume that pays again.
-    PaysAgain {
-        /// Why, how much, and what to do.
-        outlook: Box<Outlook>,
-        /// The same call with the args that cause it put back, if they are short enough to quote.
-        corrected: Option<WorkflowCall>,
-    },
-    /// It starts anew what an unfinished run has results for.
-    ForgetsRun {
-        /// That run.
-        run: RunTitle,
-        /// Why it is taken to be unfinished.
-        state: Unfinished,
-        /// How many calls it would serve.
-        calls: usize,
-        /// What they cost.
-        cost: Cost,
-    },
-}
-
-/// Why a run is taken to have work left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unfinished {
-    /// It was salvaged and not yet resumed.
-    Salvaged,
-    /// It failed, was stopped or crashed.
-    CutOff,
-    /// It completed without some of its results.
-    HasFailedCalls,
-    /// It stopped to ask.
-    Waiting,
-}
-
-impl Threshold {
-    fn is_passed_by(&self, cost: &Cost) -> bool {
-        cost.usd > self.usd || cost.unpriced_tokens > self.unpriced_tokens
-    }
+/// A launch whose script was found.
+struct Guard<'a> {
+    session: &'a Session,
+    caller: Option<&'a AgentId>,
+    call: &'a ToolInput,
+    script: &'a Script,
+    threshold: Threshold,
+    plugin: Option<&'a Policy>,
 }
 
 impl Wfx {
-    /// Why a launch that is about to start should be stopped, if it should.
-    pub fn guard(&self, launch: &Guard<'_>) -> Result<Option<Denial>> {
-        match &launch.call.resume_from_run_id {
-            Some(id) => launch.session.find(id)?.map_or(Ok(None), |run| self.guard_resume(launch, &run)),
-            None => self.guard_first_launch(launch),
-        }
-    }
-
-    fn guard_resume(&self, launch: &Guard<'_>, run: &Run) -> Result<Option<Denial>> {
-        let history = self.history(run, &launch.likely());
-        let Some((resume, plan)) = launch.plan(&history)? else { return Ok(None) };
-        if plan.first_miss().is_none() {
-            return Ok(None);
-        }
-        let analysis = self.analyse_plan(&history, &resume, &plan, SpendingLimits::default());
-        let is_dear =
-            analysis.outlook.explanation.is_wasteful() && launch.threshold.is_passed_by(&analysis.outlook.paid_again);
-        if !is_dear || !history.last().keys_are_proven() {
-            return Ok(None);
-        }
-        let asker = Asker { run_word: run.id().to_string(), options: launch.options(run, &resume) };
-        let outlook = Box::new(analysis.into_advised_outlook(&asker));
-        let corrected = match (outlook.explanation.corrected_args(), launch.script.path()) {
-            (Some(args), Some(path)) if args.is_none_or(is_short) => Some(WorkflowCall {
-                script_path: path.display().to_string(),
-                args: args.cloned(),
-                resume_from_run_id: run.id().clone(),
-            }),
-            _ => None,
+    /// Decides on a launch. `decide` hears the verdict as soon as there is one, and then each better form of it, so
+    /// that a caller with a deadline can stop listening. The last that it hears holds.
+    pub fn guard(&self, launching: Launching<'_>, decide: &mut dyn FnMut(Decision)) -> Result<()> {
+        let Launching { session, caller, call, threshold, plugin } = launching;
+        let resumed = call.resume_from_run_id.as_ref().map(|id| session.find(id)).transpose()?;
+        let has_runs = match &resumed {
+            Some(run) => run.is_some(),
+            None => !session.runs().is_empty(),
         };
-        Ok(Some(Denial::PaysAgain { outlook, corrected }))
-    }
-
-    /// The newest run that did this work decides, and older ones do not matter.
-    fn guard_first_launch(&self, launch: &Guard<'_>) -> Result<Option<Denial>> {
-        let mut locations = launch.session.runs();
-        Store::sort_newest_first(&mut locations);
-        let name = launch.script.meta().map(|meta| &*meta.name);
-        for location in locations.into_iter().take(MOST_RUNS) {
-            let Ok(run) = launch.session.open_own(location) else { continue };
-            if run.name().is_some_and(|known| Some(known) != name) {
-                continue;
-            }
-            let history = self.history(&run, &launch.likely());
-            let Some((_, plan)) = launch.plan(&history)? else { return Ok(None) };
-            let calls = plan.counts().cached;
-            if calls == 0 {
-                continue;
-            }
-            let Some(state) = Unfinished::of(&history, &plan) else { return Ok(None) };
-            let cost = Cost::of_agents(&run, plan.cached_calls().filter_map(|call| call.agent.as_ref()), &self.prices);
-            let is_certain = run.running_in().is_none() && history.last().keys_are_proven();
-            let denial = Denial::ForgetsRun { run: RunTitle::of(&run), state, calls, cost };
-            return Ok((is_certain && launch.threshold.is_passed_by(&cost)).then_some(denial));
+        // The client itself says what is wrong with a run or a script that does not exist.
+        let script =
+            if has_runs { session.script_to_check(call, resumed.as_ref().and_then(Option::as_ref))? } else { None };
+        let Some(script) = &script else {
+            decide(Decision::GoOn);
+            return Ok(());
+        };
+        let guard = Guard { session, caller, call, script, threshold, plugin };
+        match resumed.flatten() {
+            Some(run) => self.guard_resume(&guard, &run, decide),
+            None => self.guard_first_launch(&guard).map(decide),
         }
-        Ok(None)
     }
 }
 
 impl Guard<'_> {
-    fn likely(&self) -> Changes {
-        Changes { script: Some(self.script.clone()), ..Changes::default() }
-    }
-
-    /// `None` if the script would not run.
-    fn plan(&self, history: &History<'_>) -> Result<Option<(Resume, Trace)>> {
-        let is_elsewhere = history.run.location.session() != self.session.id();
+    /// How the launch would differ from the run's last.
+    fn changes(&self, run: &Run) -> Result<Changes> {
+        let is_elsewhere = run.location.session() != self.session.id();
         let client = if is_elsewhere { self.session.conversation()?.and_then(|read| read.client) } else { None };
-        let changes =
-            Changes { args: Some(self.call.args.clone()), client, session: self.session.id(), ..self.likely() };
-        let resume = history.resume(&changes)?;
-        let plan = history.plan(&resume);
-        Ok(predict::ensure_it_ran(&plan).is_ok().then_some((resume, plan)))
-    }
-
-    /// The options that tell a command how this call differs from the run's last launch.
-    fn options(&self, run: &Run, resume: &Resume) -> Vec<CommandOption> {
-        let (last, args) = (run.last_launch(), self.call.args.as_ref());
-        let mut options = Vec::new();
-        if run.script_on_disk(last).or(last.script.clone()).as_ref() != Some(self.script) {
-            options.push(match self.script.path() {
-                Some(path) => CommandOption::with("--script", path.display()),
-                None => CommandOption::with("--script", "A-FILE-WITH-THIS-SCRIPT"),
-            });
-        }
-        let written = |args: Option<&Json>| args.map(Json::as_javascript_writes_it);
-        if !last.args_are_known || written(args) != written(last.args.as_ref()) {
-            options.push(match args {
-                None => CommandOption { name: "--no-args", value: None },
-                Some(args) if is_short(args) => CommandOption::with("--args", args.as_javascript_writes_it()),
-                Some(_) => CommandOption::with("--args-file", "A-FILE-WITH-THESE-ARGS"),
-            });
-        }
-        if !resume.finds_journal {
-            options.extend(self.session.id().map(|id| CommandOption::with("--session", id)));
-        }
-        options
+        let (script, args) = (Some(self.script.clone()), Some(self.call.args.clone()));
+        Ok(Changes { script, args, client, session: self.session.id() })
     }
 }
 
-fn is_short(args: &Json) -> bool {
-    args.text().len() <= MOST_QUOTED_ARGS
+impl Threshold {
+    /// A second push or pull request is too much at any price.
+    fn is_passed_by(&self, repeated: &Repeated) -> bool {
+        let Repeated { cost, published, .. } = repeated;
+        cost.usd > self.usd || cost.unpriced_tokens > self.unpriced_tokens || !published.is_empty()
+    }
 }
 
-impl Unfinished {
-    /// `None` for a run that did all its work, so that launching it again is meant.
-    fn of(history: &History<'_>, plan: &Trace) -> Option<Self> {
-        let last = &history.last().trace;
-        let says_it_waits =
-            || matches!(&last.ending, Ending::Returned(Some(result)) if Gate::in_result(result).is_some());
-        // The script goes on from where it stopped.
-        let is_a_gate = plan.counts().cached >= last.calls.len() && plan.first_miss().is_some();
-        match history.run.last_launch().status {
-            Status::Salvaged => Some(Self::Salvaged),
-            Status::Failed | Status::Stopped | Status::Running | Status::Unfinished => Some(Self::CutOff),
-            Status::Completed if last.calls.iter().any(|call| call.outcome.result().is_none()) => {
-                Some(Self::HasFailedCalls)
-            }
-            Status::Completed => (is_a_gate || says_it_waits()).then_some(Self::Waiting),
-        }
+/// A script that the client refuses, or that hangs before any call ends, wastes nothing that wfx could save.
+fn unless_it_cannot_run<T>(planned: Result<T>) -> Result<Option<T>> {
+    match planned {
+        Err(Error::ScriptRefused(_) | Error::ScriptHangs) => Ok(None),
+        planned => planned.map(Some),
     }
+}
+
+/// Only the pushes and pull requests.
+pub(crate) fn published_among(mut calls: Vec<RepeatedEffects>) -> Vec<RepeatedEffects> {
+    for call in &mut calls {
+        call.effects.retain(|effect| matches!(effect.kind, EffectKind::Pushed | EffectKind::OpenedPullRequest));
+    }
+    calls.retain(|call| !call.effects.is_empty());
+    calls
 }

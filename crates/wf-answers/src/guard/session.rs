@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use wf_core::engine::{ChildRef, WorkflowFiles, Workflows};
 use wf_core::files::conversation::{Conversation, ToolInput};
 use wf_core::files::{Places, RunLocation, Store, if_present};
-use wf_core::{Run, RunId, Script, SessionId};
+use wf_core::{AgentId, Run, RunId, Script, SessionId};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A Claude Code session that is about to launch a workflow.
 pub struct Session {
@@ -35,7 +35,18 @@ impl Session {
         Self { store, places, dir, conversation: OnceCell::new() }
     }
 
-    /// The script that a call names. `None` if there is none, which the client will say itself.
+    /// The script that a call names. `None` for a file that does not exist, which the client will say itself.
+    pub(super) fn script_to_check(&self, call: &ToolInput, resumed: Option<&Run>) -> Result<Option<Script>> {
+        let (None, Some(name), Some(run)) = (&call.script_path, &call.name, resumed) else {
+            return Ok(self.script_of(call));
+        };
+        // A built-in workflow has no file but the copy that the client saved for the run.
+        let last = run.last_launch();
+        let own = || if run.name() == Some(name) { run.script_on_disk(last).or(last.script.clone()) } else { None };
+        self.script_of(call).or_else(own).map(Some).ok_or_else(|| Error::WorkflowNotFound(name.clone()))
+    }
+
+    /// The script that a call names. `None` if wfx finds none.
     pub fn script_of(&self, call: &ToolInput) -> Option<Script> {
         let files = WorkflowFiles(self.places.clone());
         match call {
@@ -43,6 +54,15 @@ impl Session {
             ToolInput { script: Some(text), .. } => Some(Script::new(&*text.0)),
             ToolInput { name, .. } => files.load(&ChildRef::Name(name.clone()?)).ok(),
         }
+    }
+
+    pub(super) fn dir(&self) -> Option<&Path> {
+        self.dir.as_deref()
+    }
+
+    /// The transcript of a subagent or a fork of this session.
+    pub(super) fn transcript_of(&self, agent: &AgentId) -> Option<PathBuf> {
+        Some(self.dir()?.join("subagents").join(format!("agent-{agent}.jsonl")))
     }
 
     pub(super) fn runs(&self) -> Vec<RunLocation> {

@@ -1,14 +1,16 @@
 //! What to do before a resume, with commands that work when pasted.
 
 use wf_core::engine::args_as_received;
-use wf_core::trace::LaneId;
-use wf_core::{Json, Launch, LaunchNumber, Outcome, Rules};
+use wf_core::history::ResumeRefusal;
+use wf_core::{Json, Launch, LaunchNumber, Rules};
 use wf_diff::explain::{Cause, Detail, Origin};
 use wf_diff::json::{self, ChangeKind};
-use wf_diff::{Explanation, Miss};
+use wf_diff::{Explanation, Miss, Tally};
 
+use super::offers::{Offer, OfferKind, Offers};
 use super::{Action, Analysis, Remedy};
 use crate::next_launch::CommandOption;
+use crate::{ArgsFault, Verdict};
 
 /// The most bytes of `--set` options that are worth printing.
 const MOST_SET: usize = 400;
@@ -36,8 +38,8 @@ impl Asker {
         self.options.iter().filter(move |option| is_wanted(option.name)).flat_map(CommandOption::words)
     }
 
-    fn salvage(&self, more: &[&str]) -> Vec<String> {
-        self.command("salvage", None, self.options_where(|_| true).chain(more.iter().map(ToString::to_string)))
+    fn salvage(&self, more: &[String]) -> Vec<String> {
+        self.command("salvage", None, self.options_where(|_| true).chain(more.iter().cloned()))
     }
 
     fn resume_call(&self) -> Vec<String> {
@@ -49,17 +51,54 @@ impl Asker {
 struct Adviser<'a> {
     analysis: &'a Analysis<'a>,
     explanation: &'a Explanation,
-    lead: &'a Miss,
     asker: &'a Asker,
 }
 
-pub(super) fn before(analysis: &Analysis<'_>, asker: &Asker) -> Vec<Remedy> {
-    let explanation = &analysis.outlook.explanation;
-    match explanation.lead() {
-        Some(lead) if explanation.is_wasteful() => Adviser { analysis, explanation, lead, asker }.remedies(),
-        Some(_) => vec![Remedy::by(Action::Resume, asker.resume_call())],
-        None => Vec::new(),
+/// What removes the cause comes first, then the ways to go on with it, the safest first.
+pub(super) fn before(analysis: &Analysis<'_>, asker: &Asker, offers: &Offers) -> Vec<Remedy> {
+    let outlook = &analysis.outlook;
+    let adviser = Adviser { analysis, explanation: &outlook.explanation, asker };
+    let lead = outlook.explanation.lead();
+    let mut remedies: Vec<_> =
+        outlook.doomed.first().map(|doomed| Remedy::advice(Action::Mend(doomed.clone()))).into_iter().collect();
+    let can_go_on = remedies.is_empty() && outlook.will_throw.is_none() && outlook.verdict != Verdict::CannotTell;
+
+    if !outlook.is_worth_a_salvage() {
+        if lead.is_some() && can_go_on {
+            remedies.push(Remedy::by(Action::Resume, asker.resume_call()));
+        }
+        return remedies;
     }
+    remedies.extend(lead.and_then(|lead| adviser.remove_cause(lead)));
+    let has_plain_salvage = offers.salvages.iter().any(|offer| offer.kind == OfferKind::Plain);
+    let finds_results = outlook.refusal.is_none() && lead.is_some_and(|lead| lead.cause != Cause::NoJournal);
+    if can_go_on && finds_results && !has_plain_salvage {
+        remedies.push(adviser.resume_as_it_is());
+    }
+    for offer in &offers.salvages {
+        remedies.push(adviser.salvage(offer));
+    }
+    if offers.needs_newer_client {
+        remedies.push(Remedy::advice(Action::UpgradeClient));
+    }
+    if lead.is_some_and(|lead| adviser.leaks_an_answer(lead)) {
+        remedies.push(Remedy::advice(Action::KeepAnswerOutOfPrompts));
+    }
+    remedies
+}
+
+/// For a launch, past or planned, whose script does not get the args that were meant.
+pub(super) fn back_to_good_args(analysis: &Analysis<'_>, fault: &ArgsFault, asker: &Asker) -> Remedy {
+    let (action, options): (_, Vec<_>) = match fault {
+        ArgsFault::Lost { .. } => (Action::SendArgsAgain, asker.options_where(|name| name == "--script").collect()),
+        ArgsFault::Unparsed { .. } | ArgsFault::Unresolved { .. } => {
+            let options = asker.options_where(|name| name == "--script" || name.starts_with("--args"));
+            (Action::SendArgsAsJson, options.collect())
+        }
+    };
+    let last = analysis.history.run.last_launch().number;
+    let earlier = analysis.outlook.launch.map(|launch| launch.number).filter(|number| *number != last);
+    Remedy::by(action, asker.command("args", earlier, options.into_iter().chain(["--call".to_owned()])))
 }
 
 /// For origins that lie in how the script is written.
@@ -74,75 +113,66 @@ pub(super) fn change_to_script(origin: &Origin) -> Option<Action> {
 }
 
 impl Adviser<'_> {
-    fn remedies(&self) -> Vec<Remedy> {
-        let lead = self.lead;
-        let salvage = |action| vec![Remedy::by(action, self.asker.salvage(&[]))];
+    fn remove_cause(&self, lead: &Miss) -> Option<Remedy> {
         match lead.cause {
-            Cause::NoJournal => self.without_journal(),
-            Cause::ClientChanged => salvage(Action::SalvageUnderNewKeys),
-            Cause::FailedBefore => self.after_failure(),
-            Cause::Interrupted => vec![self.salvage_past_a_live_call(Action::SalvageToFinish)],
-            _ if matches!(lead.origins[..], [Origin::Race { .. }]) && lead.cause != Cause::PromptChanged => {
-                salvage(Action::SalvageInAnyOrder)
-            }
-            _ if matches!(lead.detail, Detail::AfterRerun { .. }) => salvage(Action::SalvageAfterRerun),
-            _ => self.after_change(),
+            Cause::NoJournal => Some(self.find_journal()),
+            Cause::FailedBefore | Cause::Interrupted | Cause::ClientChanged | Cause::NewWork => None,
+            _ => self.undo(lead).or_else(|| change_to_script(lead.origins.first()?).map(Remedy::advice)),
         }
     }
 
-    fn after_failure(&self) -> Vec<Remedy> {
-        let mut remedies = vec![match self.explanation.followers.bystanders {
-            0 => Remedy::advice(Action::ResumeToRetry),
-            _ => self.salvage_past_a_live_call(Action::SalvageToRetry),
-        }];
-        // A journal can serve a null but not an error, and only a fan-out turns the one into the other.
-        let earlier = self.analysis.counterparts.of(self.lead.call.index).map(|counterpart| counterpart.call);
-        let threw = earlier.is_some_and(|it| matches!(it.outcome, Outcome::Threw(_)) && it.lane == LaneId::default());
-        if !threw {
-            remedies.push(Remedy::by(Action::SalvageWithoutFailures, self.asker.salvage(&["--accept-failures"])));
-        }
-        remedies
+    fn resume_as_it_is(&self) -> Remedy {
+        let action = match self.explanation.lead().map(|lead| lead.cause) {
+            Some(Cause::FailedBefore | Cause::Interrupted) => Action::ResumeToRetry,
+            _ => Action::ResumeWithChange,
+        };
+        let live_calls = live_calls(&self.explanation.counts) + self.explanation.followers.unreached;
+        Remedy::by(action, self.asker.resume_call()).priced(live_calls, self.analysis.outlook.total)
     }
 
-    fn after_change(&self) -> Vec<Remedy> {
-        let lead = self.lead;
-        let mut remedies = Vec::new();
-        remedies.extend(self.undo().or_else(|| change_to_script(lead.origins.first()?).map(Remedy::advice)));
-        if self.explanation.followers.bystanders > 0 {
-            remedies.push(match lead.cause {
-                Cause::CallRemoved | Cause::Reordered => Remedy::by(Action::SalvageTheRest, self.asker.salvage(&[])),
-                _ => self.salvage_past_a_live_call(Action::SalvageTheRest),
-            });
-        }
-        if let [Origin::Args(change)] = &lead.origins[..]
-            && lead.cause == Cause::PromptChanged
-            && change.in_text().is_none_or(|text| text.lookalike.is_none())
-            && self.explanation.counts.new > 0
-        {
-            remedies.push(Remedy::advice(Action::KeepAnswerOutOfPrompts));
-        }
-        remedies
+    fn salvage(&self, offer: &Offer) -> Remedy {
+        let action = match offer.kind {
+            OfferKind::Plain => self.aim_of_salvage(),
+            OfferKind::AcceptingFailures => Action::SalvageWithoutFailures,
+            OfferKind::IgnoringChanges => Action::SalvageIgnoringChanges,
+            OfferKind::KeepingStale => Action::SalvageKeepingStale,
+        };
+        Remedy { price: Some(offer.price), ..Remedy::by(action, self.asker.salvage(&offer.options)) }
     }
 
-    fn salvage_past_a_live_call(&self, action: Action) -> Remedy {
-        if self.analysis.subject.side.trace.rules.in_flight_keeps_reuse {
-            Remedy::by(action, self.asker.salvage(&[]))
-        } else {
-            Remedy::advice(Action::UpgradeClient)
+    fn aim_of_salvage(&self) -> Action {
+        let is_damaged = matches!(self.analysis.outlook.refusal, Some(ResumeRefusal::DamagedLine(_)));
+        let (Some(lead), false) = (self.explanation.lead(), is_damaged) else { return Action::SalvageDamagedJournal };
+        match (lead.cause, &lead.detail, &lead.origins[..]) {
+            (Cause::NoJournal, ..) => Action::SalvageIntoSession,
+            (Cause::ClientChanged, ..) => Action::SalvageUnderNewKeys,
+            (Cause::FailedBefore, ..) => Action::SalvageToRetry,
+            (Cause::Interrupted, ..) => Action::SalvageToFinish,
+            (_, Detail::AfterRerun { .. }, _) => Action::SalvageAfterRerun,
+            (Cause::Reordered, _, [Origin::Race { .. }]) => Action::SalvageInAnyOrder,
+            _ => Action::SalvageTheRest,
         }
     }
 
-    fn undo(&self) -> Option<Remedy> {
+    /// An arg that lets the script go on has also changed a prompt that had run.
+    fn leaks_an_answer(&self, lead: &Miss) -> bool {
+        let [Origin::Args(change)] = &lead.origins[..] else { return false };
+        let is_visible = change.in_text().is_none_or(|text| text.lookalike.is_none());
+        lead.cause == Cause::PromptChanged && is_visible && self.explanation.counts.new > 0
+    }
+
+    fn undo(&self, lead: &Miss) -> Option<Remedy> {
         let restored = self.explanation.if_restored.as_ref()?;
         if restored.counts.cached <= self.explanation.counts.cached {
             return None;
         }
+        let (live_calls, cost) = (live_calls(&restored.counts), self.analysis.outlook.cost_if_restored?);
         let Some(corrected) = self.explanation.corrected_args() else {
-            let or_move_call = matches!(self.lead.detail, Detail::Added { .. });
-            return Some(Remedy::advice(Action::UndoEdit { or_move_call }));
+            let or_move_call = matches!(lead.detail, Detail::Added { .. });
+            return Some(Remedy::advice(Action::UndoEdit { or_move_call }).priced(live_calls, cost));
         };
         let run = self.analysis.history.run;
-        let launch = run.launch(self.lead.earlier_launch).ok().filter(|launch| launch.args_are_known)?;
+        let launch = run.launch(lead.earlier_launch).ok().filter(|launch| launch.args_are_known)?;
         let sets = sets_between(launch, corrected);
         let action = match sets {
             Some(_) => Action::RestoreArgs,
@@ -152,19 +182,22 @@ impl Adviser<'_> {
         options.extend(sets.into_iter().flatten().flat_map(|set| ["--set".to_owned(), set]));
         options.push("--call".into());
         let earlier = (launch.number != run.last_launch().number).then_some(launch.number);
-        Some(Remedy::by(action, self.asker.command("args", earlier, options)))
+        Some(Remedy::by(action, self.asker.command("args", earlier, options)).priced(live_calls, cost))
     }
 
-    fn without_journal(&self) -> Vec<Remedy> {
+    fn find_journal(&self) -> Remedy {
         let run = self.analysis.history.run;
         match run.location.session() {
-            Some(session) if run.has_journal => vec![
-                Remedy::by(Action::ResumeInOwnSession, vec!["claude".into(), "--resume".into(), session.to_string()]),
-                Remedy::by(Action::SalvageIntoSession, self.asker.salvage(&[])),
-            ],
-            _ => vec![Remedy::advice(Action::RestoreJournal)],
+            Some(session) if run.has_journal => {
+                Remedy::by(Action::ResumeInOwnSession, vec!["claude".into(), "--resume".into(), session.to_string()])
+            }
+            _ => Remedy::advice(Action::RestoreJournal),
         }
     }
+}
+
+fn live_calls(counts: &Tally) -> usize {
+    counts.paid_again + counts.retried + counts.new
 }
 
 /// Each `PATH=JSON` that turns the launch's args into `wanted`. `None` if `--set` cannot do that in a short command.

@@ -1,5 +1,6 @@
 //! What to do next time, after a launch that paid again.
 
+use wf_core::Rules;
 use wf_diff::explain::{Cause, Detail, Origin};
 use wf_diff::json::{ChangeKind, ValueChange};
 use wf_diff::{Explanation, Miss};
@@ -7,17 +8,17 @@ use wf_diff::{Explanation, Miss};
 use super::advice::change_to_script;
 use super::{Action, Asker, Remedy};
 
-pub(super) fn after(explanation: &Explanation, asker: &Asker) -> Vec<Remedy> {
+pub(super) fn after(explanation: &Explanation, rules: &Rules, asker: &Asker) -> Vec<Remedy> {
     match explanation.lead() {
         Some(lead) if explanation.is_wasteful() => {
             let plan = Remedy::by(Action::PlanFirst, asker.command("plan", None, []));
-            vec![lesson(explanation, lead, asker), plan]
+            vec![lesson(explanation, lead, rules, asker), plan]
         }
         _ => Vec::new(),
     }
 }
 
-fn lesson(explanation: &Explanation, lead: &Miss, asker: &Asker) -> Remedy {
+fn lesson(explanation: &Explanation, lead: &Miss, rules: &Rules, asker: &Asker) -> Remedy {
     let has_bystanders = explanation.followers.bystanders > 0;
     let action = match (lead.cause, lead.origins.first()) {
         (Cause::NoJournal, _) => Action::SalvageIntoSession,
@@ -35,7 +36,9 @@ fn lesson(explanation: &Explanation, lead: &Miss, asker: &Asker) -> Remedy {
         (Cause::CallAdded, _) => Action::AddCallsLast,
         _ => Action::UndoToFindResults,
     };
-    Remedy::advice(action)
+    let is_past_a_live_call = matches!(action, Action::SalvageToRetry | Action::SalvageToFinish)
+        || (action == Action::SalvageTheRest && !matches!(lead.cause, Cause::CallRemoved | Cause::Reordered));
+    Remedy::advice(if is_past_a_live_call && !rules.in_flight_keeps_reuse { Action::UpgradeClient } else { action })
 }
 
 fn about_args(lead: &Miss, change: &ValueChange, asker: &Asker) -> Remedy {

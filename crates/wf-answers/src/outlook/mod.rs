@@ -4,25 +4,32 @@
 //! |---|---|
 //! | `remedy` | What can be done, as values |
 //! | `advice` | Choosing the remedies for a launch that has not happened yet |
-//! | `lessons` | Choosing them for one that was paid for already |
+//! | `offers` | Planning and pricing the salvages among them |
+//! | `doomed` | Calls that would only fail again |
+//! | `lessons` | Choosing the remedies for one that was paid for already |
 
 mod advice;
+mod doomed;
 mod lessons;
+mod offers;
 mod remedy;
 
 use serde::{Serialize, Serializer};
 use wf_core::files::record::Status;
-use wf_core::history::{Mismatch, Resume, ResumeRefusal};
+use wf_core::history::{Changes, Mismatch, Resume, ResumeRefusal};
 use wf_core::{ClientVersion, History, Launch, LaunchNumber, Trace};
-use wf_cost::{Cost, Estimate, Figures, Ledger};
-use wf_diff::explain::Subject;
+use wf_cost::{Cost, Figures, Ledger};
+use wf_diff::explain::{Detail, Origin, Subject};
 use wf_diff::{Counterparts, Explanation};
+use wf_reuse::salvage::Wishes;
 
 pub(crate) use advice::Asker;
-pub use remedy::{Action, Remedy};
+pub use doomed::{Doomed, Flaw};
+pub(crate) use offers::Offers;
+pub use remedy::{Action, Remedy, RemedyPrice};
 
 use crate::cost::Terms;
-use crate::{Caveats, Forecast, RunTitle, SpendingLimits, Throw, Verdict, Wfx};
+use crate::{Caveats, Forecast, NextLaunch, Result, RunTitle, SpendingLimits, Throw, Verdict, Wfx};
 
 /// A launch, past or planned: why it misses, what that costs, and what to do.
 #[derive(Clone, Debug, Serialize)]
@@ -44,6 +51,8 @@ pub struct Outlook {
     pub will_throw: Option<Throw>,
     /// What is wrong with the args that the script gets. It makes a finding.
     pub args_fault: Option<crate::ArgsFault>,
+    /// The live calls that will fail as they did before. Unless a limit is set, any makes a finding.
+    pub doomed: Vec<Doomed>,
     /// How many results the journal holds for the launch.
     #[serde(skip)]
     pub results_at_hand: usize,
@@ -131,7 +140,8 @@ impl Wfx {
         let args_fault = crate::ArgsFault::of_resume(history, &resume.inputs);
         let lacks_child = matches!(history.last().mismatch, Some(Mismatch::ChildGone(_)));
         caveats.note_price_remarks(&self.prices);
-        let is_too_dear = forecast.passes_a_limit().unwrap_or(explanation.is_wasteful());
+        let doomed = Doomed::in_plan(history, &resume.inputs, plan, &counterparts);
+        let is_too_dear = forecast.passes_a_limit().unwrap_or(explanation.is_wasteful() || !doomed.is_empty());
         let outlook = Outlook {
             run: RunTitle::of(history.run),
             launch: None,
@@ -139,13 +149,14 @@ impl Wfx {
             verdict: Verdict::finding_if(is_too_dear || resume.refusal.is_some() || args_fault.is_some())
                 .given(&caveats),
             args_fault,
+            doomed,
             results_at_hand: results_in(history.rows_for(resume)),
             refusal: resume.refusal,
             will_throw: if lacks_child { None } else { Throw::certain_in(plan) },
             total: forecast.total.expected,
             paid_again: forecast.paid_again.range.expected,
             cost: Price::Ahead(Box::new(forecast)),
-            cost_if_restored: self.cost_if_restored(history, &explanation),
+            cost_if_restored: self.cost_if_restored(history, subject.side.client, &explanation),
             explanation,
             remedies: Vec::new(),
             caveats,
@@ -170,13 +181,14 @@ impl Wfx {
             client: subject.side.client,
             verdict: Verdict::finding_if(explanation.is_wasteful() || args_fault.is_some()).given(&caveats),
             args_fault,
+            doomed: Vec::new(),
             results_at_hand: results_in(history.run.rows_before(launch)),
             refusal: None,
             will_throw: None,
             total: figures.spent,
             paid_again: figures.paid_again,
             cost: Price::Afterwards(Box::new(figures)),
-            cost_if_restored: self.cost_if_restored(history, &explanation),
+            cost_if_restored: self.cost_if_restored(history, subject.side.client, &explanation),
             explanation,
             remedies: Vec::new(),
             caveats,
@@ -184,10 +196,33 @@ impl Wfx {
         Analysis { history, subject, counterparts, outlook }
     }
 
-    fn cost_if_restored(&self, history: &History<'_>, explanation: &Explanation) -> Option<Cost> {
-        let trace = &explanation.if_restored.as_ref()?.trace;
-        let counterparts = Counterparts::of_plan(history, trace);
-        Some(Estimate::of_resume(history, trace, &counterparts, Some(&self.store), &self.prices).total().expected)
+    fn cost_if_restored(
+        &self,
+        history: &History<'_>,
+        client: ClientVersion,
+        explanation: &Explanation,
+    ) -> Option<Cost> {
+        Some(self.price_of_plan(history, client, &explanation.if_restored.as_ref()?.trace))
+    }
+
+    /// Ends the analysis of a resume with the remedies, each salvage among them planned first.
+    pub(crate) fn advise(
+        &self,
+        analysis: Analysis<'_>,
+        asker: &Asker,
+        next: &NextLaunch,
+        changes: &Changes,
+    ) -> Result<Outlook> {
+        let mut offers = Offers::default();
+        if analysis.outlook.is_worth_a_salvage() && analysis.outlook.args_fault.is_none() {
+            let run = analysis.history.run;
+            offers = self.with_salvager(run, changes, &self.exempt(run, next, &[])?, |salvager| {
+                let plain = salvager.plan(&Wishes::default());
+                // A salvage that cannot be made is no remedy.
+                Ok(plain.map(|plain| Offers::plan(self, salvager, &plain)).unwrap_or_default())
+            })?;
+        }
+        Ok(analysis.advise_with(asker, &offers))
     }
 }
 
@@ -197,36 +232,31 @@ impl Analysis<'_> {
         Outlook { caveats: self.outlook.caveats.close(self.history.run), ..self.outlook }
     }
 
-    fn way_back_to_good_args(&self, fault: &crate::ArgsFault, asker: &Asker) -> Remedy {
-        let action = match fault {
-            crate::ArgsFault::Lost { .. } => Action::SendArgsAgain,
-            crate::ArgsFault::Unparsed { .. } | crate::ArgsFault::Unresolved { .. } => Action::SendArgsAsJson,
+    /// Ends it with the remedies. A launch that has happened has no use for `offers`.
+    pub fn advise_with(mut self, asker: &Asker, offers: &Offers) -> Outlook {
+        self.outlook.remedies = match (&self.outlook.args_fault, self.outlook.launch) {
+            (Some(fault), _) => vec![advice::back_to_good_args(&self, fault, asker)],
+            (None, Some(_)) => lessons::after(&self.outlook.explanation, &self.subject.side.trace.rules, asker),
+            (None, None) => advice::before(&self, asker, offers),
         };
-        let last = self.history.run.last_launch().number;
-        let earlier = self.outlook.launch.map(|launch| launch.number).filter(|number| *number != last);
-        let is_kept =
-            |name: &str| name == "--script" || (action == Action::SendArgsAsJson && name.starts_with("--args"));
-        let options = asker.options.iter().filter(|option| is_kept(option.name)).flat_map(|option| option.words());
-        let command = asker.command("args", earlier, options.chain(["--call".to_owned()]));
-        Remedy::by(action, command)
-    }
-
-    /// Ends it with the remedies.
-    pub fn into_advised_outlook(mut self, asker: &Asker) -> Outlook {
-        self.outlook.remedies = match self.outlook.launch {
-            Some(_) => lessons::after(&self.outlook.explanation, asker),
-            None => advice::before(&self, asker),
-        };
-        if let Some(fault) = &self.outlook.args_fault {
-            self.outlook.remedies = vec![self.way_back_to_good_args(fault, asker)];
-        } else if self.outlook.verdict == Verdict::CannotTell {
-            self.outlook.remedies.retain(|remedy| remedy.action != Action::Resume);
-        }
         self.into_outlook()
     }
 }
 
 impl Outlook {
+    /// Whether all that runs again does so for an edit of the script that a person would see, and so probably meant.
+    pub fn only_follows_an_edit(&self) -> bool {
+        let Some(lead) = self.explanation.lead() else { return false };
+        let is_visible = !matches!(&lead.detail, Detail::Prompt { change, .. } if change.lookalike.is_some());
+        let is_edit = !lead.origins.is_empty() && lead.origins.iter().all(|origin| matches!(origin, Origin::Script(_)));
+        let has_cheaper_way = self.remedies.iter().any(|remedy| remedy.action == Action::SalvageTheRest);
+        is_visible && is_edit && !has_cheaper_way && self.explanation.followers.unchanged == 0
+    }
+
+    fn is_worth_a_salvage(&self) -> bool {
+        self.explanation.is_wasteful() || self.refusal.is_some() || !self.doomed.is_empty()
+    }
+
     /// `None` for a launch that has happened.
     pub fn forecast(&self) -> Option<&Forecast> {
         match &self.cost {

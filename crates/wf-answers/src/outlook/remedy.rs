@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 use wf_core::LaunchNumber;
+use wf_cost::Cost;
+
+use super::Doomed;
 
 /// One thing to do.
 #[derive(Clone, Debug, Serialize)]
@@ -11,6 +14,19 @@ pub struct Remedy {
     pub action: Action,
     /// The command that does it, as its words.
     pub command: Option<Vec<String>>,
+    /// What the resume costs once it is done. `None` for advice that wfx cannot plan, such as an edit to make.
+    pub price: Option<RemedyPrice>,
+}
+
+/// What a resume costs after a remedy.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct RemedyPrice {
+    /// How many calls it runs, if they answer as they did before.
+    pub live_calls: usize,
+    /// What those cost.
+    pub expected: Cost,
+    /// The same if every result that hangs on a live call or on timing is missed.
+    pub at_worst: Cost,
 }
 
 /// What a remedy does. Those that undo a change concern the origins of the explanation's leading miss.
@@ -19,8 +35,12 @@ pub struct Remedy {
 pub enum Action {
     /// Resume as planned, since that wastes nothing.
     Resume,
-    /// Resume as planned, which retries a failed call and what came after it.
+    /// Resume as planned, which retries what left no result. No salvage is cheaper and as safe.
     ResumeToRetry,
+    /// Resume as planned, since the change is meant. No salvage is cheaper and as safe.
+    ResumeWithChange,
+    /// Take away the cause of a failure that would come again.
+    Mend(Doomed),
     /// Resume from the session that has the journal.
     ResumeInOwnSession,
     /// Put the journal back, or start anew.
@@ -55,6 +75,12 @@ pub enum Action {
     SalvageAfterRerun,
     /// Salvage, to keep what a change does not reach.
     SalvageTheRest,
+    /// Salvage, since the client refuses the journal as it is.
+    SalvageDamagedJournal,
+    /// Salvage, saying that the project's changes do not matter.
+    SalvageIgnoringChanges,
+    /// Salvage, keeping results although what comes before them runs again.
+    SalvageKeepingStale,
     /// Upgrade the client, since this one serves nothing after a live call.
     UpgradeClient,
     /// Resume with the first launch's script and args, which keeps the order of results.
@@ -81,10 +107,14 @@ pub enum Action {
 
 impl Remedy {
     pub(super) fn advice(action: Action) -> Self {
-        Self { action, command: None }
+        Self { action, command: None, price: None }
     }
 
     pub(super) fn by(action: Action, command: Vec<String>) -> Self {
-        Self { action, command: Some(command) }
+        Self { action, command: Some(command), price: None }
+    }
+
+    pub(super) fn priced(self, live_calls: usize, cost: Cost) -> Self {
+        Self { price: Some(RemedyPrice { live_calls, expected: cost, at_worst: cost }), ..self }
     }
 }

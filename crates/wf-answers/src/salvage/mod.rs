@@ -10,6 +10,7 @@ use serde::Serialize;
 use wf_core::files::RunSelector;
 use wf_core::{ClientVersion, Run, RunId, SessionId};
 use wf_cost::Cost;
+use wf_diff::Counterparts;
 use wf_reuse::salvage::{Fate, LiveCalls, Wishes};
 
 pub use self::caveats::SalvageCaveat;
@@ -17,7 +18,7 @@ pub(crate) use self::caveats::named;
 pub use self::hints::{SalvageHint, WayOut};
 pub use self::salvager::{EVERY_CHANGE, Saving};
 pub(crate) use self::salvager::{Priced, Salvager};
-use crate::{CallRow, Caveat, Caveats, Error, NextLaunch, Result, RunTitle, Wfx, WorkflowCall};
+use crate::{CallRow, Caveat, Caveats, Error, NextLaunch, RepeatedEffects, Result, RunTitle, Wfx, WorkflowCall};
 
 /// Which run to salvage, and for which launch.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +69,8 @@ pub struct Salvaged {
     pub files_checked: bool,
     /// What caution over the project's changes costs, if anything.
     pub if_changes_ignored: Option<WayOut>,
+    /// What the live calls changed when they ran before, the most troublesome first.
+    pub side_effects: Vec<RepeatedEffects>,
     /// What more could be asked for.
     #[serde(skip)]
     pub hints: Vec<SalvageHint>,
@@ -163,6 +166,11 @@ impl Wfx {
             saved_if_lucky: if_lucky,
             files_checked: inspector.checks_files(),
             if_changes_ignored: way_out,
+            side_effects: RepeatedEffects::of_plan(
+                history,
+                &salvage.plan,
+                &Counterparts::of_plan(history, &salvage.plan),
+            ),
             hints: SalvageHint::all(&salvage, &question.wishes),
             caveats: caveats.close(run),
             resume: call,

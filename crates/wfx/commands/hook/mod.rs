@@ -1,46 +1,34 @@
-//! The hook's promises are kept here: it answers in time, never exits 2, and lets no unresolved args through.
+//! `wfx hook`.
 //!
 //! | File | Job |
 //! |---|---|
 //! | `event` | What Claude Code sends, and what it takes for an answer |
-//! | `denials` | Whether this very call was stopped before |
+//! | `answering` | The hook's promises: it answers in time, never exits 2, and is silent only if all is well |
 //! | `settings` | `--install` and `--uninstall` |
 
-mod denials;
+mod answering;
 mod event;
 mod settings;
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
 
-use wf_answers::{Guard, Session, StoredArgs};
 use wf_cost::Usd;
 
-use self::denials::Fingerprint;
-use self::event::{Answer, Event};
+use self::answering::answer_in_time;
 use crate::context::Context;
 use crate::error::{CommandError, Result};
-use crate::output;
 use crate::pricing::{self, PriceOptions};
-use crate::render::{Page, denial};
-
-/// Leaves time to answer within two seconds.
-const TIME_LIMIT: Duration = Duration::from_millis(1800);
-const DEFAULT_USD: Usd = Usd::cents(50);
-const DEFAULT_TOKENS: u64 = 100_000;
 
 /// Stop a wasteful resume before it starts, as a Claude Code hook
 ///
-/// Reads a PreToolUse event for the Workflow tool on standard input. A launch that would pay again for finished work
-/// is denied once, with the cause and the cure; the same call repeated goes through. Args of the form
-/// {"$resume": PATCH} become the last launch's with that merge patch, and {"$file": NAME} is read from
-/// .claude/workflow-args/.
+/// Reads a PreToolUse event for the Workflow tool on standard input. A resume that would pay again for finished work
+/// is switched to a salvage where that is safe. Otherwise it is denied once, with the cause and the cure; the same
+/// call repeated goes through. Args of the form {"$resume": PATCH} become the last launch's with that merge patch, and
+/// {"$file": NAME} is read from .claude/workflow-args/.
 ///
-/// It grants no permission and never exits with 2. After an error, or two seconds, the call goes on unchanged, unless
-/// its args could not be resolved.
+/// It grants no permission and never exits with 2. If it cannot decide, after an error or two seconds, it says so and
+/// the call goes on, unless its args could not be resolved.
 #[derive(clap::Args)]
 #[command(help_template = help_ending_in!("Example:\n  wfx hook --install --max-usd 2"))]
 pub struct Args {
@@ -62,7 +50,8 @@ pub struct Args {
 #[derive(clap::Args, Clone, Copy)]
 #[command(next_help_heading = "Money")]
 struct Threshold {
-    /// Deny a launch that pays more dollars than this for finished work [default: 0.50]
+    /// Step in when a launch would pay more dollars than this again for finished work. It does not limit what a
+    /// launch spends in all: max_usd in .claude/wfx.toml does [default: max_repaid_usd in the settings, or 0.50]
     #[arg(long, value_name = "USD")]
     max_usd: Option<Usd>,
     /// The same in tokens, for models that have no price [default: 100k]
@@ -122,87 +111,4 @@ pub fn after_bad_command_line(error: &clap::Error) -> ExitCode {
     } else {
         answer_in_time(Err(CommandError::new("wfx hook's command line is wrong")))
     }
-}
-
-/// The work runs in a thread that is left behind if it hangs or panics. As it goes, it says what to answer if it does.
-fn answer_in_time(options: Result<Args>) -> ExitCode {
-    let deadline = Instant::now() + TIME_LIMIT;
-    let (answers, received) = mpsc::channel();
-    let worker = thread::Builder::new().spawn(move || {
-        let outcome = work(options, &|answer| drop(answers.send(answer)));
-        outcome.map_err(|error| error.report(false)).is_ok()
-    });
-    let mut answer = Answer::GoOn;
-    let has_ended = loop {
-        match received.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(better) => answer = better,
-            Err(why) => break why == RecvTimeoutError::Disconnected,
-        }
-    };
-    let went_well = worker.is_ok_and(|worker| !has_ended || worker.join().unwrap_or(false));
-    // Claude Code reads an answer only after a status of 0. After 1 it shows the error, and the call goes on.
-    match answer.to_json() {
-        Some(json) if output::print_exactly(json.as_bytes()).is_ok() => ExitCode::SUCCESS,
-        None if went_well => ExitCode::SUCCESS,
-        _ => ExitCode::FAILURE,
-    }
-}
-
-fn work(options: Result<Args>, propose: &dyn Fn(Answer)) -> Result<()> {
-    let mut input = Vec::new();
-    io::stdin().read_to_end(&mut input).map_err(CommandError::new)?;
-    let refuse = |why: &str| {
-        propose(Answer::Deny(format!(
-            "wfx could not resolve these args, so nothing was launched: {why}. Mend that, or pass the args in full."
-        )))
-    };
-    let event = Event::parse(&input).inspect_err(|error| {
-        if StoredArgs::may_be_in(&String::from_utf8_lossy(&input)) {
-            refuse(&error.message);
-        }
-    })?;
-    let Some(mut event) = event else { return Ok(()) };
-
-    let is_stored = event.call.args.as_ref().is_some_and(StoredArgs::are);
-    if is_stored {
-        refuse("wfx failed or ran out of time");
-    }
-    let resolved = options.and_then(|options| {
-        let sent = &event.sent;
-        let store = Context::from_environment(false)?.store;
-        let session = Session::new(store, sent.session_id.as_ref(), sent.transcript_path.as_deref(), sent.cwd.clone());
-        if is_stored {
-            event.call.args = StoredArgs::resolve(
-                &event.call,
-                &session,
-                std::env::var_os("CLAUDE_PROJECT_DIR").as_deref().map(std::path::Path::new),
-            )?;
-        }
-        Ok((options, session))
-    });
-    let (options, session) = resolved.inspect_err(|error| {
-        if is_stored {
-            refuse(&error.message);
-        }
-    })?;
-    if is_stored {
-        propose(Answer::Rewrite(event.input_with_new_args()?));
-    }
-    let Some(script) = session.script_of(&event.call) else { return Ok(()) };
-    let threshold = wf_answers::Threshold {
-        usd: options.threshold.max_usd.unwrap_or(DEFAULT_USD),
-        unpriced_tokens: options.threshold.max_tokens.unwrap_or(DEFAULT_TOKENS),
-    };
-    let wfx = Context { store: session.store.clone(), json: false }.wfx(Some(&options.prices), None)?;
-    let fingerprint = Fingerprint::new(&script, event.call.args.as_ref(), event.call.resume_from_run_id.as_ref());
-    if let Some(why) = wfx.guard(&Guard { session: &session, call: &event.call, script: &script, threshold })?
-        && session.conversation_path().is_some_and(|path| fingerprint.may_be_denied(&path))
-    {
-        let reason = Page::plain_text(|page| {
-            denial::write(page, &why);
-            page.line(format!("To pay for it anyway, repeat this call unchanged. {}", fingerprint.text()));
-        });
-        propose(Answer::Deny(reason.replace("\n\n", "\n")));
-    }
-    Ok(())
 }
