@@ -98,7 +98,7 @@ impl<'h> Subject<'h> {
 
     /// Of the launches that made the call, the newest that made it with the same key, else at the same place, else at all.
     fn comparison_for(&self, call: &Call) -> Option<Comparison<'h>> {
-        let (run, mut best) = (self.history.run, None);
+        let run = self.history.run;
         let wrote_key = |launch: &&Launch| run.rows_brought_by(launch).iter().any(|row| row.key() == Some(call.key));
         let launches = &run.launches[..if self.lacks_journal { 0 } else { self.earlier }];
         let compare = |number| {
@@ -107,30 +107,53 @@ impl<'h> Subject<'h> {
         if let Some(launch) = launches.iter().rev().find(wrote_key) {
             return Some(compare(launch.number));
         }
+        let mut best: Option<(Closeness, Comparison<'h>)> = None;
         let mut earlier = EarlierLaunches::new(self.history, launches.len(), self.side.trace);
         while let Some((launch, _)) = earlier.next() {
             let comparison = compare(launch);
-            let old = comparison
-                .alignment
-                .old_of(call.index)
-                .map(|old| &comparison.old.trace[old])
-                .filter(|old| !old.never_started());
-            let is_unmatched = matches!(best, Some(((_, _, false, _), _)));
-            if is_unmatched && old.is_some_and(|old| !same_input(old, call) && earlier.lives_on(old.index)) {
+            let old = comparison.alignment.old_of(call.index).map(|old| &comparison.old.trace[old]);
+            let old = old.filter(|old| !old.never_started());
+            // If a newer launch has that call and does not take it for this one, they only look alike.
+            let newer_lacks_it = best.as_ref().is_some_and(|(closeness, _)| *closeness < Closeness::Made);
+            if newer_lacks_it && old.is_some_and(|old| !same_input(old, call) && earlier.lives_on(old.index)) {
                 continue;
             }
-            let has_finished = old.is_some_and(|old| old.outcome.result().is_some());
-            let is_in_place = old.is_some_and(|old| old.prev == call.prev);
-            let is_among_old = old.is_none() && comparison.diagnose(call.index).cause == Cause::CallAdded;
-            let rank = (has_finished, is_in_place, old.is_some(), is_among_old);
-            if has_finished && is_in_place {
+            let closeness = Closeness::of(&comparison, old, call);
+            if closeness == Closeness::FinishedInPlace {
                 return Some(comparison);
             }
-            if best.as_ref().is_none_or(|(best, _)| rank > *best) {
-                best = Some((rank, comparison));
+            if best.as_ref().is_none_or(|(best, _)| closeness > *best) {
+                best = Some((closeness, comparison));
             }
         }
         best.map(|(_, comparison)| comparison)
+    }
+}
+
+/// How near an earlier launch came to a call, the farthest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    NeverGotThere,
+    /// It lacks the call, but made calls that come after it.
+    WentPast,
+    Made,
+    /// At the same place in the chain.
+    MadeInPlace,
+    Finished,
+    FinishedInPlace,
+}
+
+impl Closeness {
+    /// `old` is that launch's form of `call`.
+    fn of(comparison: &Comparison<'_>, old: Option<&Call>, call: &Call) -> Self {
+        match old {
+            Some(old) if old.outcome.result().is_some() && old.prev == call.prev => Self::FinishedInPlace,
+            Some(old) if old.outcome.result().is_some() => Self::Finished,
+            Some(old) if old.prev == call.prev => Self::MadeInPlace,
+            Some(_) => Self::Made,
+            None if comparison.diagnose(call.index).cause == Cause::CallAdded => Self::WentPast,
+            None => Self::NeverGotThere,
+        }
     }
 }
 

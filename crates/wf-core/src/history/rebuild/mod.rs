@@ -7,7 +7,8 @@
 mod guided;
 mod options;
 mod places;
-mod witnesses;
+mod started;
+mod strategies;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::key::Link;
 use crate::trace::{CallSet, Ending, LaneId, Step};
 use crate::{Call, CallIndex, Json, Launch, Rules, Script, Trace};
 use guided::{AsStarted, Guided};
-use witnesses::Witnesses;
+use started::Started;
 
 /// How many places are tried, in all, for the calls that the guide has no place for.
 const PLACES_TRIED: usize = 4_000;
@@ -44,11 +45,11 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
     let next = history.run.launches[launch.number.offset() + 1..].iter().find_map(|it| Some((it.script.as_ref()?, it)));
     let next = next.filter(|(script, _)| inputs.as_ref().is_some_and(|guide| guide.script != **script));
     let whole_next = next.map(|(script, next)| whole(script, &next.args));
-    let mut witnesses = Witnesses::new(history.run, &recorded, whole_guide.iter().chain(earlier).chain(&whole_next));
+    let mut started = Started::new(history.run, &recorded, whole_guide.iter().chain(earlier).chain(&whole_next));
 
     let (mut trace, mut extras) = match inputs.zip(whole_guide.as_ref()) {
         Some((inputs, unguided)) => {
-            let mut guided = Guided::new(history.cache_at(launch, &inputs), rules, &mut witnesses, unguided, earlier);
+            let mut guided = Guided::new(history.cache_at(launch, &inputs), rules, &mut started, unguided, earlier);
             let mut cache = AsStarted { journal: history.cache_at(launch, &inputs), recorded: &recorded };
             let (engine, args) = (history.replay_engine(client, &recorded), inputs.args.as_ref());
             (
@@ -59,7 +60,7 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
         None => (Trace::empty(rules, Ending::Unknown), Vec::new()),
     };
     trace.ending = Ending::Unknown;
-    extras.extend(left_over(&mut witnesses, &trace, earlier));
+    extras.extend(left_over(&mut started, &trace, earlier));
     if let Some(earlier) = earlier.filter(|_| trace.calls.is_empty()) {
         extras = with_cached_calls(extras, earlier);
     }
@@ -68,7 +69,7 @@ pub(super) fn rebuild(history: &History<'_>, launch: &Launch, guide: Option<Repl
     Replay { trace, script: None, args: guide.map_or(launch.args.clone(), |guide| guide.args), client, mismatch }
 }
 
-fn left_over(witnesses: &mut Witnesses<'_>, trace: &Trace, earlier: Option<&Trace>) -> Vec<Extra> {
+fn left_over(started: &mut Started<'_>, trace: &Trace, earlier: Option<&Trace>) -> Vec<Extra> {
     let mut ends = vec![None; trace.lanes.len()];
     trace.calls.iter().for_each(|call| ends[call.lane.0] = Some(Link::from(call.key)));
     let lane_ends = (0..).zip(ends).filter_map(|(lane, end)| Some((end?, LaneId(lane))));
@@ -77,16 +78,16 @@ fn left_over(witnesses: &mut Witnesses<'_>, trace: &Trace, earlier: Option<&Trac
         before.chain([Link::Start]).map(|link| (link, LaneId::default())).chain(lane_ends).collect();
 
     let (mut extras, mut position, mut tries_left) = (Vec::new(), 0, PLACES_TRIED);
-    while let Some(offset) = witnesses.first_unplaced() {
-        let started_later = |call: &Call| witnesses.offset_of(call.key).is_some_and(|other| other > offset);
+    while let Some(offset) = started.first_unplaced() {
+        let started_later = |call: &Call| started.offset_of(call.key).is_some_and(|other| other > offset);
         position += trace.calls[position..].iter().position(started_later).unwrap_or(trace.calls.len() - position);
         // The newest places, at least, are always tried: a sequence goes on from its last call.
         let mut newest_first =
             places.iter().rev().take(tries_left.max(2)).inspect(|_| tries_left = tries_left.saturating_sub(1));
-        let found = newest_first.find_map(|&(prev, lane)| Some((prev, lane, witnesses.prove(offset, prev, None)?)));
+        let found = newest_first.find_map(|&(prev, lane)| Some((prev, lane, started.prove(offset, prev, None)?)));
         let (prev, lane, proof) =
             found.map_or((Link::Start, LaneId::default(), None), |(prev, lane, proof)| (prev, lane, Some(proof)));
-        let call = witnesses.take(offset, prev, lane, proof);
+        let call = started.take(offset, prev, lane, proof);
         places.push((call.key.into(), lane));
         extras.push((position, call));
     }

@@ -1,4 +1,5 @@
-//! A launch's live calls, as its journal and transcripts show them.
+//! The calls that a launch started, as its journal and transcripts show them. Each is *placed* once it has been given
+//! its spot in the rebuilt trace, and *proven* if a prompt and options give its recorded key there.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ const BYTES_A_TRY: usize = 400;
 pub(super) type Proof = (Arc<str>, Options);
 
 /// Each call is known by its offset in [`Recorded::calls`].
-pub(super) struct Witnesses<'a> {
+pub(super) struct Started<'a> {
     run: &'a Run,
     recorded: &'a Recorded<'a>,
     unplaced: BTreeSet<usize>,
@@ -36,7 +37,7 @@ pub(super) struct Witnesses<'a> {
     bytes_left: usize,
 }
 
-impl<'a> Witnesses<'a> {
+impl<'a> Started<'a> {
     pub fn new<'t>(run: &'a Run, recorded: &'a Recorded<'a>, related: impl Iterator<Item = &'t Trace>) -> Self {
         let mut known_options = vec![Options::default()];
         for call in related.flat_map(|trace| &trace.calls) {
@@ -46,7 +47,7 @@ impl<'a> Witnesses<'a> {
         }
         let by_key = (0..).zip(&recorded.calls).map(|(offset, call)| (call.attempt.key, offset)).collect();
         let unplaced = (0..recorded.calls.len()).collect();
-        let mut witnesses = Self {
+        let mut started = Self {
             run,
             recorded,
             unplaced,
@@ -56,8 +57,8 @@ impl<'a> Witnesses<'a> {
             known_options,
             bytes_left: SEARCHED_BYTES,
         };
-        witnesses.by_label = witnesses.index(Self::label);
-        witnesses
+        started.by_label = started.index(Self::label);
+        started
     }
 
     fn index(&self, text_of: fn(&Self, usize) -> Option<&'a str>) -> FxHashMap<&'a str, BTreeSet<usize>> {
@@ -78,7 +79,7 @@ impl<'a> Witnesses<'a> {
         self.run.opening(self.recorded.calls[offset].attempt.agent?)?.prompt.as_deref()
     }
 
-    /// Only once [`Self::like`] has been asked.
+    /// Only once [`Self::lookalikes`] has been asked.
     pub fn has_prompt(&self, prompt: &str) -> bool {
         self.by_prompt.as_ref().is_some_and(|index| index.contains_key(prompt))
     }
@@ -110,7 +111,7 @@ impl<'a> Witnesses<'a> {
     }
 
     /// Unplaced calls with the same prompt, then those with the same label.
-    pub fn like(&mut self, call: &Call) -> Vec<usize> {
+    pub fn lookalikes(&mut self, call: &Call) -> Vec<usize> {
         if self.by_prompt.is_none() {
             self.by_prompt = Some(self.index(Self::prompt));
         }
