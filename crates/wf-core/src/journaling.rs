@@ -47,7 +47,7 @@ impl JournalWriter {
             while let Some(other) = to_start.next_if(came_first) {
                 self.write(Event::start_of(other));
             }
-            let (key, agent, marks) = (call.key, call.agent.clone(), trace.rules.failure_marks_followers);
+            let (key, agent, marks) = (call.key, call.agent.clone(), trace.rules.failure_marks_later_calls);
             if let Outcome::Result(result) = call.outcome.clone() {
                 self.write(Event::Result {
                     key,
@@ -56,7 +56,7 @@ impl JournalWriter {
                     follows_failure: marks && after_failures.contains(index),
                 });
             } else if trace.rules.failed_rows {
-                self.write(Event::Failed { key, agent, marks_followers: marks });
+                self.write(Event::Failed { key, agent, marks_later_calls: marks });
             }
         }
         for call in to_start {
@@ -121,8 +121,8 @@ impl Event {
             Self::Result { key, agent, result, follows_failure } => {
                 Written::Result { key, agent_id: id(agent), result, follows_failure: *follows_failure }
             }
-            Self::Failed { key, agent, marks_followers } => {
-                Written::Failed { key, agent_id: id(agent), marks_followers: *marks_followers }
+            Self::Failed { key, agent, marks_later_calls } => {
+                Written::Failed { key, agent_id: id(agent), marks_followers: *marks_later_calls }
             }
         };
         // A result is kept as written, which may be over several lines.

@@ -96,7 +96,7 @@ pub struct Rules {
     /// A `started` row after a result voids that result.
     pub restart_voids_result: bool,
     /// A failure ends reuse only for calls made after its re-run ends.
-    pub failure_marks_followers: bool,
+    pub failure_marks_later_calls: bool,
     /// With the first launch's script and args, cached results arrive in journal order, and a new key does not end reuse.
     pub journal_order_delivery: bool,
     /// `CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS` sets how many calls run at once.
@@ -140,7 +140,7 @@ const RELEASES: &[(ClientVersion, Change)] = &[
     (release(332), |r| r.loop_guards = true),
     (release(333), |r| (r.answer_ticks, r.saved_child_ticks) = (6, None)),
     (release(339), |r| r.await_wrap = AwaitWrap::Adopt),
-    (release(345), |r| r.failure_marks_followers = true),
+    (release(345), |r| r.failure_marks_later_calls = true),
     (release(352), |r| r.agents_taken_up_again = true),
     (release(353), |r| r.journal_order_delivery = true),
 ];

@@ -90,10 +90,10 @@ fn naively_cached(rows_by_call: &[Vec<Written>], rules: &Rules) -> Vec<bool> {
         let only_marked_failures = rows.contains(&Written::FailedWithMark) && !rows.contains(&Written::Failed);
         match counted {
             Some(Written::Result) => return reusing,
-            Some(Written::ResultAfterFailure) if !rules.failure_marks_followers => return reusing,
+            Some(Written::ResultAfterFailure) if !rules.failure_marks_later_calls => return reusing,
             Some(Written::Started)
                 if rules.in_flight_keeps_reuse && rows.iter().all(|row| *row == Written::Started) => {}
-            _ if rules.failure_marks_followers && only_marked_failures && !is_voided => {}
+            _ if rules.failure_marks_later_calls && only_marked_failures && !is_voided => {}
             _ => reusing = false,
         }
         false

@@ -48,7 +48,7 @@ pub enum Event {
     Failed {
         key: Key,
         agent: Option<AgentId>,
-        marks_followers: bool,
+        marks_later_calls: bool,
     },
 }
 
@@ -169,7 +169,7 @@ fn event_in(line: &str) -> serde_json::Result<Option<Event>> {
             result: row.result.unwrap_or_else(Json::null),
             follows_failure: row.follows_failure == Some(true),
         },
-        "failed" => Event::Failed { key: key()?, agent, marks_followers: row.marks_followers == Some(true) },
+        "failed" => Event::Failed { key: key()?, agent, marks_later_calls: row.marks_followers == Some(true) },
         _ => return Ok(None),
     }))
 }

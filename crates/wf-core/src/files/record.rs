@@ -101,7 +101,7 @@ impl CallRow {
     }
 
     /// The call failed before any agent was started.
-    pub fn is_stillborn(&self) -> bool {
+    pub fn failed_to_start(&self) -> bool {
         self.state == CallState::Error && self.agent_id.is_none()
     }
 }

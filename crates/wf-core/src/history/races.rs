@@ -21,23 +21,23 @@ const MAX_CALLS: usize = 30_000;
 
 /// Task number `task` is the one at `position` in the queue, instead of the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Upset {
+pub(super) struct Swap {
     pub task: usize,
     position: usize,
 }
 
-/// Another schedule's order but for some upsets. It notes every upset that could have happened.
+/// Another schedule's order but for some swaps. It notes every swap that could have happened.
 pub(super) struct Racing<'a, S> {
     base: S,
-    upsets: &'a [Upset],
+    swaps: &'a [Swap],
     /// The ranks of the live results whose place among the others may be wrong.
     loose_ranks: &'a FxHashSet<usize>,
-    pub chances: Vec<Upset>,
+    pub chances: Vec<Swap>,
 }
 
 impl<'a, S> Racing<'a, S> {
-    pub fn new(base: S, upsets: &'a [Upset], loose_ranks: &'a FxHashSet<usize>) -> Self {
-        Self { base, upsets, loose_ranks, chances: Vec::new() }
+    pub fn new(base: S, swaps: &'a [Swap], loose_ranks: &'a FxHashSet<usize>) -> Self {
+        Self { base, swaps, loose_ranks, chances: Vec::new() }
     }
 }
 
@@ -58,52 +58,52 @@ impl<S: Schedule> Schedule for Racing<'_, S> {
                 Task::LiveResult if is_firm(due, kind) => !std::mem::replace(&mut passed_result, true),
                 _ => true,
             };
-            self.chances.extend(can_overtake.then_some(Upset { task, position }));
+            self.chances.extend(can_overtake.then_some(Swap { task, position }));
         }
-        self.upsets.iter().find(|upset| upset.task == task).map_or(0, |upset| upset.position)
+        self.swaps.iter().find(|swap| swap.task == task).map_or(0, |swap| swap.position)
     }
 }
 
-/// One run of a script under some upsets.
-pub(super) trait Heat {
+/// One run of a script under some swaps.
+pub(super) trait Contender {
     /// How far it agreed with the recording. More is better.
     fn progress(&self) -> usize;
     /// The chances that came before it went wrong, in order. None if it did not, or if no race can be to blame.
-    fn chances(&self) -> &[Upset];
+    fn chances(&self) -> &[Swap];
     fn calls(&self) -> usize;
 }
 
-/// The run that gets furthest. It goes on from the best run so far, and where no one upset helps, from those that tie.
-pub(super) fn search<H: Heat>(first: H, mut run: impl FnMut(&[Upset]) -> H) -> H {
+/// The run that gets furthest. It goes on from the best run so far, and where no one swap helps, from those that tie.
+pub(super) fn search<H: Contender>(first: H, mut run: impl FnMut(&[Swap]) -> H) -> H {
     let mut calls_left = MAX_CALLS;
-    let (mut best, mut best_upsets) = (first, Vec::new());
+    let (mut best, mut best_swaps) = (first, Vec::new());
     'further: loop {
-        let mut tried = vec![best_upsets.clone()];
-        let mut untried = std::collections::VecDeque::from(variations(&best_upsets, best.chances()));
-        while let Some(upsets) = untried.pop_front() {
-            if tried.contains(&upsets) {
+        let mut tried = vec![best_swaps.clone()];
+        let mut untried = std::collections::VecDeque::from(variations(&best_swaps, best.chances()));
+        while let Some(swaps) = untried.pop_front() {
+            if tried.contains(&swaps) {
                 continue;
             }
             let Some(left) = calls_left.checked_sub(best.calls()).filter(|_| tried.len() <= PATIENCE) else { break };
             calls_left = left;
-            let heat = run(&upsets);
-            if heat.progress() > best.progress() {
-                (best, best_upsets) = (heat, upsets);
+            let contender = run(&swaps);
+            if contender.progress() > best.progress() {
+                (best, best_swaps) = (contender, swaps);
                 continue 'further;
             }
-            if heat.progress() == best.progress() {
-                untried.extend(variations(&upsets, heat.chances()));
+            if contender.progress() == best.progress() {
+                untried.extend(variations(&swaps, contender.chances()));
             }
-            tried.push(upsets);
+            tried.push(swaps);
         }
         return best;
     }
 }
 
-/// For each chance, the latest first: that upset, after those that came before it.
-fn variations(upsets: &[Upset], chances: &[Upset]) -> Vec<Vec<Upset>> {
+/// For each chance, the latest first: that swap, after those that came before it.
+fn variations(swaps: &[Swap], chances: &[Swap]) -> Vec<Vec<Swap>> {
     let with =
-        |chance: &Upset| upsets.iter().filter(|upset| upset.task < chance.task).chain([chance]).copied().collect();
+        |chance: &Swap| swaps.iter().filter(|swap| swap.task < chance.task).chain([chance]).copied().collect();
     chances.iter().rev().take(CHANCES_TRIED).map(with).collect()
 }
 

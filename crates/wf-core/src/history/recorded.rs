@@ -18,6 +18,9 @@ const SHORTEST_WAIT_FOR_SLOT: Millis = Millis(10);
 /// The rank of a call that has no row. The others are ranked by their line, from 1.
 const NO_ROW: usize = 0;
 
+/// The client restarts an agent that makes no progress, and throws once this many have made none.
+const MOST_STALLS: usize = 6;
+
 /// Stands for an error whose text no file holds.
 const NOT_STARTED: &str = "the agent could not be started";
 
@@ -29,9 +32,9 @@ pub struct Recorded<'r> {
     pub calls: Vec<RecordedCall<'r>>,
     by_key: FxHashMap<Key, usize>,
     /// By label. Older clients journal nothing for such a call, so another launch's record is the only sign of it.
-    stillborn_elsewhere: FxHashMap<&'r str, &'r CallRow>,
+    failed_starts_elsewhere: FxHashMap<&'r str, &'r CallRow>,
     /// The options with which calls are taken to have failed so, though nothing records it.
-    pub(super) presumed_stillborn: FxHashSet<Options>,
+    pub(super) presumed_not_to_start: FxHashSet<Options>,
     /// Whether times that the record lacks were read from transcripts.
     pub is_timed: bool,
     /// How late the client's timers are taken to have run, against these times.
@@ -46,6 +49,8 @@ pub struct RecordedCall<'r> {
     pub row: Option<&'r CallRow>,
     pub started_at: Option<Millis>,
     pub finish: Moment,
+    /// How many agents the launch started for it.
+    agents: usize,
 }
 
 impl<'r> Recorded<'r> {
@@ -57,9 +62,9 @@ impl<'r> Recorded<'r> {
         let (mut calls, mut by_key) = (Vec::<RecordedCall<'r>>::new(), FxHashMap::default());
         for attempt in run.attempts(launch) {
             let row = attempt.agent.and_then(|agent| rows.get(agent)).copied();
-            let call = RecordedCall { attempt, row, started_at: None, finish: Moment::default() };
+            let call = RecordedCall { attempt, row, started_at: None, finish: Moment::default(), agents: 1 };
             match *by_key.entry(attempt.key).or_insert(calls.len()) {
-                offset if offset < calls.len() => calls[offset] = call,
+                offset if offset < calls.len() => calls[offset] = RecordedCall { agents: calls[offset].agents + 1, ..call },
                 _ => calls.push(call),
             }
         }
@@ -67,16 +72,16 @@ impl<'r> Recorded<'r> {
         let has_unplaced_end = !rules.failed_rows && calls.iter().any(|call| call.attempt.ended.is_none());
         let is_timed = with_times || has_unplaced_end || launch.record.is_some();
         let records = run.launches.iter().filter(|_| !rules.failed_rows).filter_map(|other| other.record.as_ref());
-        let stillborn = records.flat_map(|record| &record.calls).filter(|row| row.is_stillborn());
-        let stillborn_elsewhere = stillborn.map(|row| (&*row.label.0, row)).collect();
+        let failed_starts = records.flat_map(|record| &record.calls).filter(|row| row.failed_to_start());
+        let failed_starts_elsewhere = failed_starts.map(|row| (&*row.label.0, row)).collect();
         let mut recorded = Self {
             run,
             launch,
             rules,
             calls,
             by_key,
-            stillborn_elsewhere,
-            presumed_stillborn: FxHashSet::default(),
+            failed_starts_elsewhere,
+            presumed_not_to_start: FxHashSet::default(),
             is_timed,
             timer_lag: Millis(0),
             loose_ranks: [NO_ROW].into_iter().collect(),
@@ -141,25 +146,25 @@ impl<'r> Recorded<'r> {
     }
 
     /// The record's row for a call that failed before any agent was started.
-    fn stillborn_row(&self, call: &Call) -> Option<&'r CallRow> {
+    fn row_of_failed_start(&self, call: &Call) -> Option<&'r CallRow> {
         let has_failed_row = self.call(call.key).is_some();
         match &self.launch.record {
             Some(record) => record
                 .call(call.index)
-                .filter(|row| row.is_stillborn() && (has_failed_row || (!self.rules.failed_rows && row.fits(call)))),
+                .filter(|row| row.failed_to_start() && (has_failed_row || (!self.rules.failed_rows && row.fits(call)))),
             None if has_failed_row => None,
-            None => self.stillborn_elsewhere.get(&*call.label).copied(),
+            None => self.failed_starts_elsewhere.get(&*call.label).copied(),
         }
     }
 
-    pub(super) fn is_stillborn(&self, call: &Call) -> bool {
-        self.stillborn_row(call).is_some()
-            || (self.presumed_stillborn.contains(&call.options) && self.call(call.key).is_none())
+    pub(super) fn failed_to_start(&self, call: &Call) -> bool {
+        self.row_of_failed_start(call).is_some()
+            || (self.presumed_not_to_start.contains(&call.options) && self.call(call.key).is_none())
     }
 
     /// Whether a call that left no row could have failed to start: its client would not have journaled that.
-    pub(super) fn may_be_stillborn(&self, call: &Call) -> bool {
-        if self.rules.failed_rows || self.call(call.key).is_some() || self.is_stillborn(call) {
+    pub(super) fn may_have_failed_to_start(&self, call: &Call) -> bool {
+        if self.rules.failed_rows || self.call(call.key).is_some() || self.failed_to_start(call) {
             return false;
         }
         let options = call.options.to_value();
@@ -172,10 +177,17 @@ impl<'r> Recorded<'r> {
             return Outcome::Result(result.clone());
         }
         let no_object = || Outcome::Threw(Thrown::error(self.rules.no_structured_output_message()));
+        let stalled = |detail: &str| Outcome::Threw(Thrown::error(format!("agent stalled on all {MOST_STALLS} attempts{detail}")));
         let has_failed_row = recorded.attempt.ended.is_some();
         if let Some(row) = recorded.row {
             return match row.state {
-                CallState::Error => Outcome::Null { error: row.error.clone().unwrap_or_default().0 },
+                CallState::Error => {
+                    let error = row.error.clone().unwrap_or_default().0;
+                    match error.strip_prefix("stalled — ") {
+                        Some(silence) => stalled(&format!(" ({silence} each)")),
+                        None => Outcome::Null { error },
+                    }
+                }
                 CallState::Done if has_failed_row || (has_schema && !self.rules.failed_rows) => no_object(),
                 // Its result came after the script had ended, or its row is lost.
                 CallState::Done | CallState::Unfinished => Outcome::Unsettled,
@@ -190,6 +202,7 @@ impl<'r> Recorded<'r> {
             Some(error) if !lacks_failed_row || self.rules.usage_limit_leaves_no_row => Outcome::Null { error },
             _ if lacks_failed_row => Outcome::Unsettled,
             _ if has_schema && closing.ended_turn => no_object(),
+            _ if recorded.agents >= MOST_STALLS && (has_failed_row || self.launch.ran_to_its_end()) => stalled(""),
             _ if has_failed_row => Outcome::Null { error: "the agent failed".into() },
             _ => Outcome::Unsettled,
         }
@@ -198,8 +211,8 @@ impl<'r> Recorded<'r> {
 
 impl Agent for &Recorded<'_> {
     fn answer(&mut self, call: &Call) -> Reply {
-        if self.is_stillborn(call) {
-            let row = self.stillborn_row(call);
+        if self.failed_to_start(call) {
+            let row = self.row_of_failed_start(call);
             let error = row.and_then(|row| row.error.clone());
             let waited = row.and_then(|row| Some(Millis::between(row.queued_at?, row.last_progress_at?)));
             let ends_at_once = waited.is_none_or(|waited| waited < SHORTEST_WAIT_FOR_SLOT);
@@ -225,7 +238,7 @@ impl Schedule for &Recorded<'_> {
         let finish = self.call(call.key).map(|recorded| recorded.finish).unwrap_or_else(|| {
             // Older clients journal nothing for a call that never got an agent, though it waits for a slot like any other.
             let failed_at =
-                self.launch.record.as_ref().and(self.stillborn_row(call)).and_then(|row| row.last_progress_at);
+                self.launch.record.as_ref().and(self.row_of_failed_start(call)).and_then(|row| row.last_progress_at);
             let at = self.launch.started_at.zip(failed_at).map_or(now, |(origin, end)| Millis::between(origin, end));
             Moment { at, rank: NO_ROW }
         });

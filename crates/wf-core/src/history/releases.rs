@@ -62,7 +62,7 @@ fn how_it_serves(client: ClientVersion) -> Rules {
     Rules {
         in_flight_keeps_reuse: rules.in_flight_keeps_reuse,
         lanes: rules.lanes,
-        failure_marks_followers: rules.failure_marks_followers,
+        failure_marks_later_calls: rules.failure_marks_later_calls,
         journal_order_delivery: rules.journal_order_delivery,
         ..Rules::default()
     }
@@ -72,8 +72,8 @@ fn how_it_serves(client: ClientVersion) -> Rules {
 fn is_known_to(rules: &Rules, row: &Row) -> bool {
     match row.event {
         Event::Launched { input_hash } => rules.launched_row && (input_hash.is_none() || rules.journal_order_delivery),
-        Event::Failed { marks_followers: true, .. } | Event::Result { follows_failure: true, .. } => {
-            rules.failure_marks_followers
+        Event::Failed { marks_later_calls: true, .. } | Event::Result { follows_failure: true, .. } => {
+            rules.failure_marks_later_calls
         }
         Event::Failed { .. } => rules.failed_rows,
         Event::Started { .. } | Event::Result { .. } => true,

@@ -1,6 +1,6 @@
 //! Runs a script against what a past launch recorded.
 
-use super::races::{self, Heat, Racing, Upset};
+use super::races::{self, Contender, Racing, Swap};
 use super::recorded::Recorded;
 use super::verify::{self, Mismatch};
 use super::{Changes, History, Inputs};
@@ -45,7 +45,7 @@ impl Replay {
 struct Trial {
     trace: Trace,
     mismatch: Option<Mismatch>,
-    chances: Vec<Upset>,
+    chances: Vec<Swap>,
 }
 
 impl Trial {
@@ -58,12 +58,12 @@ impl Trial {
     }
 }
 
-impl Heat for Trial {
+impl Contender for Trial {
     fn progress(&self) -> usize {
         self.mismatch.as_ref().map_or(usize::MAX, |mismatch| mismatch.calls_agreed(&self.trace))
     }
 
-    fn chances(&self) -> &[Upset] {
+    fn chances(&self) -> &[Swap] {
         &self.chances
     }
 
@@ -149,18 +149,18 @@ impl History<'_> {
             first = self.trial(launch, inputs, &recorded, &[]);
         }
         let trial = |recorded: &Recorded<'_>| self.trial(launch, inputs, recorded, &[]);
-        let first = with_stillborn_calls(first, &mut recorded, trial);
-        let on_time = races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets));
+        let first = with_failed_starts(first, &mut recorded, trial);
+        let on_time = races::search(first, |swaps| self.trial(launch, inputs, &recorded, swaps));
         if on_time.chances.is_empty() || !on_time.trace.used_timers {
             return on_time;
         }
         let first = with_late_timers(&mut recorded, trial);
-        let late = races::search(first, |upsets| self.trial(launch, inputs, &recorded, upsets));
+        let late = races::search(first, |swaps| self.trial(launch, inputs, &recorded, swaps));
         if late.progress() > on_time.progress() { late } else { on_time }
     }
 
-    fn trial(&self, launch: &Launch, inputs: &Inputs, recorded: &Recorded<'_>, upsets: &[Upset]) -> Trial {
-        let mut order = Racing::new(recorded, upsets, &recorded.loose_ranks);
+    fn trial(&self, launch: &Launch, inputs: &Inputs, recorded: &Recorded<'_>, swaps: &[Swap]) -> Trial {
+        let mut order = Racing::new(recorded, swaps, &recorded.loose_ranks);
         let trace = self.run_recorded(inputs, &mut self.cache_at(launch, inputs), recorded, &mut order);
         let mismatch = verify::compare(&trace, launch, recorded, self.run);
         let last_task = match &mismatch {
@@ -193,12 +193,12 @@ impl History<'_> {
 }
 
 /// Takes calls that left no row to have failed to start, so long as that leads to more of the recorded keys.
-fn with_stillborn_calls(mut best: Trial, recorded: &mut Recorded<'_>, trial: impl Fn(&Recorded<'_>) -> Trial) -> Trial {
-    while let Some(call) = best.wrong_call().filter(|call| recorded.may_be_stillborn(call)) {
-        recorded.presumed_stillborn.insert(call.options.clone());
+fn with_failed_starts(mut best: Trial, recorded: &mut Recorded<'_>, trial: impl Fn(&Recorded<'_>) -> Trial) -> Trial {
+    while let Some(call) = best.wrong_call().filter(|call| recorded.may_have_failed_to_start(call)) {
+        recorded.presumed_not_to_start.insert(call.options.clone());
         let next = trial(recorded);
         if next.keys_reproduced(recorded) <= best.keys_reproduced(recorded) {
-            recorded.presumed_stillborn.remove(&call.options);
+            recorded.presumed_not_to_start.remove(&call.options);
             break;
         }
         best = next;

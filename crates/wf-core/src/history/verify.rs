@@ -102,7 +102,7 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
     missing = missing.max(if is_merged { 0 } else { unclaimed });
     // A call with no row may only have been waiting for a slot when the launch ended.
     let is_stuck = has_ended && trace.ending == Ending::Stalled;
-    let unrecorded = trace.live_calls().find(|call| recorded.call(call.key).is_none() && !recorded.is_stillborn(call));
+    let unrecorded = trace.live_calls().find(|call| recorded.call(call.key).is_none() && !recorded.failed_to_start(call));
     match unrecorded {
         Some(call) if missing > 0 || is_stuck => Some(wrong_key(call)),
         _ if missing == 0 => None,

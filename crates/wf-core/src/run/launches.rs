@@ -271,7 +271,7 @@ fn first_row_of(launch: &Launch, rows: &[Row], transcripts: &Transcripts) -> usi
     let has_no_agent = |row: &Row| matches!(row.event, Event::Failed { agent: None, .. });
     let undated = (0..first).rev().take_while(|offset| has_no_agent(&rows[*offset]));
     if let Some(record) = &launch.record {
-        let own = record.calls.iter().filter(|row| row.is_stillborn()).count();
+        let own = record.calls.iter().filter(|row| row.failed_to_start()).count();
         let placed = rows[first..].iter().filter(|row| has_no_agent(row)).count();
         return undated.take(own.saturating_sub(placed)).last().unwrap_or(first);
     }

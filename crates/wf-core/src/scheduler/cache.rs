@@ -129,8 +129,8 @@ impl<'a> Entry<'a> {
         self.row = row;
         match row.event {
             Event::Result { .. } => self.last_gave_result = true,
-            Event::Failed { marks_followers, .. } => {
-                let is_marked = marks_followers && rules.failure_marks_followers;
+            Event::Failed { marks_later_calls, .. } => {
+                let is_marked = marks_later_calls && rules.failure_marks_later_calls;
                 self.failure =
                     self.failure.max(Some(if is_marked { Reuse::EndsWithTheCall } else { Reuse::EndsAtOnce }));
                 self.last_gave_result = false;
@@ -166,7 +166,7 @@ impl<'a> JournalCache<'a> {
     fn entry_for(&self, key: Key) -> Result<Hit, MissReason> {
         let Entry { row, is_repeat, .. } = *self.entries.get(&key).ok_or(MissReason::UnknownKey)?;
         match &row.event {
-            Event::Result { follows_failure: true, .. } if self.rules.failure_marks_followers => {
+            Event::Result { follows_failure: true, .. } if self.rules.failure_marks_later_calls => {
                 Err(MissReason::FollowsFailure)
             }
             Event::Result { result, agent, .. } => Ok(Hit {

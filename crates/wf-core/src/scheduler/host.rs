@@ -90,7 +90,7 @@ pub(crate) struct Host<'a> {
     /// Misses that wait for the cached results to be delivered. One is let go each round.
     held_back: VecDeque<(CallIndex, Ticket)>,
     /// Calls that could not start, and that the cache has yet to hear of.
-    stillborn: Vec<CallIndex>,
+    failed_starts: Vec<CallIndex>,
     tasks_run: usize,
     spent: u64,
     /// Live calls that have ended but are not in `spent` yet.
@@ -119,7 +119,7 @@ impl<'a> Host<'a> {
             waiting_for_slot: VecDeque::new(),
             slots_in_use: 0,
             held_back: VecDeque::new(),
-            stillborn: Vec::new(),
+            failed_starts: Vec::new(),
             tasks_run: 0,
             spent: 0,
             uncounted: Vec::new(),
@@ -295,7 +295,7 @@ impl<'a> Host<'a> {
             let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
             match self.queue.take(position, self.setup.stop_at).ok_or(Ending::Stalled)? {
                 Ticket::HELD_BACK => self.let_one_go(),
-                Ticket::STILLBORN => self.stillborn.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
+                Ticket::FAILED_START => self.failed_starts.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
                 ticket => return Ok(ticket),
             }
         }
@@ -347,8 +347,8 @@ impl<'a> Host<'a> {
             let reply = self.agent.answer(call);
             self.time_outside.update(|time| time + asked.elapsed());
             if reply.ends_at_once {
-                self.stillborn.push(call.index);
-                self.queue.at_once(Ticket::STILLBORN);
+                self.failed_starts.push(call.index);
+                self.queue.at_once(Ticket::FAILED_START);
             }
             if reply.outcome != Outcome::Unsettled {
                 self.queue.live_result(ticket, self.schedule.finish(call, &reply, self.queue.now));

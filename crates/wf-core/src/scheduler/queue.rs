@@ -21,7 +21,7 @@ impl Ticket {
     /// Stands for no JavaScript, but for the turn of a miss that was held back.
     pub const HELD_BACK: Self = Self(u32::MAX);
     /// Stands for the end of the calls that could not start.
-    pub const STILLBORN: Self = Self(u32::MAX - 1);
+    pub const FAILED_START: Self = Self(u32::MAX - 1);
 }
 
 /// The fields are in order of precedence.

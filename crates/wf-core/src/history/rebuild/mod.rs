@@ -3,6 +3,13 @@
 //! The nearest known script serves as a guide. At each of its calls the chain's position is known, so a
 //! transcript's prompt can be hashed there: if that gives the recorded key, the call is proven. Recorded calls that
 //! the guide has no place for are put among the others in the order that they started.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `started` | The calls that the launch started, and proving one at a place |
+//! | `guided` | Running the guide |
+//! | `strategies` | Recognising each of its calls in the launch |
+//! | `options`, `places` | What to try for a call whose options or place no file holds |
 
 mod guided;
 mod options;

@@ -72,7 +72,7 @@ impl<'a> Started<'a> {
     /// Old clients journal none.
     pub fn label(&self, offset: usize) -> Option<&'a str> {
         let call = &self.recorded.calls[offset];
-        call.attempt.label().or(call.row.map(|row| &*row.label.0))
+        call.attempt.label().or(call.row.map(|row| without_retry_mark(&row.label.0)))
     }
 
     pub fn prompt(&self, offset: usize) -> Option<&'a str> {
@@ -86,7 +86,7 @@ impl<'a> Started<'a> {
 
     /// Whether it is known to fail before it gets an agent, which older clients do not journal.
     pub fn left_no_row(&self, call: &Call) -> bool {
-        self.recorded.is_stillborn(call)
+        self.recorded.failed_to_start(call)
     }
 
     pub fn offset_of(&self, key: Key) -> Option<usize> {
@@ -210,4 +210,9 @@ impl<'a> Started<'a> {
             options,
         }
     }
+}
+
+/// The record adds ` (retry 2)` to the label of a call whose agent stalled and was restarted.
+fn without_retry_mark(label: &str) -> &str {
+    label.rsplit_once(" (retry ").map_or(label, |(own, _)| own)
 }

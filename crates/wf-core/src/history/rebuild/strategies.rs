@@ -2,15 +2,15 @@
 //!
 //! | Strategy | The launch… | Recorded case that needs it |
 //! |---|---|---|
-//! | `same_key` | started this very call | @same_key |
-//! | `edited_in_place` | started it here with another prompt, or with options that are known | @edited_in_place |
-//! | `failed_to_start` | made it, but it got no agent and left no row | @failed_to_start |
-//! | `after_other_calls` | made it after calls that the guide lacks | @after_other_calls |
-//! | `served_unchanged` | was served it | @served_unchanged |
-//! | `replaced_by_a_live_call` | started another call in its stead | @replaced_by_a_live_call |
-//! | `with_other_options` | started it here with options that no known script has | @with_other_options |
-//! | `moved` | started it somewhere else | @moved |
-//! | `replaced_by_a_cached_call` | was served another call in its stead | @replaced_by_a_cached_call |
+//! | `same_key` | started this very call | `latest-result-wins` |
+//! | `edited_in_place` | started it here with another prompt, or with options that are known | `lost-script-quoted-call-removed` |
+//! | `failed_to_start` | made it, but it got no agent and left no row | `lost-script-cannot-start` |
+//! | `after_other_calls` | made it after calls that the guide lacks | `duplicate-calls` |
+//! | `served_unchanged` | was served it | `lost-script-reverted` |
+//! | `replaced_by_a_live_call` | started another call in its stead | `lost-script-inserted` |
+//! | `with_other_options` | started it here with options that no known script has | `opts-in-key` |
+//! | `moved` | started it somewhere else | `lost-script-swapped` |
+//! | `replaced_by_a_cached_call` | was served another call in its stead | `lost-script-replaced` |
 //!
 //! If none applies, the launch did not make the call. A *detour* is the calls that the launch made one after another
 //! from where the guide's call stands, and a call's *lookalikes* are the started calls with its prompt or its label.

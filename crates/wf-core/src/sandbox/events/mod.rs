@@ -40,14 +40,14 @@ struct Answer<'js> {
     resolve: Function<'js>,
     reject: Function<'js>,
     /// These come before every reaction that QuickJS holds for the promise.
-    followers: Vec<Follower<'js>>,
+    waiters: Vec<Waiter<'js>>,
     has_reactions: bool,
 }
 
 /// Waits for a promise as a reaction does.
-struct Follower<'js> {
+struct Waiter<'js> {
     context: AsyncContext,
-    /// Shared by the followers of one `Promise.all`, whose result waits for every one of them.
+    /// Shared by the waiters of one `Promise.all`, whose result waits for every one of them.
     gathered: Option<Rc<Cell<WaitsId>>>,
     /// Beyond the one that any reaction takes.
     ticks: u8,
@@ -93,8 +93,8 @@ struct Pending<'js> {
     tasks: FxHashMap<Ticket, (AsyncContext, Task<'js>)>,
     /// By the promise's address. Its `resolve` keeps it alive.
     answers: FxHashMap<usize, Answer<'js>>,
-    /// Followers that wait through a real reaction.
-    watched: FxHashMap<Ticket, (Promise<'js>, Follower<'js>)>,
+    /// Waiters that wait through a real reaction.
+    watched: FxHashMap<Ticket, (Promise<'js>, Waiter<'js>)>,
     /// What `js/context.js` lends: `watch` and `clientError`.
     helpers: Option<Object<'js>>,
 }

@@ -3,14 +3,14 @@
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Promise, Result, Value};
 
-use super::{Action, Answer, AsyncContext, Events, Follower, Settled, Then, address};
+use super::{Action, Answer, AsyncContext, Events, Waiter, Settled, Then, address};
 use crate::rules::AwaitWrap;
 use crate::scheduler::{Ticket, WaitsId};
 
 impl<'js> Events<'js> {
     pub(super) fn new_answer(&self, ctx: &Ctx<'js>) -> Result<Promise<'js>> {
         let (promise, resolve, reject) = ctx.promise()?;
-        let answer = Answer { resolve, reject, followers: Vec::new(), has_reactions: false };
+        let answer = Answer { resolve, reject, waiters: Vec::new(), has_reactions: false };
         self.pending.borrow_mut().answers.insert(address(&promise), answer);
         Ok(promise)
     }
@@ -24,8 +24,8 @@ impl<'js> Events<'js> {
         let Some(answer) = self.pending.borrow_mut().answers.remove(&address(promise)) else { return Ok(()) };
         let settled_by = self.context().waits;
         self.promise_waits.iter().for_each(|waits| waits.note_settled(promise));
-        for follower in answer.followers {
-            self.react(ctx, follower, 1, settled_by, settled.clone())?;
+        for waiter in answer.waiters {
+            self.react(ctx, waiter, 1, settled_by, settled.clone())?;
         }
         match settled {
             Ok(value) => answer.resolve.call((value,)),
@@ -35,50 +35,50 @@ impl<'js> Events<'js> {
 
     /// Like `Promise.resolve(value).then(…)` with `ticks` more, in the present context.
     pub(super) fn follow(&self, ctx: &Ctx<'js>, value: Value<'js>, ticks: u8, then: Then<'js>) -> Result<()> {
-        let follower = Follower { context: self.context(), gathered: self.gathering.borrow().clone(), ticks, then };
+        let waiter = Waiter { context: self.context(), gathered: self.gathering.borrow().clone(), ticks, then };
         if !value.is_object() {
-            return self.react(ctx, follower, 1, WaitsId::NOTHING, Ok(value));
+            return self.react(ctx, waiter, 1, WaitsId::NOTHING, Ok(value));
         }
         let promise = self.resolved(ctx, value)?;
         if promise.state() != PromiseState::Pending {
-            return self.react_to(ctx, &promise, follower, 1);
+            return self.react_to(ctx, &promise, waiter, 1);
         }
         let mut pending = self.pending.borrow_mut();
         if let Some(answer) = pending.answers.get_mut(&address(&promise)).filter(|answer| !answer.has_reactions) {
-            answer.followers.push(follower);
+            answer.waiters.push(waiter);
             return Ok(());
         }
         let ticket = self.new_ticket();
-        pending.watched.insert(ticket, (promise.clone(), follower));
+        pending.watched.insert(ticket, (promise.clone(), waiter));
         drop(pending);
         self.helper("watch")?.call((promise, ticket.0))
     }
 
-    /// From the real reaction of a follower.
+    /// From the real reaction of a waiter.
     pub(super) fn watched_settled(&self, ctx: &Ctx<'js>, ticket: Ticket) -> Result<()> {
         let watched = self.pending.borrow_mut().watched.remove(&ticket);
-        watched.map_or(Ok(()), |(promise, follower)| self.react_to(ctx, &promise, follower, 0))
+        watched.map_or(Ok(()), |(promise, waiter)| self.react_to(ctx, &promise, waiter, 0))
     }
 
-    fn react_to(&self, ctx: &Ctx<'js>, promise: &Promise<'js>, follower: Follower<'js>, ticks: u8) -> Result<()> {
+    fn react_to(&self, ctx: &Ctx<'js>, promise: &Promise<'js>, waiter: Waiter<'js>, ticks: u8) -> Result<()> {
         let settled_by = self.promise_waits.as_ref().map_or(WaitsId::NOTHING, |waits| waits.of_settled(promise));
         let settled = promise.result().expect("it has settled").map_err(|_| ctx.catch());
-        self.react(ctx, follower, ticks, settled_by, settled)
+        self.react(ctx, waiter, ticks, settled_by, settled)
     }
 
     fn react(
         &self,
         ctx: &Ctx<'js>,
-        follower: Follower<'js>,
+        waiter: Waiter<'js>,
         ticks: u8,
         settled_by: WaitsId,
         settled: Settled<'js>,
     ) -> Result<()> {
-        let own = follower.gathered.as_ref().map_or(follower.context.waits, |gathered| gathered.get());
+        let own = waiter.gathered.as_ref().map_or(waiter.context.waits, |gathered| gathered.get());
         let waits = self.shared.with(|host| host.waits.union(own, settled_by));
-        follower.gathered.inspect(|gathered| gathered.set(waits));
-        let context = AsyncContext { waits, ..follower.context };
-        self.after_ticks(ctx, ticks + follower.ticks, context, Action::React(follower.then, settled))
+        waiter.gathered.inspect(|gathered| gathered.set(waits));
+        let context = AsyncContext { waits, ..waiter.context };
+        self.after_ticks(ctx, ticks + waiter.ticks, context, Action::React(waiter.then, settled))
     }
 
     /// For a reaction that the script is about to add to `value`: has it run in the present context.
