@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::{LaunchNumber, RunId};
 
+/// A value, or why a run's files could not give it.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a run cannot be found, read or replayed.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum Error {
     #[error("cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
@@ -40,6 +43,7 @@ pub enum Error {
 }
 
 impl Error {
+    /// For `map_err`: names the file that could not be read.
     pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
         move |source| Self::Read { path: path.to_owned(), source }
     }

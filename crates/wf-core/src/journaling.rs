@@ -139,12 +139,12 @@ fn calls_after_failures(trace: &Trace) -> CallSet {
             Step::Made(call) if is_reached[trace[call].lane.0] => after.insert(call),
             Step::Ended(call) => is_reached[trace[call].lane.0] |= trace[call].outcome.result().is_none(),
             Step::Forked(offset) => {
-                let FanOut { parent, slots, .. } = &trace.fan_outs[offset];
-                slots.iter().for_each(|slot| is_reached[slot.0] = is_reached[parent.0]);
+                let FanOut { parent, lanes, .. } = &trace.fan_outs[offset];
+                lanes.iter().for_each(|lane| is_reached[lane.0] = is_reached[parent.0]);
             }
             Step::Joined(offset) => {
-                let FanOut { parent, slots, .. } = &trace.fan_outs[offset];
-                is_reached[parent.0] |= slots.iter().any(|slot| is_reached[slot.0]);
+                let FanOut { parent, lanes, .. } = &trace.fan_outs[offset];
+                is_reached[parent.0] |= lanes.iter().any(|lane| is_reached[lane.0]);
             }
             Step::Made(_) | Step::Replaced(_) => {}
         }

@@ -18,10 +18,12 @@ use crate::{Error, Result};
 pub struct Json(Arc<RawValue>);
 
 impl Json {
+    /// `null`.
     pub fn null() -> Self {
         Self::of(&Value::Null)
     }
 
+    /// Written compactly.
     pub fn of(value: &Value) -> Self {
         Self(serde_json::value::to_raw_value(value).expect("a JSON value serializes").into())
     }
@@ -31,10 +33,12 @@ impl Json {
         crate::files::read_text(path)?.parse().map_err(|source| Error::Json { path: path.to_owned(), source })
     }
 
+    /// As it was written.
     pub fn text(&self) -> &str {
         self.0.get()
     }
 
+    /// Whether it is `null`.
     pub fn is_null(&self) -> bool {
         self.text() == "null"
     }

@@ -26,8 +26,8 @@ impl Hash {
             match part {
                 Part::Text(text) => hasher.update(text),
                 Part::Link(link) => link.feed(&mut hasher),
-                Part::Slot(slot) => {
-                    ["slot:", itoa::Buffer::new().format(slot)].into_iter().for_each(|text| hasher.update(text))
+                Part::Position(position) => {
+                    ["slot:", itoa::Buffer::new().format(position)].into_iter().for_each(|text| hasher.update(text))
                 }
             }
         }
@@ -48,7 +48,8 @@ impl Hash {
 enum Part<'a> {
     Text(&'a str),
     Link(Link),
-    Slot(usize),
+    /// Of a lane in its fan-out, which the client spells `slot:N`.
+    Position(usize),
 }
 
 /// What a journal files a result under.
@@ -56,6 +57,7 @@ enum Part<'a> {
 pub struct Key(Hash);
 
 impl Key {
+    /// The key of a call that is made where the chain stands at `prev`.
     pub fn new(prev: Link, prompt: &str, options: &Options) -> Self {
         Self(Hash::of(prev, [Part::Text(prompt), Part::Text(options.text())]))
     }
@@ -64,10 +66,12 @@ impl Key {
 /// Where a chain stands: what the next key is hashed from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Link {
+    /// Nothing has been hashed yet.
     #[default]
     Start,
+    /// After the call with this key.
     Key(Key),
-    /// After a fork, a join or a replaced result, or at the start of a slot.
+    /// After a fork, a join or a replaced result, or at the start of a lane.
     Mark(Hash),
 }
 
@@ -75,11 +79,14 @@ pub enum Link {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FanOutKind {
+    /// `parallel()`.
     Parallel,
+    /// `pipeline()`.
     Pipeline,
 }
 
 impl FanOutKind {
+    /// The function's name.
     pub fn name(self) -> &'static str {
         match self {
             Self::Parallel => "parallel",
@@ -89,14 +96,17 @@ impl FanOutKind {
 }
 
 impl Link {
-    pub fn fork(self, kind: FanOutKind) -> Self {
+    /// Where the parent lane stands once a fan-out has begun.
+    pub(crate) fn fork(self, kind: FanOutKind) -> Self {
         Self::Mark(Hash::of(self, [kind.name(), "fork"].map(Part::Text)))
     }
 
-    pub fn slot(self, kind: FanOutKind, slot: usize) -> Self {
-        Self::Mark(Hash::of(self, [Part::Text(kind.name()), Part::Slot(slot)]))
+    /// Where the lane at this position of a fan-out starts.
+    pub fn lane(self, kind: FanOutKind, position: usize) -> Self {
+        Self::Mark(Hash::of(self, [Part::Text(kind.name()), Part::Position(position)]))
     }
 
+    /// Where the parent lane stands once the fan-out's lanes have ended at `ends`.
     pub fn join(self, kind: FanOutKind, ends: impl IntoIterator<Item = Self>) -> Self {
         let parts = [kind.name(), "join"].map(Part::Text).into_iter().chain(ends.into_iter().map(Part::Link));
         Self::Mark(Hash::of(self, parts))
@@ -135,18 +145,22 @@ impl Options {
         Self(text.into())
     }
 
+    /// As it is hashed.
     pub fn text(&self) -> &str {
         &self.0
     }
 
+    /// As a tree, for looking inside it.
     pub fn to_value(&self) -> Value {
         self.0.parse::<Json>().map_or(Value::Null, |json| json.to_value())
     }
 
+    /// The `schema` option.
     pub fn schema(&self) -> Option<Value> {
         self.to_value().get_mut("schema").map(Value::take).filter(|schema| !schema.is_null())
     }
 
+    /// The `model` option.
     pub fn model(&self) -> Option<String> {
         self.0.contains("\"model\":").then(|| self.to_value())?.get("model")?.as_str().map(str::to_owned)
     }
@@ -168,6 +182,7 @@ impl Default for Options {
 pub struct Identity(blake3::Hash);
 
 impl Identity {
+    /// Of a call with this prompt and these options.
     pub fn new(prompt: &str, options: &Options) -> Self {
         // Options come first: JSON holds no NUL, so the two parts cannot run into each other.
         Self(blake3::Hasher::new().update(options.text().as_bytes()).update(&[0]).update(prompt.as_bytes()).finalize())
@@ -180,6 +195,7 @@ impl fmt::Display for Identity {
     }
 }
 
+/// Text that does not read as a key or a hash.
 #[derive(Debug, thiserror::Error)]
 #[error("not a key in the {PREFIX} form that wfx knows")]
 pub struct UnknownKeyForm;

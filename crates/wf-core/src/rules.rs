@@ -91,7 +91,7 @@ pub struct Rules {
     pub mods_see_agents: bool,
     /// Otherwise a line that cannot be read is skipped.
     pub damaged_journal_refused: bool,
-    /// Each slot of a fan-out has its own chain of keys.
+    /// Each lane of a fan-out has its own chain of keys.
     pub lanes: bool,
     /// A `started` row after a result voids that result.
     pub restart_voids_result: bool,
@@ -159,7 +159,7 @@ impl Rules {
     }
 
     /// What `agent()` threw when it could not start its agent. The record keeps only the message.
-    pub fn failure_to_start(&self, message: String) -> Thrown {
+    pub(crate) fn failure_to_start(&self, message: String) -> Thrown {
         let name = match message.as_str() {
             text if text.starts_with("Cannot create agent worktree") => "WorktreeIsolationError",
             text if !text.starts_with("agent({schema}) received") => "Error",

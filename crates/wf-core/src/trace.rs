@@ -10,19 +10,26 @@ use crate::key::{FanOutKind, Link};
 use crate::script::Refusal;
 use crate::{Abort, AgentId, CallIndex, Identity, Json, Key, Millis, Options, Rules, Script};
 
+/// What one launch of a script does.
 #[derive(Clone, Debug)]
 pub struct Trace {
+    /// Those that it ran under.
     pub rules: Rules,
     /// In the order made.
     pub calls: Vec<Call>,
+    /// The top level, then each fan-out's lanes as they were opened.
     pub lanes: Vec<Lane>,
+    /// In the order begun.
     pub fan_outs: Vec<FanOut>,
     /// In the order they happened, which times alone do not give.
     pub steps: Vec<Step>,
     /// The launched script, then each child as it was loaded.
     pub scripts: Vec<Script>,
+    /// What the script and the client logged.
     pub logs: Vec<String>,
+    /// Errors that the script never saw.
     pub swallowed: Vec<Swallowed>,
+    /// How the script ended.
     pub ending: Ending,
     /// When it ended, a timer or a result was still to come.
     pub had_more_due: bool,
@@ -40,14 +47,23 @@ pub struct Trace {
 /// One `agent()`.
 #[derive(Clone, Debug)]
 pub struct Call {
+    /// Its place in the order made.
     pub index: CallIndex,
+    /// The script's, or else the start of the prompt.
     pub label: Arc<str>,
+    /// The phase that it was made in.
     pub phase: Option<Arc<str>>,
+    /// As it is hashed.
     pub prompt: Arc<str>,
+    /// Those that are part of the key.
     pub options: Options,
+    /// What its key is hashed from.
     pub prev: Link,
+    /// What the journal files its result under.
     pub key: Key,
+    /// The lane that made it.
     pub lane: LaneId,
+    /// The line that made it.
     pub site: Option<Site>,
     /// The files that the script says it reads, as patterns. The client ignores this option, so it is not in the key.
     pub reads: Option<Arc<[String]>>,
@@ -55,13 +71,17 @@ pub struct Call {
     pub waits_for: Option<Arc<CallSet>>,
     /// Whether it is cached, live or held back.
     pub state: CallState,
+    /// What the script got.
     pub outcome: Outcome,
     /// The attempt that gave the outcome. For a stand-in, the attempt whose result was borrowed.
     pub agent: Option<AgentId>,
+    /// How sure it is that the launch made it.
     pub basis: Basis,
+    /// When the script called `agent()`, on the launch's clock.
     pub made_at: Millis,
     /// When a live call got a slot.
     pub started_at: Option<Millis>,
+    /// When the script got its outcome.
     pub ended_at: Option<Millis>,
     /// How many tasks the launch had run when it made this call.
     pub task: usize,
@@ -92,12 +112,15 @@ pub struct CallCounts {
 /// Something that moved a chain of keys, or ended a live call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// The script called `agent()`.
     Made(CallIndex),
+    /// A live call ended.
     Ended(CallIndex),
     /// The call's result took the place of an earlier result or failure.
     Replaced(CallIndex),
     /// An offset into [`Trace::fan_outs`].
     Forked(usize),
+    /// Every lane of that fan-out had ended.
     Joined(usize),
 }
 
@@ -121,6 +144,7 @@ pub enum Basis {
 pub enum MissReason {
     /// The journal has no row with its key.
     UnknownKey,
+    /// Its last attempt failed.
     Failed,
     /// It was started and never ended.
     InFlight,
@@ -132,30 +156,41 @@ pub enum MissReason {
     ReuseEnded,
 }
 
+/// How a call ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
+    /// The script got this value.
     Result(Json),
     /// The script got `null`: an API error, or the user skipped the call.
     Null {
+        /// What went wrong.
         error: String,
     },
+    /// `agent()` threw.
     Threw(Thrown),
     /// The launch ended first.
     Unsettled,
 }
 
+/// An error that the client throws into a script.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Thrown {
+    /// Such as `TypeError`.
     pub name: String,
+    /// Its text.
     pub message: String,
 }
 
+/// How a launch ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     /// `None` for `undefined`.
     Returned(Option<Json>),
+    /// The script threw.
     Threw {
+        /// As `String(error)` gives it.
         error: String,
+        /// Where it was made.
         site: Option<Site>,
     },
     /// It waits for something that never happens, as a stopped run does.
@@ -168,18 +203,23 @@ pub enum Ending {
     Unknown,
 }
 
-/// An error of the script's that only made a slot `null`, or ended a timer's callback.
+/// An error of the script's that only made a lane `null`, or ended a timer's callback.
 #[derive(Clone, Debug)]
 pub struct Swallowed {
+    /// The lane that it was thrown in.
     pub lane: LaneId,
+    /// As `String(error)` gives it.
     pub error: String,
+    /// Where it was made.
     pub site: Option<Site>,
 }
 
 /// A line of one of [`Trace::scripts`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
+    /// An offset into [`Trace::scripts`].
     pub script: usize,
+    /// From 1.
     pub line: u32,
 }
 
@@ -187,25 +227,34 @@ pub struct Site {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LaneId(pub usize);
 
-/// The script's top level, or one slot of a fan-out. Traces of flat-chain clients have lanes too; only their keys ignore them.
+/// The script's top level, or one item of a fan-out. Traces of flat-chain clients have lanes too; only their keys ignore them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
+    /// The script's top level.
     Root,
     /// `fan_out` is an offset into [`Trace::fan_outs`].
-    Slot {
+    InFanOut {
+        /// Its fan-out.
         fan_out: usize,
-        slot: usize,
+        /// Its place among that fan-out's items, from 0.
+        position: usize,
     },
 }
 
 /// One `parallel()` or `pipeline()`.
 #[derive(Clone, Debug)]
 pub struct FanOut {
+    /// Which of the two.
     pub kind: FanOutKind,
+    /// The lane that called it.
     pub parent: LaneId,
+    /// The line that called it.
     pub site: Option<Site>,
-    pub slots: Vec<LaneId>,
+    /// One for each item. None until it has started.
+    pub lanes: Vec<LaneId>,
+    /// On the launch's clock.
     pub started_at: Millis,
+    /// When its last lane had ended.
     pub ended_at: Option<Millis>,
 }
 
@@ -214,28 +263,34 @@ pub struct FanOut {
 pub struct CallSet(pub(crate) FixedBitSet);
 
 impl CallSet {
+    /// Whether the call is one of them.
     pub fn contains(&self, call: CallIndex) -> bool {
         self.0.contains(call.offset())
     }
 
+    /// In the order made.
     pub fn iter(&self) -> impl Iterator<Item = CallIndex> + '_ {
         self.0.ones().map(CallIndex::at)
     }
 
+    /// Adds one.
     pub fn insert(&mut self, call: CallIndex) {
         self.0.grow_and_insert(call.offset());
     }
 
-    pub fn add_all(&mut self, other: &Self) {
+    /// Adds those of `other`.
+    pub(crate) fn add_all(&mut self, other: &Self) {
         self.0.union_with(&other.0);
     }
 
+    /// Whether `other` has them all.
     pub fn is_subset(&self, other: &Self) -> bool {
         self.0.is_subset(&other.0)
     }
 }
 
 impl Call {
+    /// The journal serves its result.
     pub fn is_cached(&self) -> bool {
         self.state == CallState::Cached
     }
@@ -268,6 +323,7 @@ impl Call {
         matches!(self.outcome, Outcome::Threw(_)) && self.agent.is_none()
     }
 
+    /// This hashes the whole prompt.
     pub fn identity(&self) -> Identity {
         Identity::new(&self.prompt, &self.options)
     }
@@ -302,6 +358,7 @@ impl Outcome {
         self.result().filter(|result| result.text().starts_with("\"API Error"))?.as_string()
     }
 
+    /// The value, if there is one.
     pub fn result(&self) -> Option<&Json> {
         match self {
             Self::Result(result) => Some(result),
@@ -311,6 +368,7 @@ impl Outcome {
 }
 
 impl Thrown {
+    /// A plain `Error`.
     pub fn error(message: impl Into<String>) -> Self {
         Self { name: "Error".into(), message: message.into() }
     }
@@ -351,10 +409,12 @@ impl Trace {
         counts
     }
 
+    /// In the order made.
     pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(|call| call.is_live())
     }
 
+    /// In the order made.
     pub fn cached_calls(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(|call| call.is_cached())
     }
@@ -364,24 +424,25 @@ impl Trace {
         self.ending == Ending::Stalled && !self.had_more_due && self.live_calls().all(|call| call.ended_at.is_some())
     }
 
+    /// The first live call.
     pub fn first_miss(&self) -> Option<&Call> {
         self.live_calls().next()
     }
 
-    /// Each fan-out, as an offset into [`Self::fan_outs`], and slot that leads to a lane, outermost first.
-    pub fn slots_to(&self, mut lane: LaneId) -> Vec<(usize, usize)> {
+    /// Each fan-out, as an offset into [`Self::fan_outs`], and the position in it that lead to a lane, outermost first.
+    pub fn path_to(&self, mut lane: LaneId) -> Vec<(usize, usize)> {
         let mut path = Vec::new();
-        while let Lane::Slot { fan_out, slot } = self.lanes[lane.0] {
-            path.push((fan_out, slot));
+        while let Lane::InFanOut { fan_out, position } = self.lanes[lane.0] {
+            path.push((fan_out, position));
             lane = self.fan_outs[fan_out].parent;
         }
         path.reverse();
         path
     }
 
-    /// The slot numbers alone.
-    pub fn slot_path(&self, lane: LaneId) -> Vec<usize> {
-        self.slots_to(lane).into_iter().map(|(_, slot)| slot).collect()
+    /// The positions alone.
+    pub fn lane_path(&self, lane: LaneId) -> Vec<usize> {
+        self.path_to(lane).into_iter().map(|(_, position)| position).collect()
     }
 
     /// Such as `workflow.js:9`.

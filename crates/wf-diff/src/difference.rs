@@ -9,6 +9,7 @@ use crate::explain::{CallRef, Cause, Comparison, LaterChange, Miss, ScriptEdit};
 use crate::json::{self, ValueChange};
 use crate::text::shared_bytes;
 
+/// Everything that differs between two launches.
 #[derive(Clone, Debug, Serialize)]
 pub struct Difference {
     /// The new side's first call whose key the old side lacks.
@@ -19,13 +20,17 @@ pub struct Difference {
     pub same_key: usize,
     /// How many more have the same prompt and options under another key.
     pub same_input: usize,
+    /// Calls of the new side alone.
     pub added: Vec<CallRef>,
     /// Calls of the old side.
     pub removed: Vec<CallRef>,
+    /// Calls of both sides that differ.
     pub changed: Vec<ChangedCall>,
+    /// Calls of both sides that ended otherwise.
     pub changed_results: Vec<ChangedResult>,
     /// `None` if a side's script is not known.
     pub script: Option<Vec<ScriptEdit>>,
+    /// How the args differ.
     pub args: Vec<ValueChange>,
     /// Old and new, if they differ.
     pub clients: Option<[ClientVersion; 2]>,
@@ -33,24 +38,33 @@ pub struct Difference {
     pub returned: Vec<ValueChange>,
 }
 
+/// A call that differs between the two sides.
 #[derive(Clone, Debug, Serialize)]
 pub struct ChangedCall {
+    /// On the new side.
     #[serde(flatten)]
     pub call: CallRef,
+    /// On the old side.
     pub earlier_call: CallRef,
+    /// What differs.
     pub cause: Cause,
+    /// Where its prompt first differs, from 0.
     pub byte_offset: Option<usize>,
     /// It differs only because earlier results, or their order, do.
     pub follows: bool,
 }
 
+/// A call that ended otherwise on the two sides.
 #[derive(Clone, Debug, Serialize)]
 pub struct ChangedResult {
+    /// On the new side.
     #[serde(flatten)]
     pub call: CallRef,
     /// `None` for a call that left no result.
     pub was: Option<Json>,
+    /// The same for the new side.
     pub now: Option<Json>,
+    /// Its prompt and keyed options are the same on both.
     pub same_input: bool,
 }
 
@@ -67,6 +81,7 @@ impl Difference {
 }
 
 impl Comparison<'_> {
+    /// Everything that differs, with the first miss explained.
     pub fn difference(&self) -> Difference {
         let (old, new) = (self.old.trace, self.new.trace);
         let pairs = || self.alignment.pairs().map(|(was, now)| (&old[was], &new[now]));

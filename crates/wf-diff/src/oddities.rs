@@ -5,9 +5,11 @@ use serde::Serialize;
 use wf_core::run::Attempt;
 use wf_core::{Key, Launch, LaunchNumber, Run};
 
+/// The ways in which a key's rows can fail to pair up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OddityKind {
+    /// It has a result and no `started` row.
     ResultWithoutStart,
     /// The key has no later row either.
     StartWithoutResult,
@@ -15,19 +17,25 @@ pub enum OddityKind {
     StartedManyTimes,
 }
 
+/// A key whose rows do not pair up as usual.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Oddity {
+    /// In what way.
     pub kind: OddityKind,
+    /// The key.
     pub key: Key,
+    /// Its call's label, if a row has it.
     pub label: Option<String>,
     /// Of the key's last attempt.
     pub launch: LaunchNumber,
+    /// Where it shows, from 1.
     pub journal_line: usize,
+    /// How many `started` rows it has.
     pub starts: usize,
 }
 
 /// In the rows that these launches wrote, by kind and then by line.
-pub fn in_launches(run: &Run, launches: &[Launch]) -> Vec<Oddity> {
+pub(crate) fn in_launches(run: &Run, launches: &[Launch]) -> Vec<Oddity> {
     struct Seen<'r> {
         last: Attempt<'r>,
         launch: LaunchNumber,

@@ -222,7 +222,7 @@ impl Known<'_> {
             label: (call.label != Call::default_label(&call.prompt)).then(|| call.label.clone()),
             phase: call.phase.clone(),
             made_at: call.site.map(|site| ScriptLine::of(self.trace, site)),
-            lanes: self.trace.slot_path(call.lane),
+            lanes: self.trace.lane_path(call.lane),
             marks: self.marks(),
             fate,
             is_inferred: call.basis == Basis::Inferred,

@@ -47,7 +47,7 @@ pub(super) fn in_order(trace: &Trace) -> Vec<LaneRow> {
     for call in &trace.calls {
         by_lane[call.lane.0].push(Step::Call(call.index));
         let mut lane = call.lane;
-        while let Lane::Slot { fan_out, .. } = trace.lanes[lane.0]
+        while let Lane::InFanOut { fan_out, .. } = trace.lanes[lane.0]
             && !std::mem::replace(&mut is_listed[fan_out], true)
         {
             lane = trace.fan_outs[fan_out].parent;
@@ -65,9 +65,9 @@ pub(super) fn in_order(trace: &Trace) -> Vec<LaneRow> {
             Step::Call(index) => LaneEntry::Call(index),
             Step::FanOut(fan_out) => {
                 let fan_out = &trace.fan_outs[fan_out];
-                to_come.extend(fan_out.slots.iter().rev().flat_map(|lane| last_first(*lane, depth + 1)));
+                to_come.extend(fan_out.lanes.iter().rev().flat_map(|lane| last_first(*lane, depth + 1)));
                 let made_at = fan_out.site.map(|site| ScriptLine::of(trace, site));
-                LaneEntry::FanOut { kind: fan_out.kind.name(), lanes: fan_out.slots.len(), made_at }
+                LaneEntry::FanOut { kind: fan_out.kind.name(), lanes: fan_out.lanes.len(), made_at }
             }
         };
         rows.push(LaneRow { entry, depth, opens_lane: depth > 0 && offset == 0 });

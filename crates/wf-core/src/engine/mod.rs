@@ -19,9 +19,12 @@ pub const MAX_CALLS: usize = 1000;
 /// The most live calls that the client runs at once, on a machine with 18 cores or more.
 pub const DEFAULT_SLOTS: usize = 16;
 
+/// The settings under which scripts run. It keeps nothing from one run to the next.
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
+    /// Which release it behaves as.
     pub rules: Rules,
+    /// When wfx gives up on a script.
     pub limits: Limits,
     /// Shared by runs that should not each wait out the time limit for the same endless script.
     pub overruns: Option<&'a Overruns>,
@@ -29,6 +32,7 @@ pub struct Engine<'a> {
     pub known_calls: Option<&'a KnownCalls>,
     /// How many live calls run at once.
     pub slots: usize,
+    /// After this many, `agent()` throws.
     pub max_calls: usize,
     /// `budget.total`, in output tokens.
     pub budget: Option<u64>,
@@ -36,10 +40,12 @@ pub struct Engine<'a> {
     pub track_waits: bool,
     /// The time at which the launch is stopped.
     pub stop_at: Option<Millis>,
+    /// Where `workflow()` finds a child.
     pub workflows: &'a dyn Workflows,
 }
 
 impl Engine<'_> {
+    /// With the client's own limits, no budget and no child workflows.
     pub fn new(rules: Rules) -> Self {
         Self {
             rules,

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::History;
 use crate::files::journal::Row;
 use crate::files::record::Status;
-use crate::trace::{Lane, Step};
+use crate::trace::{CallCounts, Lane, Step};
 use crate::{AgentId, Call, Key, Launch, Trace};
 
 /// A launch that was served every result so far, and went on from there. It paid for nothing again.
@@ -22,6 +22,14 @@ pub struct Continuation {
 }
 
 impl History<'_> {
+    /// How many calls a launch had in each state. This replays it only if it was no [`Continuation`].
+    pub fn counts(&self, launch: &Launch) -> CallCounts {
+        match self.continuation(launch) {
+            Some(Continuation { served, live }) => CallCounts { cached: served.len(), live, held_back: 0 },
+            None => self.launch(launch.number).trace.counts(),
+        }
+    }
+
     /// `None` if the keys do not prove that the launch was one. Then only [`Self::launch`] can say what it did.
     pub fn continuation(&self, launch: &Launch) -> Option<Continuation> {
         let run = self.run;
@@ -70,7 +78,7 @@ fn is_hashed_from_all_before(trace: &Trace, call: &Call) -> bool {
             Step::Made(earlier) => is_pending[trace[earlier].lane.0] = true,
             Step::Joined(offset) => {
                 let fan_out = &trace.fan_outs[offset];
-                fan_out.slots.iter().for_each(|lane| is_pending[lane.0] = false);
+                fan_out.lanes.iter().for_each(|lane| is_pending[lane.0] = false);
                 is_pending[fan_out.parent.0] = true;
             }
             Step::Ended(_) | Step::Replaced(_) | Step::Forked(_) => {}

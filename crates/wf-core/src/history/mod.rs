@@ -52,9 +52,11 @@ const MOST_AT_ONCE: usize = 3;
 /// How scripts are run, and what is known of a run beyond its files.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// When wfx gives up on a script.
     pub limits: Limits,
     /// `budget.total`, which no file records.
     pub budget: Option<u64>,
+    /// Whether traces say which calls each call waited for.
     pub track_waits: bool,
     /// Tried for a launch whose script no file holds.
     pub likely_script: Option<Script>,
@@ -69,15 +71,19 @@ pub struct Settings {
 /// Everything that a launch's keys depend on, besides the agents' answers.
 #[derive(Clone, Debug)]
 pub struct Inputs {
+    /// The script.
     pub script: Script,
     /// As sent to the client.
     pub args: Option<Json>,
+    /// The release whose rules apply.
     pub client: ClientVersion,
 }
 
 /// Replays each launch when it is first asked for.
 pub struct History<'r> {
+    /// The run.
     pub run: &'r Run,
+    /// How its scripts are run.
     pub settings: Settings,
     workflows: WorkflowFiles,
     overruns: Overruns,
@@ -88,6 +94,7 @@ pub struct History<'r> {
 }
 
 impl<'r> History<'r> {
+    /// This replays nothing yet.
     pub fn new(run: &'r Run, settings: Settings) -> Self {
         let past = run.launches.iter().map(|_| OnceLock::new()).collect();
         let edits = run.launches.iter().map(|_| OnceLock::new()).collect();

@@ -102,8 +102,7 @@ pub(super) fn search<H: Contender>(first: H, mut run: impl FnMut(&[Swap]) -> H) 
 
 /// For each chance, the latest first: that swap, after those that came before it.
 fn variations(swaps: &[Swap], chances: &[Swap]) -> Vec<Vec<Swap>> {
-    let with =
-        |chance: &Swap| swaps.iter().filter(|swap| swap.task < chance.task).chain([chance]).copied().collect();
+    let with = |chance: &Swap| swaps.iter().filter(|swap| swap.task < chance.task).chain([chance]).copied().collect();
     chances.iter().rev().take(CHANCES_TRIED).map(with).collect()
 }
 

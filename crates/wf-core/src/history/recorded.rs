@@ -24,6 +24,7 @@ const MOST_STALLS: usize = 6;
 /// Stands for an error whose text no file holds.
 const NOT_STARTED: &str = "the agent could not be started";
 
+/// The live calls of a past launch. As an [`Agent`] and a [`Schedule`], it makes them end as they did.
 pub struct Recorded<'r> {
     run: &'r Run,
     launch: &'r Launch,
@@ -45,9 +46,13 @@ pub struct Recorded<'r> {
 
 /// The last attempt that a launch made under one key.
 pub struct RecordedCall<'r> {
+    /// Its rows in the journal.
     pub attempt: Attempt<'r>,
+    /// Its row in the launch's record.
     pub row: Option<&'r CallRow>,
+    /// On the launch's clock.
     pub started_at: Option<Millis>,
+    /// When it ended, and in which place among the others.
     pub finish: Moment,
     /// How many agents the launch started for it.
     agents: usize,
@@ -64,7 +69,9 @@ impl<'r> Recorded<'r> {
             let row = attempt.agent.and_then(|agent| rows.get(agent)).copied();
             let call = RecordedCall { attempt, row, started_at: None, finish: Moment::default(), agents: 1 };
             match *by_key.entry(attempt.key).or_insert(calls.len()) {
-                offset if offset < calls.len() => calls[offset] = RecordedCall { agents: calls[offset].agents + 1, ..call },
+                offset if offset < calls.len() => {
+                    calls[offset] = RecordedCall { agents: calls[offset].agents + 1, ..call }
+                }
                 _ => calls.push(call),
             }
         }
@@ -121,6 +128,7 @@ impl<'r> Recorded<'r> {
         }
     }
 
+    /// The one with this key.
     pub fn call(&self, key: Key) -> Option<&RecordedCall<'r>> {
         self.by_key.get(&key).map(|offset| &self.calls[*offset])
     }
@@ -177,7 +185,9 @@ impl<'r> Recorded<'r> {
             return Outcome::Result(result.clone());
         }
         let no_object = || Outcome::Threw(Thrown::error(self.rules.no_structured_output_message()));
-        let stalled = |detail: &str| Outcome::Threw(Thrown::error(format!("agent stalled on all {MOST_STALLS} attempts{detail}")));
+        let stalled = |detail: &str| {
+            Outcome::Threw(Thrown::error(format!("agent stalled on all {MOST_STALLS} attempts{detail}")))
+        };
         let has_failed_row = recorded.attempt.ended.is_some();
         if let Some(row) = recorded.row {
             return match row.state {

@@ -11,9 +11,11 @@ use crate::{Call, ClientVersion, Error, Json, Launch, Millis, Result, Rules, Scr
 /// What a past launch did.
 #[derive(Clone, Debug)]
 pub struct Replay {
+    /// Its calls.
     pub trace: Trace,
     /// `None` if the calls were rebuilt from transcripts, or no script is known.
     pub script: Option<Script>,
+    /// As sent to the client.
     pub args: Option<Json>,
     /// The launch's client or, if no file names it, a release whose rules fit.
     pub client: ClientVersion,
@@ -36,6 +38,7 @@ impl Replay {
         }
     }
 
+    /// `None` if no script reproduces the launch.
     pub fn inputs(&self) -> Option<Inputs> {
         Some(Inputs { script: self.script.clone()?, args: self.args.clone(), client: self.client })
     }

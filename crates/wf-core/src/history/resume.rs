@@ -12,16 +12,20 @@ use crate::{Call, CallIndex, ClientVersion, Error, Json, Result, Rules, Script, 
 /// What differs from the last launch. `None` leaves a thing as it is.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
+    /// Another script.
     pub script: Option<Script>,
     /// `Some(None)` leaves the args out.
     pub args: Option<Option<Json>>,
+    /// Another release.
     pub client: Option<ClientVersion>,
+    /// The session that resumes the run.
     pub session: Option<SessionId>,
 }
 
 /// A launch that has not happened yet.
 #[derive(Clone, Debug)]
 pub struct Resume {
+    /// What it is launched with.
     pub inputs: Inputs,
     /// If not, the session has no journal for the run: nothing is cached, and newer clients refuse.
     pub finds_journal: bool,
@@ -29,14 +33,17 @@ pub struct Resume {
     pub script_is_recorded_copy: bool,
     /// No file names a release and none was given, so the client is one whose rules fit the last launch.
     pub client_is_guess: bool,
+    /// Why the client will not start it.
     pub refusal: Option<ResumeRefusal>,
 }
 
 /// Why the client will not start a resume.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ResumeRefusal {
+    /// The session has no journal for the run.
     #[error("it finds no journal")]
     NoJournal,
+    /// The client cannot read this line, counted from 1.
     #[error("line {0} of its journal is damaged")]
     DamagedLine(usize),
 }

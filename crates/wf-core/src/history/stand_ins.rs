@@ -12,6 +12,7 @@ use crate::{Call, Key, Millis, Outcome};
 const DURATIONS_SAMPLED: usize = 9;
 
 impl<'r> History<'r> {
+    /// An agent for a launch that has not happened yet.
     pub fn stand_ins(&self) -> StandIns<'_, 'r> {
         let mut could_not_start = FxHashSet::default();
         for row in &self.run.journal.rows {

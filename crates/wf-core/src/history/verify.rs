@@ -9,6 +9,7 @@ use crate::{AgentId, Call, CallIndex, Json, Key, Launch, Run, Trace};
 
 /// The first place where a replay and the recording part ways.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum Mismatch {
     #[error("no file holds the script")]
     NoScript,
@@ -33,10 +34,12 @@ pub enum Mismatch {
 }
 
 impl Mismatch {
-    pub fn keys_agree(&self) -> bool {
+    /// Every call was reproduced, and only the script's end differs.
+    pub(crate) fn keys_agree(&self) -> bool {
         matches!(self, Self::Result { .. } | Self::Ending(_))
     }
 
+    /// The first call that differs, if it is about one.
     pub fn call(&self) -> Option<CallIndex> {
         match self {
             Self::Key { index, .. } | Self::Served { index, .. } => Some(*index),
@@ -102,7 +105,8 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
     missing = missing.max(if is_merged { 0 } else { unclaimed });
     // A call with no row may only have been waiting for a slot when the launch ended.
     let is_stuck = has_ended && trace.ending == Ending::Stalled;
-    let unrecorded = trace.live_calls().find(|call| recorded.call(call.key).is_none() && !recorded.failed_to_start(call));
+    let unrecorded =
+        trace.live_calls().find(|call| recorded.call(call.key).is_none() && !recorded.failed_to_start(call));
     match unrecorded {
         Some(call) if missing > 0 || is_stuck => Some(wrong_key(call)),
         _ if missing == 0 => None,

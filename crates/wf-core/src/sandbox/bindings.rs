@@ -14,7 +14,7 @@ use crate::scheduler::{ChildRef, Host, Ticket};
 use crate::trace::{Ending, LaneId, Site, Swallowed, Thrown};
 use crate::{Abort, Millis};
 
-/// About what the trace keeps for a log line, a slot or a fan-out, apart from text.
+/// About what the trace keeps for a log line, a lane or a fan-out, apart from text.
 const ENTRY_BYTES: usize = 128;
 
 /// The host, in the `'static` form that QuickJS callbacks need.
@@ -107,7 +107,7 @@ pub(super) fn host_object<'js>(ctx: &Ctx<'js>, shared: &Shared) -> Result<Object
         let kind = if kind == FanOutKind::Parallel.name() { FanOutKind::Parallel } else { FanOutKind::Pipeline };
         host.fork(LaneId(lane), kind, site(script, line))
     });
-    bind!("openSlots", keeps count * ENTRY_BYTES, |host, fan_out: usize, count: usize| host.open_slots(fan_out, count).0);
+    bind!("openLanes", keeps count * ENTRY_BYTES, |host, fan_out: usize, count: usize| host.open_lanes(fan_out, count).0);
     bind!("join", |host, fan_out: usize| host.join(fan_out));
     bind!("nextTask", |host, ticket: u32| host.queue.soon(Ticket(ticket)));
     bind!("afterFileRead", |host, ticket: u32| host.queue.after_file_read(Ticket(ticket)));

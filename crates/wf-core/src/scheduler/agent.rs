@@ -2,6 +2,7 @@
 
 use crate::{AgentId, Call, CallIndex, Millis, Outcome, Trace};
 
+/// Answers live calls in place of a model.
 pub trait Agent {
     /// Asked once for each live call, when it gets a slot.
     fn answer(&mut self, call: &Call) -> Reply;
@@ -38,10 +39,14 @@ pub enum News {
     Stopped,
 }
 
+/// How a live call ends.
 #[derive(Clone, Debug)]
 pub struct Reply {
+    /// What the script gets.
     pub outcome: Outcome,
+    /// The id of the agent that gives it.
     pub agent: Option<AgentId>,
+    /// How long the call holds its slot.
     pub duration: Millis,
     /// Whether the outcome is a stand-in, so that calls made after it are projected.
     pub is_guess: bool,
@@ -52,8 +57,10 @@ pub struct Reply {
 impl Reply {
     /// For calls of which nothing is known.
     pub const TYPICAL_DURATION: Millis = Millis(60_000);
+    /// Also for calls of which nothing is known.
     pub const TYPICAL_OUTPUT_TOKENS: u64 = 2_000;
 
+    /// With no agent id, and the typical duration.
     pub fn new(outcome: Outcome) -> Self {
         Self { outcome, agent: None, duration: Self::TYPICAL_DURATION, is_guess: false, ends_at_once: false }
     }

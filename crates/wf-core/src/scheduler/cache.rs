@@ -17,13 +17,14 @@ pub trait Cache {
         None
     }
 
+    /// The same, to change.
     fn inner_mut(&mut self) -> Option<&mut dyn Cache> {
         None
     }
 
     /// A fan-out in `parent` has added this many lanes.
-    fn slots_opened(&mut self, parent: LaneId, count: usize) {
-        self.inner_mut().into_iter().for_each(|inner| inner.slots_opened(parent, count));
+    fn lanes_opened(&mut self, parent: LaneId, count: usize) {
+        self.inner_mut().into_iter().for_each(|inner| inner.lanes_opened(parent, count));
     }
 
     /// The script is being given a cached result.
@@ -52,19 +53,26 @@ pub trait Cache {
     }
 }
 
+/// What a [`Cache`] says of a call.
 #[derive(Clone, Debug)]
 pub enum Lookup {
+    /// It is served.
     Hit(Hit),
     /// `replaces` says that the key had a result or a failure before.
     Miss {
+        /// Why it is not served.
         reason: MissReason,
+        /// Its result will take the place of another.
         replaces: bool,
     },
 }
 
+/// A result that is served.
 #[derive(Clone, Debug)]
 pub struct Hit {
+    /// What the script gets.
     pub result: Json,
+    /// The agent that was paid for it.
     pub agent: Option<AgentId>,
     /// The result took the place of an earlier result or failure.
     pub replaced: bool,

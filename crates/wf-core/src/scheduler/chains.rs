@@ -29,19 +29,19 @@ impl Chains {
         }
     }
 
-    pub fn open_slots(&mut self, offset: usize, fan_out: &FanOut) {
+    pub fn open_lanes(&mut self, offset: usize, fan_out: &FanOut) {
         if self.has_lanes {
-            for (slot, lane) in fan_out.slots.iter().enumerate() {
+            for (position, lane) in fan_out.lanes.iter().enumerate() {
                 self.ends.resize(self.ends.len().max(lane.0 + 1), Link::Start);
-                self.ends[lane.0] = self.bases[offset].slot(fan_out.kind, slot);
+                self.ends[lane.0] = self.bases[offset].lane(fan_out.kind, position);
             }
         }
     }
 
     pub fn join(&mut self, fan_out: &FanOut) {
         if self.has_lanes {
-            let slot_ends = fan_out.slots.iter().map(|slot| self.ends[slot.0]);
-            self.ends[fan_out.parent.0] = self.ends[fan_out.parent.0].join(fan_out.kind, slot_ends);
+            let lane_ends = fan_out.lanes.iter().map(|lane| self.ends[lane.0]);
+            self.ends[fan_out.parent.0] = self.ends[fan_out.parent.0].join(fan_out.kind, lane_ends);
         }
     }
 
@@ -71,7 +71,7 @@ impl Trace {
                 }
                 Step::Forked(offset) => {
                     chains.fork(&self.fan_outs[offset]);
-                    chains.open_slots(offset, &self.fan_outs[offset]);
+                    chains.open_lanes(offset, &self.fan_outs[offset]);
                 }
                 Step::Joined(offset) => chains.join(&self.fan_outs[offset]),
                 Step::Ended(_) => {}

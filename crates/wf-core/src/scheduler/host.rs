@@ -295,7 +295,9 @@ impl<'a> Host<'a> {
             let position = self.schedule.pick(self.tasks_run, &mut self.queue.pending());
             match self.queue.take(position, self.setup.stop_at).ok_or(Ending::Stalled)? {
                 Ticket::HELD_BACK => self.let_one_go(),
-                Ticket::FAILED_START => self.failed_starts.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call])),
+                Ticket::FAILED_START => {
+                    self.failed_starts.drain(..).for_each(|call| self.cache.call_ended(&self.trace[call]))
+                }
                 ticket => return Ok(ticket),
             }
         }
@@ -363,7 +365,7 @@ impl<'a> Host<'a> {
 
     /// Gives the fan-out's offset in the trace.
     pub fn fork(&mut self, parent: LaneId, kind: FanOutKind, site: Option<Site>) -> usize {
-        let fan_out = FanOut { kind, parent, site, slots: Vec::new(), started_at: self.queue.now, ended_at: None };
+        let fan_out = FanOut { kind, parent, site, lanes: Vec::new(), started_at: self.queue.now, ended_at: None };
         self.chains.fork(&fan_out);
         self.trace.steps.push(Step::Forked(self.trace.fan_outs.len()));
         self.trace.fan_outs.push(fan_out);
@@ -371,12 +373,12 @@ impl<'a> Host<'a> {
     }
 
     /// Gives the first of `count` consecutive lanes.
-    pub fn open_slots(&mut self, fan_out: usize, count: usize) -> LaneId {
+    pub fn open_lanes(&mut self, fan_out: usize, count: usize) -> LaneId {
         let first = self.trace.lanes.len();
-        self.trace.lanes.extend((0..count).map(|slot| Lane::Slot { fan_out, slot }));
-        self.trace.fan_outs[fan_out].slots = (first..first + count).map(LaneId).collect();
-        self.chains.open_slots(fan_out, &self.trace.fan_outs[fan_out]);
-        self.cache.slots_opened(self.trace.fan_outs[fan_out].parent, count);
+        self.trace.lanes.extend((0..count).map(|position| Lane::InFanOut { fan_out, position }));
+        self.trace.fan_outs[fan_out].lanes = (first..first + count).map(LaneId).collect();
+        self.chains.open_lanes(fan_out, &self.trace.fan_outs[fan_out]);
+        self.cache.lanes_opened(self.trace.fan_outs[fan_out].parent, count);
         LaneId(first)
     }
 

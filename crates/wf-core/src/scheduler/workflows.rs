@@ -14,6 +14,7 @@ const BUILT_IN: [&str; 2] = ["deep-research", "code-review"];
 pub enum ChildRef {
     /// A saved workflow's `meta.name`.
     Name(String),
+    /// By the path of its script.
     Path(String),
 }
 
@@ -24,11 +25,13 @@ impl ChildRef {
     }
 }
 
+/// Finds the scripts that `workflow()` names.
 pub trait Workflows {
     /// The error is the text that the client gives the script.
     fn load(&self, reference: &ChildRef) -> Result<Script, String>;
 }
 
+/// Finds none.
 pub struct NoWorkflows;
 
 impl Workflows for NoWorkflows {
@@ -51,6 +54,7 @@ impl Workflows for WorkflowFiles {
 type Read = fn(&Path) -> crate::Result<Script>;
 
 impl WorkflowFiles {
+    /// Finds a child's file, and has `read` read it.
     pub fn load_with(&self, reference: &ChildRef, read: Read) -> Result<Script, String> {
         let name = match reference {
             ChildRef::Path(path) => {

@@ -4,6 +4,7 @@
 pub struct Lines(Vec<usize>);
 
 impl Lines {
+    /// Finds where each line of `text` starts.
     pub fn of(text: &str) -> Self {
         Self(memchr::memchr_iter(b'\n', text.as_bytes()).collect())
     }

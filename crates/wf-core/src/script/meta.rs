@@ -9,9 +9,12 @@ use super::Refusal;
 
 const RESERVED_KEYS: [&str; 3] = ["__proto__", "constructor", "prototype"];
 
+/// What a script's `export const meta` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Meta {
+    /// The workflow's name.
     pub name: String,
+    /// What it is for.
     pub description: String,
 }
 

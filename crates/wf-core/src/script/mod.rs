@@ -32,6 +32,7 @@ pub(crate) use rewrite::HOOKS;
 
 use crate::{Error, Result, Rules};
 
+/// The client refuses a longer script.
 pub const MAX_SCRIPT_BYTES: usize = 524_288;
 pub(crate) const TOO_SLOW_TO_PARSE: &str = "source that nests so deep that it takes seconds to parse";
 
@@ -58,6 +59,7 @@ pub(crate) struct Parsed {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}")]
 pub struct Refusal {
+    /// In the client's words, where they are known.
     pub reason: String,
     /// Bytes of the script's text.
     pub span: Option<Range<usize>>,
@@ -70,6 +72,7 @@ impl Refusal {
 }
 
 impl Script {
+    /// A script that is in no file.
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             path: None,
@@ -87,14 +90,17 @@ impl Script {
         Ok(Self::new(String::from_utf8_lossy(&bytes)).at(path))
     }
 
+    /// The same script, known by this path.
     pub fn at(self, path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into().into()), ..self }
     }
 
+    /// Its source.
     pub fn text(&self) -> &str {
         &self.source.text
     }
 
+    /// Its file, if it has one.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
@@ -104,6 +110,7 @@ impl Script {
         self.path().and_then(Path::to_str).map_or("script", crate::files::file_name)
     }
 
+    /// `None` if the client would refuse it on any release.
     pub fn meta(&self) -> Option<&Meta> {
         self.parsed().ok().map(|parsed| &parsed.meta)
     }

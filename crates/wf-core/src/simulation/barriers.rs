@@ -8,9 +8,11 @@ use crate::{CallIndex, Millis};
 /// One `parallel()` that had live calls in two branches or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
+    /// Where the script calls it.
     pub site: Option<Site>,
     /// Those with a live call.
     pub branches: usize,
+    /// When it let the script go on.
     pub opened_at: Millis,
     /// The call that ended last.
     pub slowest: CallIndex,
@@ -27,7 +29,7 @@ impl Simulation {
         let (last_calls, load) = (self.last_call_of_each_lane(), self.timeline.load());
         let barrier = |fan_out: &FanOut| {
             let opened_at = fan_out.ended_at.filter(|_| fan_out.kind == FanOutKind::Parallel)?;
-            let mut ends: Vec<_> = fan_out.slots.iter().filter_map(|lane| last_calls[lane.0]).collect();
+            let mut ends: Vec<_> = fan_out.lanes.iter().filter_map(|lane| last_calls[lane.0]).collect();
             ends.retain(|(at, _)| *at <= opened_at);
             ends.sort_unstable();
             let &[_, .., (last_end, slowest)] = &ends[..] else { return None };
@@ -53,7 +55,7 @@ impl Simulation {
         }
         // A lane comes after the one that it branched from.
         for (offset, lane) in self.trace.lanes.iter().enumerate().rev() {
-            if let Lane::Slot { fan_out, .. } = lane {
+            if let Lane::InFanOut { fan_out, .. } = lane {
                 let parent = self.trace.fan_outs[*fan_out].parent.0;
                 last[parent] = last[parent].max(last[offset]);
             }

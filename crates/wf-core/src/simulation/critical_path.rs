@@ -12,15 +12,20 @@ use crate::{CallIndex, Millis};
 pub enum Wait {
     /// It is the first.
     Nothing,
+    /// The result of the call before it on the path.
     Result,
     /// Only its slot, so more slots would shorten the path.
     Slot,
 }
 
+/// One call on the path that decides the wall time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
+    /// The call.
     pub call: CallIndex,
+    /// When it was made, started and ended.
     pub span: Span,
+    /// What held it up.
     pub waited_for: Wait,
     /// The script's own timers, between the step before and this one.
     pub pause: Millis,

@@ -14,8 +14,10 @@ use crate::{AgentId, Call, History, Launch, Millis, Trace};
 /// How many of the run's latest agents stand for a call that has never finished.
 const SAMPLED: usize = 15;
 
+/// How long a resume is likely to take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ExpectedDuration {
+    /// From start to end.
     #[serde(rename = "wall_ms")]
     pub duration: Millis,
     /// `None` if no call has to wait for one.

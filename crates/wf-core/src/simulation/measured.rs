@@ -23,11 +23,13 @@ pub enum Concurrency {
 }
 
 impl Concurrency {
+    /// The number, whether or not it is the limit.
     pub fn slots(self) -> Slots {
         let (Self::Exactly(slots) | Self::AtLeast(slots)) = self;
         slots
     }
 
+    /// Whether the limit may have been higher.
     pub fn is_lower_bound(self) -> bool {
         matches!(self, Self::AtLeast(_))
     }
@@ -38,6 +40,7 @@ impl Concurrency {
 pub struct Measured {
     /// Of the trace that [`History::launch`] gives. With no record, it ends with the last thing that a file shows.
     pub timeline: Timeline,
+    /// How many calls it ran at once.
     pub concurrency: Concurrency,
     /// How many calls ran and left no times.
     pub untimed: usize,
@@ -53,6 +56,7 @@ struct Stamps {
 }
 
 impl Measured {
+    /// Reads the times from the launch's record or transcripts.
     pub fn of(history: &History<'_>, launch: &Launch) -> Self {
         let trace = &history.launch(launch.number).trace;
         let calls: Vec<(&Call, Stamps)> = trace.calls.iter().zip(stamps(history.run, launch, &trace.calls)).collect();

@@ -20,12 +20,14 @@ pub enum Reuse {
     Nothing,
 }
 
+/// Runs one past launch under any limit on concurrency.
 pub struct Simulator<'h> {
     history: &'h History<'h>,
     launch: &'h Launch,
     replay: &'h Replay,
     inputs: Inputs,
     reuse: Reuse,
+    /// The launch as it really ran.
     pub measured: Measured,
     /// By recorded call. `None` if it is cached or no file tells.
     durations: Vec<Option<Millis>>,
@@ -36,8 +38,11 @@ pub struct Simulator<'h> {
 /// A launch as it would have gone.
 #[derive(Clone, Debug)]
 pub struct Simulation {
+    /// The limit.
     pub slots: Slots,
+    /// Its calls.
     pub trace: Trace,
+    /// When each ran.
     pub timeline: Timeline,
     /// How many calls had another prompt than the recorded call whose time and result they took.
     pub reworded: usize,

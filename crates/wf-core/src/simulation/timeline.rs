@@ -8,6 +8,7 @@ const START_LAG: Millis = Millis(50);
 /// A live call's time, on the launch's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
+    /// When the script called `agent()`.
     pub made: Millis,
     /// When it got a slot.
     pub started: Millis,
@@ -16,10 +17,12 @@ pub struct Span {
 }
 
 impl Span {
+    /// How long it waited for a slot.
     pub fn queued(&self) -> Millis {
         self.started - self.made
     }
 
+    /// How long it held one.
     pub fn duration(&self) -> Millis {
         self.ended - self.started
     }
@@ -30,6 +33,7 @@ impl Span {
 pub struct Timeline {
     /// By call.
     pub(super) spans: Vec<Option<Span>>,
+    /// From the launch's start to its end.
     pub wall: Millis,
 }
 
@@ -39,6 +43,7 @@ impl Timeline {
         *self.spans.get(call.offset())?
     }
 
+    /// Each call that got a slot.
     pub fn spans(&self) -> impl Iterator<Item = (CallIndex, Span)> + '_ {
         self.spans.iter().enumerate().filter_map(|(offset, span)| Some((CallIndex::at(offset), (*span)?)))
     }

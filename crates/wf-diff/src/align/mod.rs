@@ -34,6 +34,7 @@ pub struct Alignment {
 }
 
 impl Alignment {
+    /// Pairs as many calls as can be told to be the same.
     pub fn new(old: &Trace, new: &Trace) -> Self {
         let mut pairs = Self { olds: vec![None; new.calls.len()], news: vec![None; old.calls.len()] };
         let by_key: FxHashMap<_, _> = old.calls.iter().map(|call| (call.key, call.index)).collect();
@@ -50,10 +51,12 @@ impl Alignment {
         aligner.pairs
     }
 
+    /// The old trace's form of a new call.
     pub fn old_of(&self, new: CallIndex) -> Option<CallIndex> {
         self.olds[new.offset()]
     }
 
+    /// The new trace's form of an old call.
     pub fn new_of(&self, old: CallIndex) -> Option<CallIndex> {
         self.news[old.offset()]
     }

@@ -67,14 +67,14 @@ enum LaneName {
     Root,
     /// Holds a paired call, so it is known by its old lane wherever it moved.
     Paired(LaneId),
-    Slot(Symbol, usize),
+    Position(Symbol, usize),
 }
 
 pub(super) fn name_lanes(old: (&Trace, &mut [Traits]), new: (&Trace, &mut [Traits]), pairs: &Alignment) {
     let (mut of_old, mut of_new) = (vec![None; old.0.lanes.len()], vec![None; new.0.lanes.len()]);
     for (was, now) in pairs.pairs().map(|(was, now)| (old.0[was].lane, new.0[now].lane)) {
-        let are_slots = was != LaneId::default() && now != LaneId::default();
-        if are_slots && of_old[was.0].is_none() && of_new[now.0].is_none() {
+        let are_in_fan_outs = was != LaneId::default() && now != LaneId::default();
+        if are_in_fan_outs && of_old[was.0].is_none() && of_new[now.0].is_none() {
             (of_old[was.0], of_new[now.0]) = (Some(was), Some(was));
         }
     }
@@ -85,7 +85,9 @@ pub(super) fn name_lanes(old: (&Trace, &mut [Traits]), new: (&Trace, &mut [Trait
             let name = match (*lane, paired) {
                 (Lane::Root, _) => LaneName::Root,
                 (_, Some(old_lane)) => LaneName::Paired(old_lane),
-                (Lane::Slot { fan_out, slot }, None) => LaneName::Slot(names[trace.fan_outs[fan_out].parent.0], slot),
+                (Lane::InFanOut { fan_out, position }, None) => {
+                    LaneName::Position(names[trace.fan_outs[fan_out].parent.0], position)
+                }
             };
             names.push(symbol(&mut symbols, name));
         }

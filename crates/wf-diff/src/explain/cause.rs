@@ -76,7 +76,7 @@ impl Comparison<'_> {
     /// For a call with the same input as before.
     fn moved(&self, old: &Call, call: &Call) -> Detail {
         let (was, now) = (self.old.trace, self.new.trace);
-        let (was_in, now_in) = (was.slot_path(old.lane), now.slot_path(call.lane));
+        let (was_in, now_in) = (was.lane_path(old.lane), now.lane_path(call.lane));
         let changed_slot = now.rules.lanes && was_in != now_in;
         let gone = self.alignment.removed().map(|gone| &was[gone]);
         let gone = gone.filter(|gone| feeds(was, gone, old) || (changed_slot && gone.index < old.index));
@@ -86,7 +86,7 @@ impl Comparison<'_> {
             return Detail::Removed { calls };
         }
         if changed_slot {
-            return Detail::Slot { was: was_in, now: now_in };
+            return Detail::Lane { was: was_in, now: now_in };
         }
         let (was_after, now_after) = (last_feeding(was, old), last_feeding(now, call));
         if was_after.map(|call| self.alignment.new_of(call.index)) != now_after.map(|call| Some(call.index)) {

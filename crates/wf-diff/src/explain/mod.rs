@@ -39,10 +39,13 @@ use crate::Alignment;
 /// A trace with what it was made from.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
+    /// Its calls.
     pub trace: &'a Trace,
     /// As sent to the client.
     pub args: Option<&'a Json>,
+    /// The release that it ran on.
     pub client: ClientVersion,
+    /// Whether its scripts can be trusted to make its calls.
     pub script: ScriptSource,
     /// `None` for a trace that is no past launch.
     pub launch: Option<LaunchNumber>,
@@ -72,6 +75,7 @@ impl<'a> Side<'a> {
         Self { trace, args, client, script, launch: None, is_salvage: false, lacks_record: false, journal: &[] }
     }
 
+    /// For a past launch.
     pub fn of_launch(history: &'a History<'_>, number: LaunchNumber) -> Self {
         let (launch, replay) = (&history.run.launches[number.offset()], history.launch(number));
         Self {
@@ -88,6 +92,7 @@ impl<'a> Side<'a> {
         }
     }
 
+    /// For a resume that has not happened yet.
     pub fn of_plan(history: &'a History<'_>, resume: &'a Resume, plan: &'a Trace) -> Self {
         Self { journal: history.rows_for(resume), ..Self::new(plan, resume.inputs.args.as_ref(), resume.inputs.client) }
     }
@@ -126,8 +131,11 @@ impl<'a> Side<'a> {
 pub struct Comparison<'a> {
     /// Gives the limits and child workflows for replays; each side brings its own rules.
     engine: Engine<'a>,
+    /// The side that has the results.
     pub old: Side<'a>,
+    /// The side that would be served them.
     pub new: Side<'a>,
+    /// Which call is which.
     pub alignment: Alignment,
 }
 
@@ -139,6 +147,7 @@ pub(crate) struct Finding {
 }
 
 impl<'a> Comparison<'a> {
+    /// Aligns the two.
     pub fn new(engine: Engine<'a>, old: Side<'a>, new: Side<'a>) -> Self {
         Self { engine, old, new, alignment: Alignment::new(old.trace, new.trace) }
     }

@@ -13,6 +13,7 @@ use crate::{Counterparts, oddities};
 /// A launch to explain.
 pub struct Subject<'h> {
     history: &'h History<'h>,
+    /// Its trace and inputs.
     pub side: Side<'h>,
     /// How many of the run's launches came before it.
     earlier: usize,
@@ -20,12 +21,14 @@ pub struct Subject<'h> {
 }
 
 impl<'h> Subject<'h> {
+    /// A past launch.
     pub fn launch(history: &'h History<'h>, number: LaunchNumber) -> Self {
         let side = Side::of_launch(history, number);
         let lacks_journal = history.run.found_no_journal(&history.run.launches[number.offset()]);
         Self { history, side, earlier: number.offset(), lacks_journal }
     }
 
+    /// A resume that has not happened yet.
     pub fn plan(history: &'h History<'h>, resume: &'h Resume, plan: &'h Trace) -> Self {
         // Older clients write no journal until an agent starts.
         let had_journal = || !history.last().trace.calls.iter().all(Call::could_not_start);
@@ -34,6 +37,7 @@ impl<'h> Subject<'h> {
         Self { history, side: Side::of_plan(history, resume, plan), earlier: history.run.launches.len(), lacks_journal }
     }
 
+    /// What each of its live calls repeats.
     pub fn counterparts(&self) -> Counterparts<'h> {
         Counterparts::among(self.history, self.earlier, self.side.trace)
     }

@@ -44,7 +44,7 @@ impl<'a> Search<'a> {
         let only = |origin| Blame { origins: vec![origin], restored: Vec::new() };
         let is_about_inputs = match self.miss.detail {
             Detail::Prompt { .. } | Detail::Options { .. } | Detail::Removed { .. } => true,
-            Detail::Slot { .. } | Detail::Order { .. } | Detail::Regrouped => true,
+            Detail::Lane { .. } | Detail::Order { .. } | Detail::Regrouped => true,
             Detail::Added { .. } => self.old.is_none(),
             _ => false,
         };
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
         let restored = Comparison::new(self.of.engine, self.of.old, Side { trace, ..self.of.new });
         let Some(call) = restored.alignment.new_of(old.index) else { return false };
         match (&self.miss.detail, restored.diagnose(call).detail) {
-            (Detail::Removed { .. } | Detail::Slot { .. }, Detail::Order { .. } | Detail::Regrouped) => true,
+            (Detail::Removed { .. } | Detail::Lane { .. }, Detail::Order { .. } | Detail::Regrouped) => true,
             (Detail::Prompt { .. } | Detail::Options { .. }, _) => false,
             (_, detail) => matches!(detail, Detail::AfterRerun { .. }),
         }

@@ -13,24 +13,34 @@ use crate::text::TextChange;
 const MOST_DEPTH: usize = 32;
 const MOST_PARTS: usize = 200;
 
+/// One difference between two JSON values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ValueChange {
+    /// Where it is.
     pub path: JsonPath,
+    /// What kind it is.
     pub kind: ChangeKind,
     /// `None` where there is no such value.
     pub was: Option<Json>,
+    /// The new value. `None` if there is none.
     pub now: Option<Json>,
 }
 
+/// How two JSON values differ at one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
+    /// Only the new one has it.
     Added,
+    /// Only the old one has it.
     Removed,
+    /// It has another value.
     Changed,
+    /// An object has its keys in another order.
     KeyOrder,
     /// It is now a string that holds JSON, where it was an object or array. What changed inside is listed apart.
     BecameString,
+    /// It was a string that holds the value it now is.
     WasString,
 }
 

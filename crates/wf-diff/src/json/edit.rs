@@ -10,11 +10,15 @@ use super::{JsonPath, Step};
 /// `PATH=JSON`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
+    /// Where to put it.
     pub path: JsonPath,
+    /// What to put there.
     pub value: Json,
 }
 
+/// Why a path cannot be set.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum EditError {
     #[error("{} is {kind}, so it has no {}", at.under("args"), JsonPath(vec![step.clone()]))]
     WrongKind { at: JsonPath, kind: &'static str, step: Step },

@@ -11,9 +11,12 @@ use super::Assignment;
 /// The most steps that a path may have.
 pub(super) const MAX_DEPTH: usize = 128;
 
+/// One step into a JSON value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
+    /// A field of an object.
     Key(String),
+    /// An item of an array, from 0.
     Index(usize),
     /// `[]`: after an array's last item.
     End,
@@ -24,6 +27,7 @@ pub enum Step {
 pub struct JsonPath(pub Vec<Step>);
 
 impl JsonPath {
+    /// This path, one step longer.
     pub fn then(&self, step: Step) -> Self {
         Self([&self.0[..], &[step]].concat())
     }
@@ -58,7 +62,9 @@ impl Serialize for JsonPath {
     }
 }
 
+/// Why text does not read as `PATH=JSON`.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum BadAssignment {
     #[error(r#"expected PATH=JSON, such as approved=true, 'notes[0].text="shorter"' or 'answers[]="yes"'"#)]
     Form,

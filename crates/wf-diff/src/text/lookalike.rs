@@ -13,12 +13,15 @@ const BRACKETS_TRIED: usize = 500;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lookalike {
+    /// One has CRLF where the other has LF.
     LineEnds,
     /// Composed against decomposed accents.
     Normalization,
     /// The JSON at the difference has the same values.
     JsonKeyOrder,
+    /// The same JSON, spelled otherwise.
     JsonSpelling,
+    /// White space at the end.
     TrailingSpace,
     /// Spaces of any kind, and characters without width.
     Spacing,
@@ -26,6 +29,7 @@ pub enum Lookalike {
     Punctuation,
     /// The new text is the old one XML-escaped.
     XmlEscaped,
+    /// One has a character where the other has its XML escape.
     XmlUnescaped,
 }
 

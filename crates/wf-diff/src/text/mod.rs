@@ -22,27 +22,34 @@ pub struct TextChange {
     pub byte_offset: usize,
     /// From 1; the column counts characters.
     pub line: usize,
+    /// From 1.
     pub column: usize,
     /// What both have just before the change.
     pub before: String,
     /// Where `before` starts. The change starts with a whole character, so it may start before `byte_offset`.
     pub before_offset: usize,
+    /// The old text around there.
     pub was: Excerpt,
+    /// The new text around there.
     pub now: Excerpt,
     /// They differ further on too.
     pub differs_later: bool,
+    /// Why the two may look the same.
     pub lookalike: Option<Lookalike>,
 }
 
+/// One side of a change, with a little of the text around it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Excerpt {
     /// What this text has and the other lacks, or the start of it.
     pub changed: String,
+    /// The length of the whole changed part.
     pub changed_bytes: usize,
     /// What follows, unless `changed` was cut.
     pub after: String,
     /// Nothing of the text is left after that.
     pub reaches_end: bool,
+    /// The length of the whole text.
     pub total_bytes: usize,
 }
 
@@ -85,10 +92,12 @@ pub fn shared_bytes(a: &str, b: &str) -> usize {
     a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
+/// At most `count` characters from the start.
 pub fn first_chars(text: &str, count: usize) -> &str {
     &text[..text.char_indices().nth(count).map_or(text.len(), |(at, _)| at)]
 }
 
+/// At most `count` characters from the end.
 pub fn last_chars(text: &str, count: usize) -> &str {
     &text[text.char_indices().rev().take(count).last().map_or(text.len(), |(at, _)| at)..]
 }

@@ -53,7 +53,7 @@ pub fn fill_in(observed: &mut Observed, stage: &Stage, earlier_rows: usize, prog
         let paid = if cached { None } else { paid_for(&transcript, &progress.bills) };
         observed.calls.push(ObservedCall {
             // The record marks the label of an agent that stalled and was restarted.
-label: text(&row["label"]).map(|label| label.split(" (retry ").next().unwrap_or_default().to_owned()),
+            label: text(&row["label"]).map(|label| label.split(" (retry ").next().unwrap_or_default().to_owned()),
             key: keys.get(agent).and_then(|key| text(key)),
             cached,
             state: text(&row["state"]).unwrap_or_default(),

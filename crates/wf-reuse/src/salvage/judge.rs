@@ -306,7 +306,7 @@ impl Cache for Judge<'_, '_> {
         })
     }
 
-    fn slots_opened(&mut self, parent: LaneId, count: usize) {
+    fn lanes_opened(&mut self, parent: LaneId, count: usize) {
         let path = self.lanes[parent.0].clone();
         self.lanes.extend((0..count).map(|slot| [&path[..], &[slot]].concat()));
     }

@@ -89,7 +89,7 @@ impl Most {
         let mut counts = FxHashMap::<Spot, usize>::default();
         for call in &trace.calls {
             let line = |site: Site| (trace.scripts[site.script].file_name().to_string(), site.line);
-            *counts.entry((call.site.map(line), trace.slot_path(call.lane))).or_default() += 1;
+            *counts.entry((call.site.map(line), trace.lane_path(call.lane))).or_default() += 1;
         }
         for (spot, count) in counts {
             let most = self.by_spot.entry(spot).or_default();

@@ -183,7 +183,7 @@ impl<'h> Stock<'h> {
 
         for arrival in arrivals {
             let Arrival { call, identity, answer, .. } = arrival;
-            let place = places.next(call, identity, trace.slot_path(call.lane));
+            let place = places.next(call, identity, trace.lane_path(call.lane));
             let rival = call.agent.as_ref().filter(|_| !call.is_cached()).map(|agent| (source.history.run, agent));
             let is_left_behind = |id: &&SeatId| id.0 < first_new && !taken.contains(id);
             if let Some(rival) = rival {

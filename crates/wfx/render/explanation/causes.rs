@@ -43,7 +43,7 @@ fn plain_headline(miss: &Miss) -> String {
         Detail::Unreadable => "its prompt, its options or its place changed".into(),
         Detail::Options { changes } if changes.is_empty() => "its options or its place changed".into(),
         Detail::Order { .. } => "unchanged, but made in another order".into(),
-        Detail::Slot { .. } => "unchanged, but in another slot".into(),
+        Detail::Lane { .. } => "unchanged, but in another slot".into(),
         Detail::AfterRerun { .. } => "unchanged, but a call before it ran again".into(),
         Detail::FollowsFailure => "it was made after a failure".into(),
         _ => name(miss.cause, None),
@@ -75,7 +75,7 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
         Detail::Removed { calls } => {
             vec![format!("In {earlier} it came after {}, which the script no longer calls.", listed(calls)), chained()]
         }
-        Detail::Slot { was, now } => {
+        Detail::Lane { was, now } => {
             vec![format!(
                 "In {earlier} it was {}; now it is {}. A call's slot is part of its key.",
                 slot(was),

@@ -220,7 +220,7 @@ fn owes_nothing_to_stubs(lab: &Lab<'_>, scenario: &Scenario, survey: &Survey) ->
 
 /// The client's errors carry no line, but they name the function that refused.
 fn guessed_place(lab: &Lab<'_>, trace: &Trace, error: &str) -> Place {
-    let unopened = trace.fan_outs.iter().rev().find(|fan_out| fan_out.ended_at.is_none() && fan_out.slots.is_empty());
+    let unopened = trace.fan_outs.iter().rev().find(|fan_out| fan_out.ended_at.is_none() && fan_out.lanes.is_empty());
     if let Some(site) = unopened.and_then(|fan_out| fan_out.site) {
         return Place::of_line(&trace.scripts[site.script], site.line);
     }

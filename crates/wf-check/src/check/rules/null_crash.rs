@@ -134,7 +134,7 @@ fn finished_in(trace: &Trace, lane: LaneId) -> impl Iterator<Item = &Call> {
 
 fn is_within(trace: &Trace, lane: LaneId, outer: LaneId) -> bool {
     let parent = |lane: &LaneId| match trace.lanes[lane.0] {
-        Lane::Slot { fan_out, .. } => Some(trace.fan_outs[fan_out].parent),
+        Lane::InFanOut { fan_out, .. } => Some(trace.fan_outs[fan_out].parent),
         Lane::Root => None,
     };
     std::iter::successors(Some(lane), parent).any(|lane| lane == outer)

@@ -42,7 +42,7 @@ enum Kinship {
 
 fn kinship(trace: &Trace, call: &Call) -> Kinship {
     match trace.lanes[call.lane.0] {
-        Lane::Slot { fan_out, .. } => Kinship::FanOut(trace.fan_outs[fan_out].site, option_names(call)),
+        Lane::InFanOut { fan_out, .. } => Kinship::FanOut(trace.fan_outs[fan_out].site, option_names(call)),
         Lane::Root => Kinship::Question(Question::of(call)),
     }
 }

@@ -97,7 +97,8 @@ impl<'a, 'w> Guided<'a, 'w> {
 
     /// What the next key in the call's lane is hashed from.
     pub fn link_after(&self, call: &Call) -> Link {
-        let replaced_a_result = !call.is_cached() && call.outcome.result().is_some() && self.journal.has_result(call.key);
+        let replaced_a_result =
+            !call.is_cached() && call.outcome.result().is_some() && self.journal.has_result(call.key);
         match &call.agent {
             Some(agent) if self.rules.lanes && replaced_a_result => Link::replaced(call.key, agent),
             _ => call.key.into(),
@@ -112,7 +113,9 @@ impl<'a, 'w> Guided<'a, 'w> {
         }
         let own = shared_start(call, real);
         let mut coming = self.guide.iter().skip(call.index.offset()).take(LONGEST_DETOUR);
-        !coming.any(|other| other.site != call.site && shared_start(other, real) > own && !self.started.has_prompt(&other.prompt))
+        !coming.any(|other| {
+            other.site != call.site && shared_start(other, real) > own && !self.started.has_prompt(&other.prompt)
+        })
     }
 
     /// `call` of the guide with the input and key of `real`, which the launch made in its stead.

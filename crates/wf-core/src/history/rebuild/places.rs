@@ -5,7 +5,7 @@ use crate::key::{FanOutKind, Link};
 
 const KINDS: [FanOutKind; 2] = [FanOutKind::Parallel, FanOutKind::Pipeline];
 const CALLS_BACK: usize = 8;
-const SLOTS: usize = 4;
+const LANES: usize = 4;
 
 /// For the call at `offset` of those `started`: after one that started near it or at a place that the guide passed, or
 /// up to two fan-outs deep from there. The likeliest come first.
@@ -25,15 +25,15 @@ pub(super) fn near(
     let mut bases = vec![expected, Link::Start];
     bases.extend(keys.iter().rev().chain(reruns.iter().rev()).chain(passed.iter().rev().take(CALLS_BACK)));
 
-    // After a fan-out whose slots each ended with one of the latest calls.
+    // After a fan-out whose lanes each ended with one of the latest calls.
     let joins = bases.clone().into_iter().flat_map(move |base| {
         let ends = [&keys, &reruns].into_iter().flat_map(|ends| (0..ends.len()).map(|first| &ends[first..]));
         ends.flat_map(|ends| KINDS.map(|kind| base.fork(kind).join(kind, ends.iter().copied()))).collect::<Vec<_>>()
     });
-    let inside = bases.clone().into_iter().flat_map(slots);
-    bases.into_iter().chain(overtaken).chain(inside.clone()).chain(joins).chain(inside.flat_map(slots))
+    let inside = bases.clone().into_iter().flat_map(lanes);
+    bases.into_iter().chain(overtaken).chain(inside.clone()).chain(joins).chain(inside.flat_map(lanes))
 }
 
-fn slots(base: Link) -> impl Iterator<Item = Link> + Clone {
-    (0..SLOTS).flat_map(move |slot| KINDS.map(|kind| base.slot(kind, slot)))
+fn lanes(base: Link) -> impl Iterator<Item = Link> + Clone {
+    (0..LANES).flat_map(move |lane| KINDS.map(|kind| base.lane(kind, lane)))
 }

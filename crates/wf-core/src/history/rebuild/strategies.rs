@@ -28,7 +28,8 @@ impl Guided<'_, '_> {
             return Some(same);
         }
         let lookalikes = self.started.lookalikes(call);
-        if let Some(real) = self.edited_in_place(call, &lookalikes).or_else(|| self.failed_to_start(call, &lookalikes)) {
+        if let Some(real) = self.edited_in_place(call, &lookalikes).or_else(|| self.failed_to_start(call, &lookalikes))
+        {
             return Some(real);
         }
         let mut detour = self.detour_from(call);
@@ -89,7 +90,9 @@ impl Guided<'_, '_> {
     }
 
     fn served_unchanged(&self, call: &Call, lookalikes: &[usize], here: Option<&Call>) -> Option<Call> {
-        let is_served = here.is_none_or(Call::is_cached) && self.can_serve(call.key) && !self.ran_under_another_key(call, lookalikes);
+        let is_served = here.is_none_or(Call::is_cached)
+            && self.can_serve(call.key)
+            && !self.ran_under_another_key(call, lookalikes);
         is_served.then(|| Call { basis: Basis::Inferred, ..call.clone() })
     }
 
@@ -138,7 +141,9 @@ impl Guided<'_, '_> {
 
     /// Whether `real`, which stood where `call` does, is an edited form of it.
     fn stands_in_for(&self, real: &Call, call: &Call, lookalikes: &[usize]) -> bool {
-        real.label == call.label || real.prompt == call.prompt || (lookalikes.is_empty() && self.is_free_for(real, call))
+        real.label == call.label
+            || real.prompt == call.prompt
+            || (lookalikes.is_empty() && self.is_free_for(real, call))
     }
 
     /// Whether the launch started a call with this prompt and label, which no other call of the guide could be.

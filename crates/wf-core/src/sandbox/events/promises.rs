@@ -3,7 +3,7 @@
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Promise, Result, Value};
 
-use super::{Action, Answer, AsyncContext, Events, Waiter, Settled, Then, address};
+use super::{Action, Answer, AsyncContext, Events, Settled, Then, Waiter, address};
 use crate::rules::AwaitWrap;
 use crate::scheduler::{Ticket, WaitsId};
 

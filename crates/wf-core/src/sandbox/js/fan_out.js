@@ -1,6 +1,6 @@
 // parallel() and pipeline(). The tick counts are the client's: they set the order of calls among cached branches.
 //
-// Slots share their callbacks and are told apart by index, since a closure costs as much as a call's key.
+// Lanes share their callbacks and are told apart by index, since a closure costs as much as a call's key.
 
 export default function (host, rules, events, { clientError, swallow, checkLength, cross }) {
   const { afterTicks, enter, follow, fulfil, reject, tracksWaits } = events
@@ -22,7 +22,7 @@ export default function (host, rules, events, { clientError, swallow, checkLengt
   const take = !promiseTakesLonger ? follow : (value, ticks, next, fail, index) =>
     follow(value, value instanceof Promise ? ticks + 1 : ticks, next, fail, index)
 
-  // `checked` gives the items or throws. `starter(items, done, fail)` gives a function that starts the slot at an index.
+  // `checked` gives the items or throws. `starter(items, done, fail)` gives a function that starts the lane at an index.
   function fanOut(kind, script, line, checked, starter) {
     const parent = events.lane(), waits = tracksWaits ? events.waits() : 0, id = host.fork(parent, kind, script, line)
     const promise = events.newAnswer()
@@ -50,7 +50,7 @@ export default function (host, rules, events, { clientError, swallow, checkLengt
           failures[index] = error
           done(null, index)
         })
-        const firstLane = host.openSlots(id, length)
+        const firstLane = host.openLanes(id, length)
         for (let index = 0; index < length; index++) {
           enter(firstLane + index, waits)
           start(index)
