@@ -33,6 +33,7 @@ mod report_in_browser;
 mod runaways;
 mod running;
 mod salvage;
+mod salvage_project;
 mod salvage_rule;
 mod sandbox;
 mod simulate;

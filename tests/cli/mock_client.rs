@@ -24,7 +24,10 @@ pub struct MockClient {
     /// Send the script's text, so that the conversation keeps it.
     pub inline: bool,
     pub args: Option<Value>,
+    /// Each launch takes no time and happens now, so that later changes to files are seen as later.
+    pub is_in_real_time: bool,
     launches: usize,
+    launched_at: Timestamp,
 }
 
 /// What happens to the calls with a label, in one launch.
@@ -36,6 +39,12 @@ pub enum Mishap {
     Slow,
     WritesAFile,
     Pushes,
+    /// The one that is named like its label.
+    ReadsItsFile,
+    RunsAProgram,
+    IsCutShort,
+    /// Its answer does not fit the schema twice, and then is very short.
+    IsRejected,
 }
 
 fn append(path: &Path, row: Value) {
@@ -45,7 +54,7 @@ fn append(path: &Path, row: Value) {
 
 impl MockClient {
     pub fn new(release: &'static str) -> Self {
-        Self { scene: Scene::empty(), release, run: FIRST_RUN.into(), inline: true, args: None, launches: 0 }
+        Self { scene: Scene::empty(), release, run: FIRST_RUN.into(), inline: true, args: None, is_in_real_time: false, launches: 0, launched_at: Timestamp::now() }
     }
 
     pub fn conversation(&self) -> PathBuf {
@@ -76,6 +85,7 @@ impl MockClient {
     /// Each result is its agent's id, so no two are alike.
     pub fn launch(&mut self, mishaps: &[(&str, Mishap)]) -> Trace {
         self.launches += 1;
+        self.launched_at = Timestamp::now();
         let script = Script::new(self.scene.read("workflow.js"));
         let (rules, args) = (Rules::of(self.release.parse().unwrap()), self.args.as_ref().map(Json::of));
         let rows = Journal::read(&self.run_folder().join("journal.jsonl")).unwrap_or_default().rows;
@@ -88,6 +98,8 @@ impl MockClient {
                     Outcome::Threw(Thrown::error(rules.no_structured_output_message()))
                 }
                 _ if suffers(call, Mishap::Hangs) => Outcome::Unsettled,
+                _ if suffers(call, Mishap::IsCutShort) => Outcome::Result(Json::of(&json!(""))),
+                _ if suffers(call, Mishap::IsRejected) => Outcome::Result(Json::of(&json!(0))),
                 _ => Outcome::Result(Json::of(&json!(id))),
             };
             let duration = Millis(if suffers(call, Mishap::Slow) { 45_000 } else { 10_000 });
@@ -97,21 +109,15 @@ impl MockClient {
         let trace = Engine::new(rules).run(&script, args.as_ref(), &mut cache, &mut agent, &mut VirtualTime);
         self.write_conversation(&script, trace.calls.iter().any(|call| call.outcome == Outcome::Unsettled));
         self.write_journal(&trace);
-        trace.live_calls().for_each(|call| {
-            let tools = [
-                (Mishap::WritesAFile, "Write", json!({ "file_path": "out" })),
-                (Mishap::Pushes, "Bash", json!({ "command": "git push origin main" })),
-            ];
-            let used = tools.into_iter().find(|(mishap, ..)| suffers(call, *mishap));
-            let tool_use =
-                |(_, name, input)| json!({ "type": "tool_use", "id": "toolu_w", "name": name, "input": input });
-            self.write_transcript(call, used.map(tool_use));
-        });
+        trace.live_calls().for_each(|call| self.write_transcript(call, |mishap| suffers(call, mishap)));
         trace
     }
 
     /// Launches are a day apart, and all later than any salvage.
     fn time(&self, Millis(since): Millis) -> Timestamp {
+        if self.is_in_real_time {
+            return self.launched_at;
+        }
         Timestamp::from_millisecond(4_000_000_000_000 + self.launches as i64 * 86_400_000 + since as i64).unwrap()
     }
 
@@ -144,13 +150,33 @@ impl MockClient {
         }
     }
 
-    fn write_transcript(&self, call: &Call, tool_use: Option<Value>) {
+    fn write_transcript(&self, call: &Call, suffers: impl Fn(Mishap) -> bool) {
         let (Some(agent), Some(started)) = (&call.agent, call.started_at) else { return };
         let path = self.run_folder().join(format!("agent-{agent}.jsonl"));
         append(&path, self.row("user", started, json!({ "content": call.prompt })));
+        let use_tool = |name: &str, input: Value, output: &str| {
+            let asked = json!({ "type": "tool_use", "id": name, "name": name, "input": input });
+            let given = json!({ "tool_use_id": name, "content": output, "is_error": name == "StructuredOutput" });
+            append(&path, self.row("assistant", started, json!({ "id": agent, "model": "claude-opus-5-6", "content": [asked] })));
+            append(&path, self.row("user", started, json!({ "content": [given] })));
+        };
+        if suffers(Mishap::ReadsItsFile) {
+            use_tool("Read", json!({ "file_path": call.label }), &format!("1\t{}", self.scene.read(&*call.label)));
+        }
+        if suffers(Mishap::RunsAProgram) {
+            use_tool("Bash", json!({ "command": "make test" }), "ok");
+        }
+        if suffers(Mishap::Pushes) {
+            use_tool("Bash", json!({ "command": "git push origin main" }), "ok");
+        }
+        if suffers(Mishap::IsRejected) {
+            (0..2).for_each(|_| use_tool("StructuredOutput", json!({}), "Output does not match required schema"));
+        }
+        let stop_reason = if suffers(Mishap::IsCutShort) { "tool_use" } else { "end_turn" };
+        let write = json!({ "type": "tool_use", "id": "toolu_w", "name": "Write", "input": { "file_path": "out" } });
         let reply = json!({
-            "id": agent, "model": "claude-opus-5-6", "stop_reason": "end_turn", "usage": { "output_tokens": 10_000 },
-            "content": [tool_use.unwrap_or(json!({ "type": "text", "text": "Done." }))],
+            "id": agent, "model": "claude-opus-5-6", "stop_reason": stop_reason, "usage": { "output_tokens": 10_000 },
+            "content": [if suffers(Mishap::WritesAFile) { write } else { json!({ "type": "text", "text": "Done." }) }],
         });
         let mut row = self.row("assistant", call.ended_at.unwrap_or(started), reply);
         row["isApiErrorMessage"] = matches!(call.outcome, Outcome::Null { .. }).into();

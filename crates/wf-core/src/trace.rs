@@ -353,11 +353,6 @@ impl Call {
 }
 
 impl Outcome {
-    /// The text of a result that reads as an API error, which old clients journal as the agent's answer.
-    pub fn api_error_as_result(&self) -> Option<String> {
-        self.result().filter(|result| result.text().starts_with("\"API Error"))?.as_string()
-    }
-
     /// The value, if there is one.
     pub fn result(&self) -> Option<&Json> {
         match self {

@@ -112,7 +112,7 @@ impl<'h> Counterparts<'h> {
     }
 
     /// The counterparts alone, among the first `launches` of this run.
-    pub(crate) fn in_own_run(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
+    pub fn in_own_run(history: &'h History<'_>, launches: usize, trace: &Trace) -> Self {
         let (without_agent, served, in_source) = Default::default();
         let mut found = Self { by_call: vec![None; trace.calls.len()], without_agent, served, in_source };
         let mut earlier = EarlierLaunches::new(history, launches, trace);

@@ -49,7 +49,7 @@ pub enum Caveat {
     SideThrows { side: String, throw: Throw },
 
     // The prediction
-    ErrorServedAsResult { first: CallRef, alike: usize },
+    JunkServed { first: CallRef, junk: wf_core::Junk, more: usize },
     LeftToChance(CallRef),
     ReadsBudget { place: String },
     ProjectionThrows { place: Option<String> },
@@ -127,12 +127,13 @@ impl fmt::Display for Caveat {
             }
             Self::SideThrows { side, throw } => write!(f, "{side} throws{throw}"),
 
-            Self::ErrorServedAsResult { first, alike } => {
-                write!(f, "{} is served an API error as its result", words::call(first.index, &first.label))?;
-                if *alike > 0 {
-                    write!(f, ", like {alike} more")?;
+            Self::JunkServed { first, junk, more } => {
+                let call = words::call(first.index, &first.label);
+                write!(f, "{call} is served although its result is {}", junk.description())?;
+                if *more > 0 {
+                    write!(f, ", and so is junk for {}", words::count(*more, "more call"))?;
                 }
-                f.write_str("; `wfx salvage --rerun LABEL` runs it again")
+                f.write_str("; `wfx salvage` runs junk again")
             }
             Self::LeftToChance(call) => {
                 let call = words::call(call.index, &call.label);

@@ -1,6 +1,6 @@
 //! Notes on journal rows that puzzle people who read them.
 
-use wf_core::Trace;
+use wf_core::{Run, Trace};
 use wf_diff::Explanation;
 use wf_diff::explain::CallRef;
 use wf_diff::oddities::{Oddity, OddityKind};
@@ -8,8 +8,8 @@ use wf_diff::oddities::{Oddity, OddityKind};
 use super::{Caveat, Caveats};
 
 impl Caveats {
-    /// One note for each kind of oddity, and one for errors that `trace` is served as results.
-    pub(crate) fn note_journal(&mut self, explanation: &Explanation, trace: &Trace) {
+    /// One note for each kind of oddity, and one for junk that `trace` is served as results.
+    pub(crate) fn note_journal(&mut self, run: &Run, explanation: &Explanation, trace: &Trace) {
         // The explanation says more of its own calls than a note would.
         let misses = [&explanation.first_miss, &explanation.reuse_ended].into_iter().flatten();
         let explained: Vec<_> = misses.map(|miss| trace[miss.call.index].key).collect();
@@ -24,9 +24,9 @@ impl Caveats {
             self.note(Caveat::Oddity { first, alike: alike.len() - 1 });
         }
 
-        let mut errors = trace.cached_calls().filter(|call| call.outcome.api_error_as_result().is_some());
-        if let Some(first) = errors.next() {
-            self.note(Caveat::ErrorServedAsResult { first: CallRef::of(trace, first), alike: errors.count() });
+        let mut junk = trace.cached_calls().filter_map(|call| Some((call, run.junk(call)?)));
+        if let Some((first, kind)) = junk.next() {
+            self.note(Caveat::JunkServed { first: CallRef::of(trace, first), junk: kind, more: junk.count() });
         }
     }
 }

@@ -135,7 +135,7 @@ impl Wfx {
         let forecast = Forecast::of_resume(self, history, (resume, plan), &counterparts, &explanation, terms);
 
         let mut caveats = Caveats::of_plan(self, history, resume, plan);
-        caveats.note_journal(&explanation, plan);
+        caveats.note_journal(history.run, &explanation, plan);
         forecast.add_notes(&mut caveats);
         let args_fault = crate::ArgsFault::of_resume(history, &resume.inputs);
         let lacks_child = matches!(history.last().mismatch, Some(Mismatch::ChildGone(_)));
@@ -173,7 +173,7 @@ impl Wfx {
         let args_fault = crate::ArgsFault::of_launch(history, launch);
 
         let mut caveats = Caveats::of_launch(launch, history.launch(launch.number));
-        caveats.note_journal(&explanation, subject.side.trace);
+        caveats.note_journal(history.run, &explanation, subject.side.trace);
         caveats.note_ledger(&ledger, &self.prices);
         let outlook = Outlook {
             run: RunTitle::of(history.run),

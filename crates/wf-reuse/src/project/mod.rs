@@ -20,7 +20,7 @@ mod git;
 mod layout;
 mod named;
 mod stamps;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod walk;
 mod work;

@@ -116,7 +116,7 @@ pub enum Error {
 
 impl Salvage {
     /// Works out the new run, and how much of it can be promised.
-    pub fn new(material: Material<'_>, wishes: &Wishes) -> Result<Self, Error> {
+    pub fn new<'a>(material: Material<'a>, wishes: &Wishes) -> Result<Self, Error> {
         let Material { history, sources, inputs, plain, inspector } = material;
         assert!(history.settings.track_waits, "a salvage needs to know what each call waited for");
         let mut stock = Stock::default();
@@ -162,8 +162,8 @@ impl Salvage {
         let thrown_out = draft.rulings.iter().filter(|ruling| ruling.fate == Fate::Discarded);
         let held = thrown_out.filter_map(|ruling| ruling.seat).flat_map(|seat| &stock.seat(seat).held);
         let discarded = held.filter_map(|held| stock.answer(held.result).call.agent.clone()).collect();
-        let earlier: Vec<_> =
-            [history].into_iter().chain(sources).map(|history| Counterparts::of_plan(history, &draft.trace)).collect();
+        let counterparts_in = |history: &'a History<'a>| Counterparts::in_own_run(history, history.run.launches.len(), &draft.trace);
+        let earlier: Vec<_> = [history].into_iter().chain(sources).map(counterparts_in).collect();
         let rulings = draft.trace.calls.iter().zip(&draft.rulings);
         let fates: Vec<_> = rulings.map(|(call, ruling)| in_light_of(&earlier, call, &ruling.fate)).collect();
         let salvage = Self {
