@@ -54,7 +54,16 @@ fn append(path: &Path, row: Value) {
 
 impl MockClient {
     pub fn new(release: &'static str) -> Self {
-        Self { scene: Scene::empty(), release, run: FIRST_RUN.into(), inline: true, args: None, is_in_real_time: false, launches: 0, launched_at: Timestamp::now() }
+        Self {
+            scene: Scene::empty(),
+            release,
+            run: FIRST_RUN.into(),
+            inline: true,
+            args: None,
+            is_in_real_time: false,
+            launches: 0,
+            launched_at: Timestamp::now(),
+        }
     }
 
     pub fn conversation(&self) -> PathBuf {
@@ -157,7 +166,10 @@ impl MockClient {
         let use_tool = |name: &str, input: Value, output: &str| {
             let asked = json!({ "type": "tool_use", "id": name, "name": name, "input": input });
             let given = json!({ "tool_use_id": name, "content": output, "is_error": name == "StructuredOutput" });
-            append(&path, self.row("assistant", started, json!({ "id": agent, "model": "claude-opus-5-6", "content": [asked] })));
+            append(
+                &path,
+                self.row("assistant", started, json!({ "id": agent, "model": "claude-opus-5-6", "content": [asked] })),
+            );
             append(&path, self.row("user", started, json!({ "content": [given] })));
         };
         if suffers(Mishap::ReadsItsFile) {

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use crate::mock_client::Mishap::Fails;
 use crate::mock_client::{FIRST_RUN, MockClient, live};
-use crate::support::{NEWEST, Scene};
+use crate::support::{NEWEST, Scene, copy_folder};
 
 fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
@@ -229,4 +229,21 @@ fn a_failed_row_that_came_late_does_not_cost_the_call_that_waited_for_it() {
     assert!(journal.find(r#""label":"summary""#).unwrap() < journal.find(r#""type":"failed""#).unwrap());
     assert_eq!(scene.json(&["salvage", "--dry-run", "--accept-failures"])["calls"][5]["fate"], "reused");
     assert_eq!(scene.json(&["salvage", "--dry-run"])["calls"][5]["cached"], false);
+}
+
+/// The files in `stored/salvaged-run-1` are as wfx 0.2.0 wrote them, with `--rerun` and `--result`.
+#[test]
+fn a_run_that_the_first_release_salvaged_opens_whole() {
+    const RUN: &str = "wf_0bb22927-843";
+    let (scene, root) = (Scene::empty(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    copy_folder(&root.join("corpus/demo/wide-fan-out"), scene.config_dir());
+    let runs = scene.config_dir().join("projects/-project/b38f7113-ba26-4dd4-b514-907e49836d59/subagents/workflows");
+    copy_folder(&root.join("tests/cli/stored/salvaged-run-1"), &runs.join(RUN));
+
+    let expected = ["review:src/part2.rs", "summary"];
+    assert_eq!(live_labels(&scene.json(&["plan", RUN])), expected);
+    let again = scene.json(&["salvage", RUN, "--dry-run"]);
+    assert_eq!(live_labels(&again), expected);
+    assert_eq!(labels_where(&again, "fate", "discarded".into()), ["review:src/part2.rs"]);
+    assert!(scene.text(&["show", RUN, "--results"]).contains("By hand."));
 }

@@ -57,7 +57,10 @@ fn the_way_out_of_caution_is_one_command_and_is_remembered() {
     assert_eq!(client.scene.follow(&text, "wfx salvage")["live_calls"]["at_most"], 1);
 
     assert_eq!(dry_run(&client, &["--ignore-changes", "*.txt"])["live_calls"]["at_most"], 3);
-    assert_eq!(client.salvage(&["--ignore-changes", "*.md", "--rerun", "c"]), "a=reused b=reused c=discarded sum=failed");
+    assert_eq!(
+        client.salvage(&["--ignore-changes", "*.md", "--rerun", "c"]),
+        "a=reused b=reused c=discarded sum=failed"
+    );
     assert_eq!(client.salvage(&[]), "a=reused b=reused c=discarded sum=failed");
     change(&client, "c");
     assert_eq!(client.salvage(&["--dry-run"]), "a=stale b=stale c=discarded sum=failed");
@@ -70,7 +73,8 @@ fn the_way_out_of_caution_is_one_command_and_is_remembered() {
 
 #[test]
 fn a_script_can_declare_what_a_program_reads_without_changing_a_key() {
-    let audit = |reads| format!("await parallel(['a', 'b'].map(f => () => agent(`Test ${{f}}.`, {{ label: f, {reads} }})))");
+    let audit =
+        |reads| format!("await parallel(['a', 'b'].map(f => () => agent(`Test ${{f}}.`, {{ label: f, {reads} }})))");
     let mut client = after(&audit(""), &[("a", RunsAProgram), ("b", RunsAProgram)]);
     change(&client, "b");
     for (reads, fates) in [
@@ -130,7 +134,8 @@ fn a_salvage_that_gains_nothing_writes_nothing() {
 
 #[test]
 fn the_worst_case_counts_retries_branches_and_fan_outs_that_live_results_decide() {
-    let verdict = "agent('Judge.', { schema: { type: 'object', required: ['ok'], properties: { ok: { type: 'boolean' } } } })";
+    let verdict =
+        "agent('Judge.', { schema: { type: 'object', required: ['ok'], properties: { ok: { type: 'boolean' } } } })";
     for (then, at_most) in [
         ("await step('new')".to_owned(), json!(1)),
         ("for (let i = 0; i < 3 && await step('try') === null; i++);".to_owned(), json!(3)),
@@ -155,7 +160,10 @@ fn a_kept_result_behind_a_live_one_is_never_promised() {
     };
     let mut client = after(&body("['a']"), &[]);
     client.edit(&body("['a', 'b']"));
-    assert_eq!(client.salvage(&["--keep", "x", "--dry-run"]), "a=reused b=new merge=follows-live x=key-unknown y=follows-live");
+    assert_eq!(
+        client.salvage(&["--keep", "x", "--dry-run"]),
+        "a=reused b=new merge=follows-live x=key-unknown y=follows-live"
+    );
 
     let client = after("await step('build'); await step('review')", &[]);
     insta::assert_snapshot!(client.scene.text(&["salvage", "--dry-run", "--rerun", "build", "--keep", "review"]));

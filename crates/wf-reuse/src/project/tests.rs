@@ -46,7 +46,8 @@ impl Stage {
             ended_at: Timestamp::MIN,
         };
         fs::create_dir_all(stage.root().join("src")).unwrap();
-        stage.user(&format!("echo one >src/a; echo one >src/b; echo '*.log' >.gitignore; echo 1 >workflow.js; {setup}"));
+        stage
+            .user(&format!("echo one >src/a; echo one >src/b; echo '*.log' >.gitignore; echo 1 >workflow.js; {setup}"));
         stage
     }
 
@@ -75,12 +76,14 @@ impl Stage {
     }
 
     fn agent(&mut self, name: &str, steps: &[Does]) -> &mut Activity {
-        let mut activity = Activity { started_at: Some(let_time_pass()), branch: Some("main".into()), ..Activity::default() };
+        let mut activity =
+            Activity { started_at: Some(let_time_pass()), branch: Some("main".into()), ..Activity::default() };
         for does in steps {
             let from = Timestamp::now();
             let act = match *does {
                 Does::Read(name) => {
-                    let seen = fs::read_to_string(self.path(name)).map_or(Content::Absent, |text| Content::whole(&text));
+                    let seen =
+                        fs::read_to_string(self.path(name)).map_or(Content::Absent, |text| Content::whole(&text));
                     Act::Read { path: self.path(name), seen }
                 }
                 Does::Write(name, text) => {
@@ -198,7 +201,8 @@ fn what_a_call_that_it_waits_for_has_written_since_is_a_change() {
         stage.agent("reader", &[Does::Read("src/a")]);
         stage.agent("program", &[Does::Run("true")]);
         stage.agent("fix", &[fix]);
-        let judge = |project: &Project, it: Candidate<'_>| project.judge(&Candidate { writers_that_count: &waits, ..it });
+        let judge =
+            |project: &Project, it: Candidate<'_>| project.judge(&Candidate { writers_that_count: &waits, ..it });
         assert_eq!(["reader", "program"].map(|name| said(stage.verdict_with(name, judge))), expected, "{fix:?}");
     }
 }
@@ -267,7 +271,8 @@ fn declared_reads_and_ignored_changes_narrow_what_counts() {
         (&["src/{b"], MAYBE_A),
     ] {
         let reads: Vec<String> = reads.iter().map(ToString::to_string).collect();
-        let verdict = stage.verdict_with("program", |project, it| project.judge(&Candidate { reads: Some(&reads), ..it }));
+        let verdict =
+            stage.verdict_with("program", |project, it| project.judge(&Candidate { reads: Some(&reads), ..it }));
         assert_eq!(said(verdict), expected, "{reads:?}");
     }
     for (glob, expected) in [("src/b", MAYBE_A), ("a", "good"), ("./src/", "good"), ("src/**", "good")] {
@@ -286,12 +291,14 @@ fn a_definition_counts_unless_the_transcript_shows_that_it_is_the_same() {
         ("printf -- '---\\nname: rev\\ntools: Read\\n---\\nTypos.' >.claude/agents/rev.md", CHANGED),
         ("rm .claude/agents/rev.md", "its agent definition changed (.claude/agents)"),
     ] {
-        let mut stage = Stage::new("mkdir -p .claude/agents; printf -- '---\\nname: rev\\n---\\nTypos.\\n' >.claude/agents/rev.md");
+        let mut stage =
+            Stage::new("mkdir -p .claude/agents; printf -- '---\\nname: rev\\n---\\nTypos.\\n' >.claude/agents/rev.md");
         let activity = stage.agent("review", &[]);
         (activity.instructions, activity.has_custom_type) = (Some(Digest::of("Typos.")), true);
         stage.user(change);
         let types = AgentTypes::read(&stage.places());
-        let verdict = stage.verdict_with("review", |project, it| project.judge(&Candidate { definition: types.get("rev"), ..it }));
+        let verdict = stage
+            .verdict_with("review", |project, it| project.judge(&Candidate { definition: types.get("rev"), ..it }));
         assert_eq!(said(verdict), expected, "{change}");
     }
 }

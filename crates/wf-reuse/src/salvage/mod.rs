@@ -162,7 +162,8 @@ impl Salvage {
         let thrown_out = draft.rulings.iter().filter(|ruling| ruling.fate == Fate::Discarded);
         let held = thrown_out.filter_map(|ruling| ruling.seat).flat_map(|seat| &stock.seat(seat).held);
         let discarded = held.filter_map(|held| stock.answer(held.result).call.agent.clone()).collect();
-        let counterparts_in = |history: &'a History<'a>| Counterparts::in_own_run(history, history.run.launches.len(), &draft.trace);
+        let counterparts_in =
+            |history: &'a History<'a>| Counterparts::in_own_run(history, history.run.launches.len(), &draft.trace);
         let earlier: Vec<_> = [history].into_iter().chain(sources).map(counterparts_in).collect();
         let rulings = draft.trace.calls.iter().zip(&draft.rulings);
         let fates: Vec<_> = rulings.map(|(call, ruling)| in_light_of(&earlier, call, &ruling.fate)).collect();
