@@ -201,3 +201,44 @@ fn all_history_is_said_to_be_only_what_was_kept() {
     }
     assert!(Scene::empty().text(&["runs"]).contains("deletes runs after 30 days"));
 }
+
+#[test]
+fn a_start_and_a_result_under_two_keys_with_one_prompt_are_one_call() {
+    for release in [NO_GAPS, NEWEST] {
+        let scene = Scene::after("marketing-pack", release, 1);
+        let journal = scene.read(scene.journal());
+        let line = journal.lines().find(|line| line.contains(r#""type":"result""#)).unwrap();
+        let mut row: Value = serde_json::from_str(line).unwrap();
+        let agent = row["agentId"].as_str().unwrap().to_owned();
+        (row["key"], row["agentId"]) = (format!("v2:{}", "ab".repeat(32)).into(), "a-restarted".into());
+        scene.edit(scene.journal(), line, &row.to_string());
+        scene.edit(scene.record(), &agent, "a-restarted");
+        let transcript = scene.read(scene.run_folder().join(format!("agent-{agent}.jsonl")));
+        scene.write(scene.run_folder().join("agent-a-restarted.jsonl"), transcript);
+
+        assert_eq!(scene.json(&["replay"])["verified"], true);
+        assert_eq!(scene.json(&["show"])["problems"], json!([]));
+        let (plan, text) = (scene.json(&["plan"]), scene.text(&["plan"]));
+        assert_eq!(json!([plan["first_miss"]["cause"], plan["verdict"]]), json!(["result-misfiled", "finding"]));
+        assert!(text.contains("probably one call") && !text.contains("interrupted"), "{text}");
+        let salvaged = scene.json(&["salvage"]);
+        assert_eq!(scene.json(&["plan", salvaged["run_id"].as_str().unwrap()])["first_miss"], Value::Null);
+    }
+}
+
+#[test]
+fn a_run_that_has_lost_its_journal_is_not_said_to_have_dead_calls() {
+    let scene = Scene::after("unchanged", NEWEST, 1);
+    fs::remove_dir_all(scene.run_folder()).unwrap();
+    assert_eq!(scene.json(&["runs"])["runs"][0]["calls_without_result"], 0);
+}
+
+#[test]
+fn with_no_script_and_no_conversation_calls_that_follow_a_miss_still_count_as_paid_again() {
+    let scene = Scene::empty();
+    copy_folder(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/inputs/resume-alone").as_ref(),
+        &scene.project().join("run"),
+    );
+    assert_eq!(miss(&scene.json(&["why-miss", "run"])), json!([2, 2, 4, "reordered"]));
+}

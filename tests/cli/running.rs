@@ -49,7 +49,10 @@ fn every_command_calls_a_live_run_running_and_says_how_long_its_calls_are_silent
                 text.contains("still running") && text.contains("has been silent for 5 min"),
                 "{command:?}: {text}"
             );
-            assert!(!text.contains("crashed,") && !text.contains("never ended"), "{command:?}: {text}");
+            assert!(
+                !text.contains("crashed,") && !text.contains("never ended") && !text.contains("was stopped, or"),
+                "{command:?}: {text}"
+            );
         }
         let listed = &scene.json(&["runs"])["runs"][0];
         assert_eq!((&listed["status"], &listed["name"]), (&json!("running"), &json!("crashed-in-flight")));
@@ -80,4 +83,17 @@ fn a_client_that_is_gone_left_its_run_unfinished() {
     let shown = scene.json(&["show"]);
     assert_eq!(shown["status"], "unfinished");
     assert!(!shown["notes"].to_string().contains("running"));
+}
+
+#[test]
+fn a_client_that_went_on_to_another_session_still_runs_a_silent_launch() {
+    let scene = in_flight(NEWEST, Duration::from_secs(3000));
+    let client = |session_since: u64| {
+        let fields =
+            json!({ "pid": std::process::id(), "sessionId": "next", "cwd": "/project", "sessionSince": session_since });
+        scene.write("../sessions/1.json", fields.to_string());
+        scene.json(&["show"])["status"].clone()
+    };
+    // Before the launch, and after it.
+    assert_eq!([client(1), client(4_000_000_000_000)], ["unfinished", "running"]);
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde::Serialize;
-use wf_core::engine::{NoCache, Stub, VirtualTime, args_as_received};
+use wf_core::engine::{Engine, NoCache, Stub, VirtualTime, args_as_received};
 use wf_core::history::Inputs;
 use wf_core::trace::Ending;
-use wf_core::{ClientVersion, History, Json, Key, Launch, LaunchNumber, Rules};
+use wf_core::{ClientVersion, History, Json, Key, Launch, LaunchNumber, Rules, Trace};
 use wf_diff::json;
 
 use crate::Result;
@@ -59,6 +59,13 @@ impl ArgsFault {
         Self::suspected(inputs.args.as_ref(), inputs.client, earlier)?.if_it_matters(history, inputs, earlier)
     }
 
+    /// Of a first launch that has not happened, with the args that were meant. `engine` has the client's rules.
+    pub fn of_first_launch(engine: Engine<'_>, inputs: &Inputs) -> Option<(Self, Json)> {
+        let fault = Self::suspected(inputs.args.as_ref(), inputs.client, &[])?;
+        let meant = in_strings(inputs.args.as_ref()?)?;
+        if does_as_well(engine, inputs, Some(&meant)) { None } else { Some((fault, meant)) }
+    }
+
     fn suspected(args: Option<&Json>, client: ClientVersion, earlier: &[Launch]) -> Option<Self> {
         let Some(received) = args_as_received(&Rules::of(client), args).filter(|args| !args.is_null()) else {
             let had_args = earlier.iter().rfind(|launch| launch.args.as_ref().is_some_and(|args| !args.is_null()))?;
@@ -71,20 +78,11 @@ impl ArgsFault {
         parsed.map(|_| Self::Unparsed { client })
     }
 
-    /// A script may never read its args, or parse a string itself.
     fn if_it_matters(self, history: &History<'_>, inputs: &Inputs, earlier: &[Launch]) -> Option<Self> {
-        let outcome = |args: Option<&Json>| {
-            let engine = history.engine(inputs.client);
-            let trace = engine.run(&inputs.script, args, &mut NoCache, &mut Stub::new(0), &mut VirtualTime);
-            (trace.calls.iter().map(|call| call.key).collect::<Vec<Key>>(), trace.ending)
-        };
-        let sent = outcome(inputs.args.as_ref());
-        let meant = outcome(self.meant(history, inputs.args.as_ref(), earlier).as_ref());
-        let threw = |ending: &Ending| matches!(ending, Ending::Threw { .. });
-        let wants_them_as_sent = threw(&meant.1) && (!threw(&sent.1) || meant.0.len() < sent.0.len());
-        let differs = sent.0 != meant.0 || threw(&sent.1) != threw(&meant.1);
-        let is_harmless = wants_them_as_sent || !differs;
-        if is_harmless && !matches!(self, Self::Unresolved { .. }) { None } else { Some(self) }
+        let meant = self.meant(history, inputs.args.as_ref(), earlier);
+        let is_harmless = !matches!(self, Self::Unresolved { .. })
+            && does_as_well(history.engine(inputs.client), inputs, meant.as_ref());
+        if is_harmless { None } else { Some(self) }
     }
 
     /// The args that the sender meant.
@@ -104,6 +102,18 @@ impl ArgsFault {
             }
         }
     }
+}
+
+/// Whether the args as sent serve the script as well as `meant`. It may never read them, or parse a string itself.
+fn does_as_well(engine: Engine<'_>, sent: &Inputs, meant: Option<&Json>) -> bool {
+    let run = |args| engine.run(&sent.script, args, &mut NoCache, &mut Stub::new(0), &mut VirtualTime);
+    let keys = |trace: &Trace| trace.calls.iter().map(|call| call.key).collect::<Vec<Key>>();
+    let threw = |trace: &Trace| matches!(trace.ending, Ending::Threw { .. });
+    let (as_sent, as_meant) = (run(sent.args.as_ref()), run(meant));
+    if threw(&as_meant) && (!threw(&as_sent) || as_meant.calls.len() < as_sent.calls.len()) {
+        return true;
+    }
+    keys(&as_sent) == keys(&as_meant) && threw(&as_sent) == threw(&as_meant)
 }
 
 /// The args to go on from.

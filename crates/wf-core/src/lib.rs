@@ -31,6 +31,7 @@
 
 pub mod engine;
 mod error;
+#[warn(missing_docs)]
 pub mod files;
 pub mod history;
 mod ids;
@@ -42,8 +43,10 @@ pub mod matching;
 pub mod models;
 mod restringify;
 pub mod rules;
+#[warn(missing_docs)]
 pub mod run;
 mod sandbox;
+#[warn(missing_docs)]
 pub mod save;
 mod scheduler;
 pub mod script;

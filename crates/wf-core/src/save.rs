@@ -11,7 +11,9 @@ use crate::{Error, Result};
 /// What to do if the file is there already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Existing {
+    /// Leave it, and fail.
     Keep,
+    /// Put the new one in its place.
     Replace,
 }
 

@@ -81,7 +81,8 @@ impl Survey<'_> {
         counted: &Counted,
         extra: impl Fn(&History<'_>, &Ledger) -> T,
     ) -> wf_core::Result<Surveyed<T>> {
-        let run = Run::open_with(location.clone(), self.store, conversation)?;
+        let mut run = Run::open_with(location.clone(), self.store, conversation)?;
+        History::settle_launches(&mut run, &self.settings);
         let history = History::new(&run, self.settings.clone());
         let ledger = Ledger::without(&history, &run.launches, self.prices, counted);
         Ok(Surveyed {

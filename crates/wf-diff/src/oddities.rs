@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use wf_core::files::record::Status;
 use wf_core::run::Attempt;
 use wf_core::{Key, Launch, LaunchNumber, Run};
 
@@ -9,6 +10,8 @@ use wf_core::{Key, Launch, LaunchNumber, Run};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OddityKind {
+    /// A start with no result and a result with no start, under two keys but with one prompt.
+    ResultUnderOtherKey,
     /// It has a result and no `started` row.
     ResultWithoutStart,
     /// The key has no later row either.
@@ -55,6 +58,8 @@ pub(crate) fn in_launches(run: &Run, launches: &[Launch]) -> Vec<Oddity> {
     }
     let odd = |Seen { last, launch, starts, restarted }: Seen<'_>| {
         let kind = match (last.started, last.ended) {
+            _ if last.is_misfiled() => OddityKind::ResultUnderOtherKey,
+            (_, None) if run.launches[launch.offset()].status == Status::Running => return None,
             _ if restarted || starts > 2 => OddityKind::StartedManyTimes,
             (None, _) if starts == 0 && last.result().is_some() => OddityKind::ResultWithoutStart,
             (_, None) => OddityKind::StartWithoutResult,

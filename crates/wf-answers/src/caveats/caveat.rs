@@ -191,8 +191,12 @@ fn write_oddity(f: &mut fmt::Formatter<'_>, oddity: &Oddity, alike: usize) -> fm
         write!(f, " (\"{}\")", words::shortened(label, 30))?;
     }
     match oddity.kind {
+        OddityKind::ResultUnderOtherKey => f.write_str(
+            " is a result with no start, and a start with no result has the same prompt: they are probably one call, \
+             whose result a resume does not find",
+        ),
         OddityKind::ResultWithoutStart => {
-            f.write_str(" is a result with no `started` row; it is served like any other")
+            f.write_str(" is a result with no `started` row; it is served only if the script makes its key")
         }
         OddityKind::StartWithoutResult => f.write_str(" is a start with no result: its agent was stopped, or failed"),
         OddityKind::StartedManyTimes => {

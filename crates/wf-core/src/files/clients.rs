@@ -24,6 +24,9 @@ pub struct ClientProcess {
     pub cwd: Option<String>,
     #[serde(default, with = "jiff::fmt::serde::timestamp::millisecond::optional")]
     pub started_at: Option<Timestamp>,
+    /// When it went over to this session, as `/clear` makes it do. Only newer clients write it.
+    #[serde(default, with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub session_since: Option<Timestamp>,
     /// Where `pid` holds, such as `linux:<machine>:pid:[<namespace>]`. Only newer clients write it.
     pid_domain: Option<String>,
     #[serde(skip)]

@@ -11,48 +11,69 @@ use super::{Damage, decode, jsonl, read_bytes};
 use crate::key::Hash;
 use crate::{AgentId, Json, Key, Result, Text};
 
+/// A journal's rows, and the lines that could not be read.
 #[derive(Clone, Debug, Default)]
 pub struct Journal {
     /// Without rows of unknown types.
     pub rows: Vec<Row>,
+    /// In order of line. A torn last line is none.
     pub damage: Vec<Damage>,
     /// An editor added one. wfx reads past it, but the client does not.
     has_byte_order_mark: bool,
 }
 
+/// One line of a journal.
 #[derive(Clone, Debug)]
 pub struct Row {
     /// From 1.
     pub line: usize,
+    /// What it says.
     pub event: Event,
 }
 
+/// What a row says.
 #[derive(Clone, Debug)]
 pub enum Event {
+    /// The journal was begun. A resume writes no such row.
     Launched {
+        /// Of the first launch's script and args. Only newer clients write it.
         input_hash: Option<Hash>,
     },
+    /// An agent began work on a call.
     Started {
+        /// The call's key.
         key: Key,
+        /// The agent.
         agent: Option<AgentId>,
+        /// The call's label. Only newer clients write it.
         label: Option<String>,
+        /// The same for its phase.
         phase: Option<String>,
     },
+    /// An agent finished.
     Result {
+        /// What the result is filed under.
         key: Key,
+        /// The agent.
         agent: Option<AgentId>,
+        /// What `agent()` returned, as written.
         result: Json,
+        /// It may rest on a call that failed.
         follows_failure: bool,
     },
     /// With no agent, the call failed before one was started.
     Failed {
+        /// The call's key.
         key: Key,
+        /// The agent.
         agent: Option<AgentId>,
+        /// The results that may rest on this failure say so themselves.
         marks_later_calls: bool,
     },
 }
 
 impl Row {
+    /// `None` for the `launched` row.
     pub fn key(&self) -> Option<Key> {
         match self.event {
             Event::Launched { .. } => None,
@@ -60,6 +81,7 @@ impl Row {
         }
     }
 
+    /// `None` for a row that names none.
     pub fn agent(&self) -> Option<&AgentId> {
         match &self.event {
             Event::Launched { .. } => None,
@@ -67,14 +89,17 @@ impl Row {
         }
     }
 
+    /// Only a `result` row has one.
     pub fn result(&self) -> Option<&Json> {
         if let Event::Result { result, .. } = &self.event { Some(result) } else { None }
     }
 
+    /// Only the `launched` row can have one.
     pub fn input_hash(&self) -> Option<Hash> {
         if let Event::Launched { input_hash } = self.event { input_hash } else { None }
     }
 
+    /// Whether it is a `result` or a `failed` row.
     pub fn ends_an_attempt(&self) -> bool {
         matches!(self.event, Event::Result { .. } | Event::Failed { .. })
     }
@@ -97,6 +122,7 @@ struct Written<'a> {
 }
 
 impl Journal {
+    /// Reads past damaged lines, which it lists.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_bytes(path)?;
         Ok(Self {
@@ -122,7 +148,7 @@ impl Journal {
     }
 
     /// The first line that the client cannot read.
-    pub fn unreadable_line(&self) -> Option<usize> {
+    pub(crate) fn unreadable_line(&self) -> Option<usize> {
         self.has_byte_order_mark.then_some(1).or(self.damage.first().map(|damage| damage.line))
     }
 

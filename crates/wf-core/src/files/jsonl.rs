@@ -19,6 +19,7 @@ const LARGEST_READ: usize = 256 << 10;
 
 /// Whole lines of a file.
 pub struct Block<'a> {
+    /// With their line ends.
     pub bytes: &'a [u8],
     /// Of the first byte, in the file's text.
     pub offset: u64,
@@ -26,15 +27,17 @@ pub struct Block<'a> {
 
 /// One line, without its end.
 pub struct Line<'a> {
+    /// Its text.
     pub bytes: &'a [u8],
+    /// Of its first byte, in the file's text.
     pub offset: u64,
     /// It has no line end, so it may still be being written.
-    pub is_unfinished: bool,
+    pub(crate) is_unfinished: bool,
 }
 
 impl<'a> Block<'a> {
     /// The line that holds the byte at `at`.
-    pub fn line_at(&self, at: usize) -> Line<'a> {
+    pub(crate) fn line_at(&self, at: usize) -> Line<'a> {
         let start = memrchr(b'\n', &self.bytes[..at]).map_or(0, |end| end + 1);
         let end = memchr(b'\n', &self.bytes[at..]).map(|length| at + length);
         let bytes = &self.bytes[start..end.unwrap_or(self.bytes.len())];
@@ -42,7 +45,7 @@ impl<'a> Block<'a> {
     }
 
     /// Each line that holds one of the needles, once, in order.
-    pub fn lines_with(&self, needles: &[memchr::memmem::Finder<'_>]) -> Vec<Line<'a>> {
+    pub(crate) fn lines_with(&self, needles: &[memchr::memmem::Finder<'_>]) -> Vec<Line<'a>> {
         let mut lines = Vec::new();
         for needle in needles {
             let mut from = 0;

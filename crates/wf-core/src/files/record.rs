@@ -9,21 +9,33 @@ use serde::{Deserialize, Serialize};
 use super::{decode, read_bytes};
 use crate::{AgentId, Call, CallIndex, Error, Json, Millis, Result, Text};
 
+/// The client's account of one launch, written as it ends.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Record {
+    /// Ties it to the launch's row in the conversation.
     pub task_id: Option<String>,
+    /// The script's `meta.name`.
     pub workflow_name: Option<Text>,
+    /// The text as launched.
     pub script: Option<Text>,
+    /// The file that the client read it from, or saved it to.
     pub script_path: Option<String>,
+    /// As the script got them, so a string of JSON may be in its parsed form.
     #[serde(deserialize_with = "Json::present")]
     pub args: Option<Json>,
+    /// What the script returned.
     pub result: Option<Json>,
+    /// What it threw.
     pub error: Option<Text>,
+    /// How the launch ended.
     pub status: Status,
+    /// When it began.
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
-    pub start_time: Option<Timestamp>,
+    pub(crate) start_time: Option<Timestamp>,
+    /// How long it took.
     pub duration_ms: Option<Millis>,
+    /// The model of calls that name none.
     pub default_model: Option<String>,
     /// In the order made.
     #[serde(rename = "workflowProgress")]
@@ -34,8 +46,11 @@ pub struct Record {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    /// The script returned, though calls may have died.
     Completed,
+    /// The script threw.
     Failed,
+    /// The user or the client stopped it.
     #[serde(alias = "killed")]
     Stopped,
     /// Not the client's: `wfx salvage` made the run, and nothing ran.
@@ -48,25 +63,35 @@ pub enum Status {
     Unfinished,
 }
 
+/// What a record says of one call.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CallRow {
     #[serde(rename = "type")]
     kind: RowKind,
     index: usize,
+    /// The script's, or else the start of the prompt.
     pub label: Text,
     prompt_preview: Option<Text>,
+    /// For a cached call, the agent that once gave its result.
     pub agent_id: Option<AgentId>,
+    /// As the client resolved it.
     pub model: Option<String>,
+    /// How far it had got when the launch ended.
     pub state: CallState,
+    /// The journal served it.
     pub cached: bool,
+    /// Why it failed.
     pub error: Option<Text>,
+    /// When the script made it.
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
-    pub queued_at: Option<Timestamp>,
+    pub(crate) queued_at: Option<Timestamp>,
+    /// When it got a slot.
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
     pub started_at: Option<Timestamp>,
+    /// For a call that ended, when it did.
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
-    pub last_progress_at: Option<Timestamp>,
+    pub(crate) last_progress_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -78,12 +103,15 @@ enum RowKind {
     Other,
 }
 
+/// How far a call had got when its launch ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallState {
     /// Also for a call that threw for want of structured output.
     Done,
+    /// Its agent failed, or could not start.
     Error,
+    /// It was waiting or at work.
     #[default]
     #[serde(other)]
     Unfinished,
@@ -101,7 +129,7 @@ impl CallRow {
     }
 
     /// The call failed before any agent was started.
-    pub fn failed_to_start(&self) -> bool {
+    pub(crate) fn failed_to_start(&self) -> bool {
         self.state == CallState::Error && self.agent_id.is_none()
     }
 }
@@ -113,10 +141,11 @@ impl Record {
     }
 
     /// How many calls the launch made, at least.
-    pub fn calls_made(&self) -> usize {
+    pub(crate) fn calls_made(&self) -> usize {
         self.calls.last().map_or(0, |row| row.index)
     }
 
+    /// Keeps only the rows about calls.
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&read_bytes(path)?, path)
     }

@@ -8,18 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::{RunLocation, if_present, read_text};
 use crate::{AgentId, ClientVersion, Error, Json, Result, RunId, SessionId};
 
+/// Its name in the run's folder.
 pub const FILE_NAME: &str = "wfx-salvage.json";
 /// Goes up when an older wfx would misread the file.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// What a salvaged run was made from, and for which inputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SalvageFile {
+    /// See [`FORMAT_VERSION`].
     pub format_version: u32,
+    /// When the salvage was made.
     pub created_at: Timestamp,
+    /// The run that was salvaged.
     pub source: Source,
     /// The release whose keys the journal holds.
     pub client: ClientVersion,
+    /// The project's folder.
     pub cwd: String,
+    /// The file that the resume is to name.
     pub script_path: String,
     /// How many rows at the head of the journal wfx wrote. Their agents were paid for by earlier runs.
     pub rows: usize,
@@ -31,16 +38,21 @@ pub struct SalvageFile {
     /// The results were held to the project's files, so changes before `created_at` are dealt with.
     #[serde(default)]
     pub files_checked: bool,
+    /// The args that the keys were made for.
     #[serde(default, deserialize_with = "Json::present", skip_serializing_if = "Option::is_none")]
     pub args: Option<Json>,
+    /// The text of the script that they were made for.
     pub script: String,
 }
 
 /// The run that the results came from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
+    /// Its id.
     pub run_id: RunId,
+    /// The session with its journal.
     pub session_id: Option<SessionId>,
+    /// That journal's absolute path.
     pub journal: String,
 }
 
@@ -77,6 +89,7 @@ impl SalvageFile {
 }
 
 impl Source {
+    /// Enough to find `run` again.
     pub fn of(run: &RunLocation) -> Self {
         let journal = std::path::absolute(&run.journal).unwrap_or_else(|_| run.journal.clone());
         Self { run_id: run.id.clone(), session_id: run.session(), journal: journal.to_string_lossy().into_owned() }

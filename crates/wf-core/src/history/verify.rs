@@ -84,7 +84,8 @@ fn compare_calls(trace: &Trace, launch: &Launch, recorded: &Recorded<'_>, run: &
             // An agent that starts as its launch ends may leave no row. A script that needed its result would stall.
             let may_lack_row = run.has_journal && !row.cached && (has_ended || row.state == CallState::Unfinished);
             let is_wrong = |agent| keys.get(agent).map_or(!may_lack_row, |key| *key != call.key);
-            if row.agent_id.as_ref().is_some_and(is_wrong) {
+            let is_misfiled = || recorded.call(call.key).is_some_and(|it| it.attempt.is_misfiled());
+            if row.agent_id.as_ref().is_some_and(is_wrong) && !is_misfiled() {
                 return Some(wrong_key(call));
             }
             if row.cached != call.is_cached() {

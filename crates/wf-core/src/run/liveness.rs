@@ -92,7 +92,11 @@ impl Run {
             clients.retain(is_own);
         } else {
             // After `/clear`, the client's file names a session that may hold nothing of the run yet.
-            clients.retain(|client| silence < SILENCE_AFTER_CLEAR && client.cwd == self.places.recorded_cwd);
+            let may_have_moved_on = |client: &ClientProcess| match client.session_since {
+                Some(since) => Some(since) > launch.started_at,
+                None => silence < SILENCE_AFTER_CLEAR,
+            };
+            clients.retain(|client| may_have_moved_on(client) && client.cwd == self.places.recorded_cwd);
         }
 
         let mut unseen = None;

@@ -188,7 +188,9 @@ impl Run {
 
     /// Every agent that a launch started, in the order started.
     pub fn attempts(&self, launch: &Launch) -> Vec<Attempt<'_>> {
-        attempt::in_rows(&self.journal.rows[launch.rows.clone()])
+        let mut attempts = attempt::in_rows(&self.journal.rows[launch.rows.clone()]);
+        attempt::rejoin_misfiled(&mut attempts, |agent| self.opening(agent)?.prompt.as_deref());
+        attempts
     }
 
     /// `None` if the agent's transcript is missing.
@@ -221,7 +223,7 @@ impl Run {
     }
 
     /// From an agent's prompt to its last reply, unless it lay idle between launches. This reads the whole transcript.
-    pub fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
+    pub(crate) fn duration_of(&self, agent: &AgentId) -> Option<Millis> {
         let opening = self.opening(agent).filter(|_| !self.was_taken_up_again(agent))?;
         Some(Millis::between(opening.started_at?, self.closing(agent)?.ended_at?))
     }

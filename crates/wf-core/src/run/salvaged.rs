@@ -37,6 +37,7 @@ impl Run {
         self.rows_before(&self.launches[0])
     }
 
+    /// Those rows, paired.
     pub fn salvaged_attempts(&self) -> Vec<Attempt<'_>> {
         attempt::in_rows(self.salvaged_rows())
     }

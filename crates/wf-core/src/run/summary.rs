@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Run, Running, attempt};
 use crate::files::journal::Journal;
-use crate::files::record::{Record, Status};
+use crate::files::record::{CallRow, CallState, Record, Status};
 use crate::files::salvage::SalvageFile;
 use crate::files::transcript::Opening;
 use crate::files::{RunLocation, Store, entries_of, if_present};
@@ -60,14 +60,17 @@ impl RunSummary {
         let newest_agent = attempts.iter().rev().find_map(|attempt| attempt.agent);
         let current = record.filter(|record| newest_agent.is_none_or(|agent| knows_of(record, agent, location)));
         let calls = current.iter().flat_map(|record| &record.calls);
+        let has_result = |call: &CallRow| match &call.agent_id {
+            _ if journal.rows.is_empty() => call.state == CallState::Done,
+            Some(agent) => answered.contains(agent),
+            None => false,
+        };
         Ok(Self {
             name: name.or_else(|| name_of_saved_script(location)),
             last_active: location.last_active(),
             status: current.as_ref().map_or(unrecorded, |record| record.status),
             agents: attempts.iter().filter(|attempt| attempt.started.is_some()).count(),
-            calls_without_result: calls
-                .filter(|call| !call.agent_id.as_ref().is_some_and(|agent| answered.contains(agent)))
-                .count(),
+            calls_without_result: calls.filter(|call| !has_result(call)).count(),
             damaged_lines: journal.damage.len(),
             running: None,
         })

@@ -145,7 +145,7 @@ impl Books<'_> {
             saved_by_agent.extend(agent.clone().map(|agent| (agent, cost)));
         }
         for unsure in [&mut figures.saved, &mut figures.paid_again, &mut figures.avoidable, &mut figures.wasted] {
-            unsure.is_lower_bound |= launch.may_be_several;
+            unsure.is_lower_bound |= launch.may_be_several || !launch.rows_are_known;
         }
         // A record copied without its folder shows that agents ran, and nothing of what they used.
         let recorded = launch.record.iter().flat_map(|record| &record.calls);

@@ -168,6 +168,9 @@ fn left_no_result(old: &Call, call: &Call) -> Detail {
         Some(MissReason::FollowsFailure) => Detail::FollowsFailure,
         Some(MissReason::Failed) => Detail::Failed { error },
         _ if error.is_some() => Detail::Failed { error },
+        Some(MissReason::InFlight) if !std::ptr::eq(old, call) && old.outcome.result().is_some() => {
+            Detail::ResultMisfiled
+        }
         reason => Detail::Interrupted { had_result: reason == Some(MissReason::Voided) },
     }
 }

@@ -126,6 +126,8 @@ pub enum Cause {
     FailedBefore,
     /// It was started and never ended.
     Interrupted,
+    /// It finished, but the client filed its result under another key.
+    ResultMisfiled,
     /// No earlier launch ran it.
     NewWork,
     /// Another release keys it otherwise.
@@ -201,6 +203,8 @@ pub enum Detail {
         /// An earlier launch had made it.
         was_queued: bool,
     },
+    /// It finished, but the client filed its result under another key.
+    ResultMisfiled,
     /// The salvage that made this run left it out.
     NotSalvaged,
     /// Another release keys it otherwise.
@@ -226,6 +230,7 @@ impl Detail {
             Self::Removed { .. } => Cause::CallRemoved,
             Self::Lane { .. } | Self::Order { .. } | Self::Regrouped | Self::AfterRerun { .. } => Cause::Reordered,
             Self::Failed { .. } | Self::FollowsFailure => Cause::FailedBefore,
+            Self::ResultMisfiled => Cause::ResultMisfiled,
             Self::Interrupted { .. } => Cause::Interrupted,
             Self::NewWork { .. } | Self::NotSalvaged => Cause::NewWork,
             Self::Client { .. } => Cause::ClientChanged,

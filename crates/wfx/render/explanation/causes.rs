@@ -18,6 +18,7 @@ pub fn name(cause: Cause, byte_offset: Option<usize>) -> String {
         Cause::Reordered => "unchanged, but in another place",
         Cause::FailedBefore => "it failed before",
         Cause::Interrupted => "it was interrupted",
+        Cause::ResultMisfiled => "its result was filed under another key",
         Cause::NewWork => "new work",
         Cause::ClientChanged => "this Claude Code release keys it differently",
         Cause::NoJournal => "the run has no journal in this session",
@@ -99,6 +100,11 @@ pub fn sentences(miss: &Miss) -> Vec<String> {
             vec![format!("It left no result in {earlier}{}", error.map_or(".".into(), |error| format!(": {error}")))]
         }
         Detail::FollowsFailure => vec!["Claude Code does not serve a result that may rest on a failed call.".into()],
+        Detail::ResultMisfiled => vec![
+            format!("In {earlier} it has a start with no result, and a result with no start has the same prompt."),
+            "The two are probably one call, whose agent was restarted. A resume looks only under the start's key."
+                .into(),
+        ],
         Detail::Interrupted { had_result: false } => {
             vec![format!("It was still running when {earlier} ended, so it left no result.")]
         }

@@ -22,6 +22,7 @@ static COMPACTION: LazyLock<[Finder<'static>; 1]> = LazyLock::new(|| [Finder::ne
 /// What the replies tell.
 #[derive(Clone, Debug, Default)]
 pub struct Closing {
+    /// The time of the last reply.
     pub ended_at: Option<Timestamp>,
     /// The text of the last reply, if that was an API error.
     pub api_error: Option<String>,

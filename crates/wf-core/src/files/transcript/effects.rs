@@ -16,14 +16,20 @@ const MOST_OPEN: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum EffectKind {
+    /// It wrote or changed a file.
     WroteFile,
+    /// It made a commit.
     Committed,
+    /// It pushed to a remote.
     Pushed,
+    /// It opened a pull request.
     OpenedPullRequest,
 }
 
+/// Something that an agent changed, and that a second run would change again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Effect {
+    /// What it did.
     pub kind: EffectKind,
     /// The file's path or the pull request's address, where known.
     pub target: Option<String>,

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use super::row::Row;
 use crate::files::jsonl;
-use crate::{ClientVersion, Result};
+use crate::{ClientVersion, Result, Rules};
 
 const FRAME: &str = "[Workflow harness";
 const TASK_FRAME: &str = "[Workflow harness — computed task]";
@@ -18,8 +18,11 @@ const TASK_FRAME: &str = "[Workflow harness — computed task]";
 pub struct Opening {
     /// Newer clients lose line ends when they write it: it is exact only if it reproduces the call's key.
     pub prompt: Option<String>,
+    /// When the agent got its prompt.
     pub started_at: Option<Timestamp>,
+    /// The release that started it.
     pub client: Option<ClientVersion>,
+    /// Its working directory.
     pub cwd: Option<String>,
 }
 
@@ -43,7 +46,8 @@ impl Opening {
     fn take(&mut self, row: Row<'_>) -> ControlFlow<()> {
         self.started_at = self.started_at.or(row.time());
         self.client = row.version.and_then(|version| version.0.parse().ok());
-        self.prompt = row.message.text().and_then(unframed);
+        let may_be_framed = self.client.is_none_or(|client| Rules::of(client).prompts_framed);
+        self.prompt = if may_be_framed { row.message.text().and_then(unframed) } else { row.message.text() };
         self.cwd = row.cwd.map(|cwd| cwd.0.into_owned());
         if self.prompt.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
