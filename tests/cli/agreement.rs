@@ -122,7 +122,7 @@ impl Audit {
         file.set_modified(SystemTime::now() - Duration::from_secs(5)).unwrap();
         let event =
             json!({ "tool_name": "Workflow", "tool_input": input, "cwd": project, "transcript_path": conversation });
-        let mut command = self.scene.command(&["hook", "--max-usd", "0", "--max-tokens", "0"]);
+        let mut command = self.scene.command(&["hook", "--max-usd", "0", "--max-tokens", "0", "--time-limit", "60"]);
         let mut hook = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         hook.stdin.take().unwrap().write_all(event.to_string().as_bytes()).unwrap();
         String::from_utf8(hook.wait_with_output().unwrap().stdout).ok()

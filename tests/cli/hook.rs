@@ -23,7 +23,9 @@ enum Heard {
 }
 
 fn hear(scene: &Scene, options: &[&str], event: &[u8]) -> (Heard, i32) {
-    let mut command = scene.command(&[&["hook"], options].concat());
+    // How busy the machine is must not decide what the hook gets to say.
+    let patience: &[&str] = if options.contains(&"--time-limit") { &[] } else { &["--time-limit", "60"] };
+    let mut command = scene.command(&[&["hook"], patience, options].concat());
     command.env_remove("CLAUDE_PROJECT_DIR").env_remove("CLAUDE_PLUGIN_ROOT");
     hear_from(command, event)
 }
@@ -321,7 +323,8 @@ fn no_script_keeps_resolved_args_from_being_passed_on() {
     let (stuck, deep) = ("/(a*)*b/.test('a'.repeat(99))".to_owned(), "(".repeat(200_000) + "1" + &")".repeat(200_000));
     for body in [stuck, deep] {
         scene.write("workflow.js", format!("export const meta = {{ name: 'stuck', description: 'Stuck' }};\n{body}"));
-        let heard = call(&scene, &resume(&scene, json!({ "$resume": {} })));
+        let heard =
+            call_in(&scene, &scene.conversation(), &["--time-limit", "2"], &resume(&scene, json!({ "$resume": {} })));
         let (Heard::Rewritten(input) | Heard::Told(Some(input), _)) = heard else { panic!("{heard:?}") };
         assert_eq!(input, resume(&scene, good(false)));
     }
@@ -386,7 +389,8 @@ fn a_built_in_workflow_that_is_resumed_by_name_is_checked_with_the_runs_own_scri
     let scene = Scene::after("marketing-pack", NEWEST, 3);
     let by_name = |name| json!({ "name": name, "args": pack(TYPO, true), "resumeFromRunId": scene.run_id() });
     assert!(reason(call(&scene, &by_name("marketing-pack"))).contains("7 finished calls"));
-    assert!(notice(call(&scene, &by_name("deep-research"))).contains("could not check"));
+    let unknown = event(&scene, &scene.conversation(), &by_name("deep-research"));
+    assert_eq!(hear(&scene, &[], &unknown), (Heard::Nothing, 1));
 }
 
 #[test]
@@ -428,7 +432,7 @@ fn the_plugins_entry_stands_down_only_for_an_installed_one_that_can_run() {
     let scene = Scene::after("marketing-pack", NEWEST, 3);
     let wasteful = event(&scene, &scene.conversation(), &resume(&scene, pack(TYPO, true)));
     let from_plugin = || {
-        let mut command = scene.command(&["hook"]);
+        let mut command = scene.command(&["hook", "--time-limit", "60"]);
         command.env("CLAUDE_PLUGIN_ROOT", "plugin").env("CLAUDE_PROJECT_DIR", scene.project());
         hear_from(command, &wasteful).0
     };
@@ -446,5 +450,6 @@ fn the_plugins_entry_stands_down_only_for_an_installed_one_that_can_run() {
 fn a_launch_that_there_is_no_time_to_check_is_said_to_be_unchecked() {
     let scene = Scene::after("marketing-pack", NEWEST, 2);
     scene.write("workflow.js", "export const meta = { name: 'stuck', description: 'Stuck' }\nfor (;;) {}");
-    assert!(notice(call(&scene, &resume(&scene, good(true)))).contains("ran out of time"));
+    let heard = call_in(&scene, &scene.conversation(), &["--time-limit", "1"], &resume(&scene, good(true)));
+    assert!(notice(heard).contains("ran out of time"));
 }

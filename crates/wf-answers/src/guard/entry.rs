@@ -7,7 +7,7 @@ use wf_core::Json;
 use wf_core::files::Store;
 
 /// The options that `--install` writes, each followed by its value.
-const OPTIONS: [&str; 3] = ["--max-usd", "--max-tokens", "--prices"];
+const OPTIONS: [&str; 4] = ["--max-usd", "--max-tokens", "--time-limit", "--prices"];
 
 /// An entry that runs `wfx hook` and nothing else.
 #[derive(Clone, Debug, PartialEq, Eq)]

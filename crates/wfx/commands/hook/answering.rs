@@ -19,8 +19,9 @@ use crate::error::{CommandError, Result};
 use crate::output;
 use crate::render::{Page, denial};
 
-/// Leaves time to answer within two seconds.
-const TIME_LIMIT: Duration = Duration::from_millis(1800);
+const DEFAULT_SECONDS: u32 = 2;
+/// Of the time limit, for starting and for answering.
+const MARGIN: Duration = Duration::from_millis(200);
 const DEFAULT_TOKENS: u64 = 100_000;
 
 /// The answer to give if the work gets no further.
@@ -40,7 +41,8 @@ enum Progress {
 
 /// The work runs in a thread that is left behind if it hangs or panics. As it goes, it says what to answer if it does.
 pub fn answer_in_time(options: Result<Args>) -> ExitCode {
-    let deadline = Instant::now() + TIME_LIMIT;
+    let seconds = options.as_ref().ok().and_then(|options| options.time_limit).unwrap_or(DEFAULT_SECONDS);
+    let deadline = Instant::now() + Duration::from_secs(seconds.into()) - MARGIN;
     let (sender, received) = mpsc::channel();
     // If there can be no thread, the channel closes with nothing decided.
     _ = thread::Builder::new().spawn(move || {

@@ -27,7 +27,7 @@ use crate::pricing::{self, PriceOptions};
 /// call repeated goes through. Args of the form {"$resume": PATCH} become the last launch's with that merge patch, and
 /// {"$file": NAME} is read from .claude/workflow-args/.
 ///
-/// It grants no permission and never exits with 2. If it cannot decide, after an error or two seconds, it says so and
+/// It grants no permission and never exits with 2. If it cannot decide, after an error or in time, it says so and
 /// the call goes on, unless its args could not be resolved.
 #[derive(clap::Args)]
 #[command(help_template = help_ending_in!("Example:\n  wfx hook --install --max-usd 2"))]
@@ -41,6 +41,9 @@ pub struct Args {
     /// Change your own settings, for every project, instead of this project's
     #[arg(long, requires = "edit")]
     user: bool,
+    /// Answer within this many seconds [default: 2]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=600))]
+    time_limit: Option<u32>,
     #[command(flatten)]
     threshold: Threshold,
     #[command(flatten)]
@@ -77,7 +80,12 @@ impl Args {
     fn edit_settings(&self, json: bool) -> Result<()> {
         // With a price file that it cannot read, the hook would let every call through.
         self.prices.read()?;
-        settings::edit(&Context::from_environment(json)?, self.user, self.install.then(|| self.options()))
+        settings::edit(
+            &Context::from_environment(json)?,
+            self.user,
+            self.install.then(|| self.options()),
+            self.time_limit,
+        )
     }
 
     /// For the command that is installed.
@@ -86,6 +94,7 @@ impl Args {
         let given = [
             ("--max-usd", self.threshold.max_usd.map(|usd| usd.to_f64().to_string())),
             ("--max-tokens", self.threshold.max_tokens.map(|tokens| tokens.to_string())),
+            ("--time-limit", self.time_limit.map(|seconds| seconds.to_string())),
             ("--prices", prices.map(|path| path.display().to_string())),
         ];
         given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten().collect()

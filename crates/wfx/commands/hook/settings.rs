@@ -12,11 +12,11 @@ use crate::context::{Context, search_path};
 use crate::error::{CommandError, Result};
 use crate::render::shell;
 
-/// Claude Code's own limit for the hook, in seconds, well beyond the one that wfx keeps itself.
+/// By how many seconds Claude Code's own limit for the hook lies beyond one that the user gives wfx.
 const TIMEOUT: u32 = 10;
 
 /// Installs the hook with `options`, or uninstalls it if there are none.
-pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> Result<()> {
+pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>, time_limit: Option<u32>) -> Result<()> {
     let folder =
         if of_user { context.store.config_dir.clone() } else { HookEntry::project_dir(&context.store).join(".claude") };
     let path = folder.join("settings.json");
@@ -24,7 +24,7 @@ pub fn edit(context: &Context, of_user: bool, options: Option<Vec<String>>) -> R
     let bytes = wf_core::files::if_present(wf_core::files::read_bytes(&path))?.unwrap_or_default();
     let text = String::from_utf8(bytes).map_err(|_| trouble(&"it is not saved as UTF-8"))?;
     let entry = options.map(|options| HookEntry { program: program(), options });
-    let edited = edited(&text, entry.as_ref()).map_err(|why| trouble(&why))?;
+    let edited = edited(&text, entry.as_ref(), time_limit).map_err(|why| trouble(&why))?;
     let command = entry.map(|entry| shell::command([entry.program, "hook".into()].into_iter().chain(entry.options)));
     if let Some(edited) = &edited {
         write_whole(&path, edited, Existing::Replace)?;
@@ -49,7 +49,7 @@ fn program() -> String {
 }
 
 /// `None` if there is nothing to change.
-fn edited(text: &str, wanted: Option<&HookEntry>) -> Result<Option<String>, String> {
+fn edited(text: &str, wanted: Option<&HookEntry>, time_limit: Option<u32>) -> Result<Option<String>, String> {
     let body = text.trim_start_matches('\u{FEFF}').trim();
     let before: Json =
         if body.is_empty() { "{}" } else { body }.parse().map_err(|error| format!("it is not valid JSON: {error}"))?;
@@ -73,7 +73,7 @@ fn edited(text: &str, wanted: Option<&HookEntry>) -> Result<Option<String>, Stri
         after = without_entry(&after, entry);
     }
     if let Some(wanted) = wanted {
-        after = with_entry(&after, kept, wanted).map_err(|error| error.to_string())?;
+        after = with_entry(&after, kept, wanted, time_limit).map_err(|error| error.to_string())?;
     }
     // A file in the layout that Claude Code writes stays in it. Any other keeps each of its own bytes.
     let is_standard = format!("{tree:#}") == before.text();
@@ -130,14 +130,23 @@ fn without_entry(settings: &Json, entry: &Found<'_>) -> Json {
 }
 
 /// In the exec form, which needs no shell and so reads the same on every system.
-fn with_entry(settings: &Json, existing: Option<&Found<'_>>, entry: &HookEntry) -> Result<Json, edit::EditError> {
+fn with_entry(
+    settings: &Json,
+    existing: Option<&Found<'_>>,
+    entry: &HookEntry,
+    time_limit: Option<u32>,
+) -> Result<Json, edit::EditError> {
     let args: Value = ["hook"].into_iter().chain(entry.options.iter().map(String::as_str)).collect();
+    let timeout = TIMEOUT + time_limit.unwrap_or(0);
     let Some(existing) = existing else {
-        let hook = json!({ "type": "command", "command": entry.program, "args": args, "timeout": TIMEOUT });
+        let hook = json!({ "type": "command", "command": entry.program, "args": args, "timeout": timeout });
         let group = json!({ "matcher": "Workflow", "hooks": [hook] });
         return edit::set(Some(settings), &path_of(&["hooks", "PreToolUse"]).then(Step::End), &Json::of(&group));
     };
     let field = |name: &str| existing.path().then(Step::Key(name.into()));
-    let after = edit::set(Some(settings), &field("command"), &Json::of(&json!(entry.program)))?;
+    let mut after = edit::set(Some(settings), &field("command"), &Json::of(&json!(entry.program)))?;
+    if time_limit.is_some() {
+        after = edit::set(Some(&after), &field("timeout"), &Json::of(&json!(timeout)))?;
+    }
     edit::set(Some(&after), &field("args"), &Json::of(&args))
 }
