@@ -1,9 +1,12 @@
 //! The launches of one case.
 
+mod commands;
+mod project;
+
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -11,14 +14,10 @@ use serde_json::value::RawValue;
 
 use super::client::{Client, Until};
 use super::stage::Stage;
-use super::{Recorder, client, editing, observe, output_of, terminal};
-use crate::case::{FileTool, Launch, SCRIPT, ToolUse};
+use super::{Recorder, client, observe, output_of, terminal};
 use crate::error::{At, Error, Result};
 use crate::mock::{MockApi, Play};
-use crate::{Case, Observed, Release, Step, corpus_folder, files};
-
-const FIRST_COMMIT: &str = "git init -q -b main . && git config user.name mock && git config user.email mock@example.com \
-                            && git add -A && git commit -q -m 'First files'";
+use crate::{Case, Observed, Release, Step, files};
 
 pub struct Session<'a> {
     recorder: &'a Recorder,
@@ -187,68 +186,6 @@ impl<'a> Session<'a> {
         files::write(&folder.join("observed.json"), self.stage.anonymous(&text) + "\n")
     }
 
-    /// Makes the launch's changes to the project. A file that they leave as it is keeps its time.
-    fn change_project(&self, number: usize) -> Result<()> {
-        let launch = &self.case.launches[number - 1];
-        for name in &launch.delete {
-            let file = self.stage.project().join(name);
-            fs::remove_file(&file).at(&file)?;
-        }
-        for (name, text) in self.case.files_at(number)? {
-            let file = self.stage.project().join(&name);
-            let is_set_now = number == 1 || name == SCRIPT || launch.files.contains_key(&name);
-            if is_set_now && fs::read(&file).ok().as_deref() != Some(text.as_bytes()) {
-                files::write(&file, text)?;
-            }
-        }
-        if number == 1 && self.case.git {
-            self.shell(FIRST_COMMIT)?;
-        }
-        Ok(())
-    }
-
-    fn script_file(&self) -> PathBuf {
-        self.stage.project().join(SCRIPT)
-    }
-
-    fn script_at(&self, number: usize) -> Result<String> {
-        Ok(self.case.files_at(number)?.remove(SCRIPT).expect("every launch has a script"))
-    }
-
-    /// Puts the last launch's script back, and gives the tool calls that make this launch's of it.
-    fn leave_change_to(&self, tool: FileTool, number: usize) -> Result<Vec<ToolUse>> {
-        let old = if number == 1 { None } else { Some(self.script_at(number - 1)?) };
-        let file = self.script_file();
-        old.as_ref().map_or_else(|| fs::remove_file(&file).at(&file), |old| files::write(&file, old))?;
-        Ok(editing::tool_calls(tool, &file, old.as_deref(), &self.script_at(number)?))
-    }
-
-    fn shell(&self, command: &str) -> Result<String> {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", command]).current_dir(self.stage.project()).envs(self.wfx_variable());
-        shell.env("CLAUDE_CONFIG_DIR", self.stage.config()).env("RUN_ID", &self.run_id).env("SESSION_ID", &self.id);
-        output_of(shell.env("HOME", self.stage.home()).env("STAGE", self.stage.root()))
-    }
-
-    /// Returns what `wfx salvage --json` printed.
-    fn salvage(&mut self, launch: &Launch, options: &[String]) -> Result<String> {
-        let wfx = self.recorder.wfx.as_ref().ok_or_else(|| Error::Case("a salvage needs a wfx".into()))?;
-        let mut salvage = Command::new(wfx);
-        salvage.current_dir(self.stage.project()).env("CLAUDE_CONFIG_DIR", self.stage.config());
-        salvage.args(["salvage", &self.run_id, "--json", "--script", SCRIPT, "--session", &self.id]);
-        salvage.args(["--client", &launch.client.unwrap_or(self.release).to_string()]);
-        match &launch.args {
-            Some(args) => salvage.args(["--args", args]),
-            None => salvage.arg("--no-args"),
-        };
-        let printed = output_of(salvage.args(options))?;
-        let answer: serde_json::Value = serde_json::from_str(&printed).at(wfx)?;
-        if let Some(run_id) = answer["run_id"].as_str() {
-            run_id.clone_into(&mut self.run_id);
-        }
-        Ok(printed)
-    }
-
     fn tool_input(&self, number: usize, resumed: Option<&str>) -> Result<String> {
         let launch = &self.case.launches[number - 1];
         let script = self.script_at(number)?;
@@ -261,48 +198,6 @@ impl<'a> Session<'a> {
             resume_from_run_id: resumed,
         };
         serde_json::to_string(&input).at(&self.stage.project())
-    }
-
-    fn command(&self, launch: &Launch, is_new: bool, api: &MockApi) -> Command {
-        let Play { prelude, rules, .. } = &api.play;
-        let scripted = prelude.iter().chain(rules.iter().flat_map(|rule| &rule.tools)).map(|tool| &*tool.name);
-        let mut tools: Vec<&str> = ["Workflow", "TaskStop"].into_iter().chain(scripted).collect();
-        if rules.iter().any(|rule| rule.works) {
-            tools.extend(["Bash", "Write"]);
-        }
-        let mut command = self.client(launch);
-        command.args([if is_new { "--session-id" } else { "--resume" }, &self.id]);
-        command.args(["--allowedTools", &tools.join(","), "--permission-mode", "default"]);
-        if let Some(plugin) = &self.case.plugin
-            && !launch.no_plugin
-        {
-            command.arg("--plugin-dir").arg(corpus_folder().with_file_name("").join(plugin));
-        }
-        command
-    }
-
-    /// The client, with nothing of the caller's environment.
-    fn client(&self, launch: &Launch) -> Command {
-        let mut command = Command::new(client::binary(&self.recorder.clients, launch.client.unwrap_or(self.release)));
-        command
-            .current_dir(self.stage.project())
-            .env_clear()
-            .env("PATH", format!("{}:/usr/bin:/bin", self.stage.bin().display()))
-            .env("HOME", self.stage.home())
-            .env("TMPDIR", self.stage.tmp())
-            .env("CLAUDE_CODE_TMPDIR", self.stage.tmp())
-            .env("CLAUDE_CODE_WORKFLOWS", "1")
-            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
-            .env("CLAUDE_CODE_MAX_RETRIES", "0")
-            .env("ANTHROPIC_BASE_URL", format!("http://{}", self.listener.local_addr().expect("it is bound")))
-            .env("ANTHROPIC_API_KEY", "mock")
-            .envs(self.wfx_variable())
-            .envs(&launch.env);
-        command
-    }
-
-    fn wfx_variable(&self) -> Option<(&str, &PathBuf)> {
-        self.recorder.wfx.as_ref().map(|wfx| ("WFX", wfx))
     }
 }
 
