@@ -55,6 +55,7 @@ mod settings;
 mod show;
 mod simulate;
 mod stale;
+mod under_plugin;
 mod verdict;
 mod wfx;
 mod why_miss;
@@ -99,6 +100,7 @@ pub use simulate::{
     BarrierRow, Gain, MOST_SLOTS, PathStep, RecordedTimes, Scenario, SimulateQuestion, Simulated, SimulationCaveat,
 };
 pub use stale::{ResultCaveat, StaleResult};
+pub use under_plugin::{CallUnderPlugin, ServedCalls, UnderPlugin};
 pub use verdict::Verdict;
 pub use wfx::{RunTitle, Wfx, is_script};
 pub use why_miss::{AskedCall, WhyMiss, WhyMissQuestion};

@@ -7,7 +7,7 @@ use wf_core::{Call, LaunchNumber};
 use wf_diff::Counterparts;
 
 use crate::outlook::Asker;
-use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, StaleResult, Wfx, predict};
+use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, StaleResult, UnderPlugin, Wfx, predict};
 
 /// Which resume to plan. The default is that of the project's newest run, with nothing changed.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,8 @@ pub struct Plan {
     pub expected_duration: Option<ExpectedDuration>,
     /// The calls that are served although their results are no longer good.
     pub stale_hits: Vec<StaleResult>,
+    /// What the plugin will serve, where it is in use. All the rest is what the client would do alone.
+    pub under_plugin: Option<UnderPlugin>,
     /// In the order made.
     pub calls: Vec<PlannedCall>,
 }
@@ -86,12 +88,12 @@ impl Wfx {
         }
         let calls = plan.calls.iter().map(|call| PlannedCall::of(call, &analysis.counterparts)).collect();
         let asker = Asker { run_word: self.word_for(&question.run, &run), options: question.next.options() };
-        Ok(Plan {
-            outlook: self.advise(analysis, &asker, &question.next, &changes)?,
-            expected_duration,
-            stale_hits,
-            calls,
-        })
+        let mut outlook = self.advise(analysis, &asker, &question.next, &changes)?;
+        let under_plugin = self.under_plugin(&history, &resume)?;
+        if let Some(plugin) = &under_plugin {
+            plugin.amend(&mut outlook);
+        }
+        Ok(Plan { outlook, expected_duration, stale_hits, under_plugin, calls })
     }
 }
 

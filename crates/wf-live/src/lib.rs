@@ -9,6 +9,7 @@
 //! | `launch` | One launch: its calls, serving them, holding them, and its figures |
 //! | `follower` | The script, run beside the client |
 //! | `question`, `stock`, `reuser` | What a call asks, what was paid for before, and which result fits |
+//! | `listing` | Which files the project has, noted as calls start and end |
 //! | `limit` | Whether more may be spent |
 //! | `foresight` | What a launch will do from here on, and [`foresee`] for one that has not begun |
 //! | `progress` | The figures, and a [`Watcher`] that reads them from outside |
@@ -19,6 +20,7 @@ mod follower;
 mod foresight;
 mod launch;
 mod limit;
+mod listing;
 mod notes;
 mod order;
 mod progress;

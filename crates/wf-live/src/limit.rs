@@ -5,6 +5,7 @@
 //! | Any request | `max_usd` is spent, a model has no price under it, or a window is at `max_window_percent` | It pauses |
 //! | A paid call | The calls that are certain to come pass `max_calls`, or `max_usd` even at the low estimate | It pauses |
 //! | A paid call | With the calls that are running, it is expected to pass `max_usd` | It waits for those |
+//! | A paid call | Those to come are expected to pass `max_usd`, and as many run as have finished | It waits too |
 //! | A paid call | No limit is set, somebody is there, and the launch is heading past $25 | They are asked, once |
 
 use wf_cost::{Cost, Usd};
@@ -48,6 +49,9 @@ pub struct Ahead {
     pub running: Usd,
     /// What the calls that the script has not made yet are expected to cost.
     pub later: Usd,
+    pub(crate) running_calls: usize,
+    /// Of the next call.
+    pub(crate) finished_siblings: usize,
 }
 
 /// Why a launch is held.
@@ -135,6 +139,13 @@ impl Limits {
             Some(most) if spent + ahead.low > most => Admission::Meets(Limit::UsdAhead(most)),
             // An agent that is cut off at the limit may have to start over, so few are let near it at once.
             Some(most) if ahead.running > Usd::ZERO && spent + ahead.running + expected > most => Admission::Wait,
+            // A few calls show what the rest will cost, before most of the money is gone.
+            Some(most)
+                if spent + ahead.running + ahead.expected > most
+                    && ahead.running_calls >= ahead.finished_siblings.max(1) =>
+            {
+                Admission::Wait
+            }
             None if self.asks_when_dear && spent + ahead.total() > WORTH_A_QUESTION => {
                 Admission::Meets(Limit::Unset(WORTH_A_QUESTION))
             }

@@ -4,6 +4,7 @@
 //! calls/<run>.jsonl     what each agent was asked, and the runs that this one shares results with
 //! served/<run>.jsonl    which agents were served, and who paid
 //! progress/<run>.json   the status line's figures, for `wfx watch`
+//! listings/<hash>.json  a project's files, and those that have gone
 //! last.json             when the plugin last acted or failed
 //! passing/              the relay's events, and a mark for each Workflow call that is under way
 //! ```
@@ -21,7 +22,8 @@ use wf_core::files::served::{Served, ServedRow};
 use wf_core::files::{entries_of, read_text};
 use wf_core::{AgentId, RunId};
 
-use crate::question::Question;
+use crate::listing::Listing;
+use crate::question::{Question, hash_of};
 use crate::{LaunchId, Progress};
 
 /// Goes up when an older wfx would misread a file. What has a newer one is passed over.
@@ -146,6 +148,19 @@ impl Notes {
         self.folder.join("progress").join(format!("{run}.json"))
     }
 
+    /// Empty if the project was never listed.
+    pub(crate) fn listing(&self, project: &Path) -> Listing {
+        read_text(&self.listing_file(project)).ok().and_then(|text| parse(&text)).unwrap_or_default()
+    }
+
+    pub(crate) fn save_listing(&self, project: &Path, listing: &Listing) {
+        _ = replace(&self.listing_file(project), listing);
+    }
+
+    fn listing_file(&self, project: &Path) -> PathBuf {
+        self.folder.join("listings").join(format!("{}.json", hash_of(&project.to_string_lossy())))
+    }
+
     pub(crate) fn prune(&self, now: Timestamp) {
         self.prune_to(MOST_BYTES, now);
     }
@@ -156,7 +171,8 @@ impl Notes {
                 _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
             }
         }
-        let kept = ["calls", "served", "progress"].iter().flat_map(|name| entries_of(&self.folder.join(name)));
+        let kept =
+            ["calls", "served", "progress", "listings"].iter().flat_map(|name| entries_of(&self.folder.join(name)));
         let mut total = 0;
         for (changed_at, bytes, path) in newest_first(kept.collect()) {
             total += bytes;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use wf_core::{Json, RunId, Script};
+use wf_core::history::Inputs;
+use wf_core::{Json, RunId};
 
 use crate::{Breach, EventId, LaunchId, Progress};
 
@@ -120,10 +121,8 @@ impl Notice {
 /// What a forecast needs to know of a first launch.
 #[derive(Clone, Debug)]
 pub struct FirstLaunch {
-    /// As launched.
-    pub script: Script,
-    /// As sent to the client.
-    pub args: Option<Json>,
+    /// Its script, args and client.
+    pub inputs: Inputs,
     /// The session's model.
     pub model: std::sync::Arc<str>,
     /// The session's working directory.

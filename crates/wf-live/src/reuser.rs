@@ -13,6 +13,8 @@ use wf_core::{AgentId, Options};
 use wf_reuse::rule::Reach;
 use wf_reuse::{BadGlob, Candidate, Exempt, Project, Reason, Verdict};
 
+use crate::Notes;
+use crate::listing::Listing;
 use crate::question::{CallName, Question};
 use crate::stock::{Paid, Stock};
 
@@ -29,6 +31,7 @@ pub(crate) struct Reuser {
     places: Places,
     agent_types: AgentTypes,
     project: Project,
+    listing: Listing,
     /// Until when `project` is trusted, unless a call that is waited for has changed it.
     fresh_until: Instant,
     /// The agents of this launch that may have changed the project since it was gone through.
@@ -104,8 +107,13 @@ impl Reuser {
             }
         }
         let agent_types = AgentTypes::read(&places);
+        let mut listing = Listing::default();
+        if !stock.results.is_empty() {
+            listing = Notes::new(&places.config_dir).listing(places.working_dir());
+        }
         let (fresh_until, unseen_writers) = (Instant::now(), FxHashSet::default());
-        let mut reuser = Self { stock, models, places, agent_types, project, fresh_until, unseen_writers, writers };
+        let mut reuser =
+            Self { stock, models, places, agent_types, project, listing, fresh_until, unseen_writers, writers };
         reuser.look_at_project();
         Ok(reuser)
     }
@@ -129,7 +137,10 @@ impl Reuser {
     fn look_at_project(&mut self) {
         let started = Instant::now();
         if !self.stock.results.is_empty() {
+            let at = Timestamp::now();
             self.project.walk_now();
+            self.listing.update(self.project.files(), at);
+            self.project.note_removals(self.listing.removals.clone());
         }
         self.fresh_until = Instant::now() + FRESH_FOR.max(started.elapsed() * TIME_BETWEEN_WALKS);
         self.unseen_writers.clear();

@@ -15,6 +15,6 @@ pub mod rule;
 pub mod salvage;
 
 pub use inspector::Inspector;
-pub use project::{BadGlob, Candidate, Exempt, Project};
+pub use project::{BadGlob, Candidate, Exempt, Project, Removal};
 pub use reason::Reason;
 pub use rule::Verdict;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use wf_answers::Wfx;
+use wf_answers::{UnderPlugin, Wfx};
 use wf_cost::Usd;
-use wf_live::{Breach, FirstLaunch, Limit, Notice, Progress, Silent, State};
+use wf_live::{Breach, Limit, Notice, Progress, Prospect, Silent, State};
 
-use super::{Page, Tone, escaped, words};
+use super::{Page, Tone, escaped, money::about, words};
 
 const MOST_NAMED: usize = 3;
 const LONGEST_LABEL: usize = 40;
@@ -51,6 +51,42 @@ pub fn write(page: &mut Page, progress: &Progress) {
     }
 }
 
+/// What the plugin changes about a plan. The rest of the plan is what the client would do alone.
+pub fn write_foresight(page: &mut Page, plugin: &UnderPlugin) {
+    let (certain, likely) = (plugin.served, plugin.likely_served);
+    let (best, worst) = (about(&plugin.best), about(&plugin.worst));
+    let total = if best == worst { best } else { format!("{worst} at worst, and {best} at best") };
+    page.toned(
+        if plugin.is_wasteful() { Tone::Warning } else { Tone::Strong },
+        format!("With the plugin, this resume costs {total}."),
+    );
+    if certain.calls > 0 {
+        page.line(format!(
+            "  It serves {}, which saves {}.",
+            words::count(certain.calls, "call"),
+            about(&certain.saved)
+        ));
+    }
+    if likely.calls > 0 {
+        let calls = words::count(likely.calls, "call");
+        page.line(format!(
+            "  It serves {calls} if their prompts and what they read turn out the same, which saves {}.",
+            about(&likely.saved)
+        ));
+    }
+    let stale = plugin.calls.iter().filter_map(|call| match &call.prospect {
+        Prospect::Stale { reason } => Some(format!("  {} runs again: {reason}.", words::call(call.index, &call.label))),
+        _ => None,
+    });
+    let stale: Vec<String> = stale.collect();
+    stale.iter().take(MOST_NAMED).for_each(|line| page.line(line));
+    if stale.len() > MOST_NAMED {
+        page.line(format!("  So do {} more whose results are no longer good.", stale.len() - MOST_NAMED));
+    }
+    page.gap();
+    page.line("Without the plugin:");
+}
+
 pub fn question(breach: &Breach) -> String {
     format!("{} Go on?", sentence(&why(breach)))
 }
@@ -61,7 +97,10 @@ pub fn refusal(mistake: &str) -> String {
 
 pub fn notice(wfx: &Wfx, notice: &Notice, reader: Reader) -> String {
     match notice {
-        Notice::Starting(launch) => forecast(wfx, launch),
+        Notice::Starting(launch) => match wfx.forecast_of_start(launch) {
+            Ok(forecast) => escaped(&forecast.headline()).into_owned(),
+            Err(error) => format!("There is no forecast for this launch: {}", escaped(&error.to_string())),
+        },
         Notice::Continued { from, run } => format!(
             "This session does not have {from}, so it goes on as {run}, with each of its results that is still good."
         ),
@@ -91,10 +130,6 @@ pub fn notice(wfx: &Wfx, notice: &Notice, reader: Reader) -> String {
             format!("An event of Claude Code's could not be read, so limits may not hold: {}.", escaped(cause))
         }
     }
-}
-
-fn forecast(_wfx: &Wfx, launch: &FirstLaunch) -> String {
-    format!("`wfx cost {}` forecasts this launch.", escaped(launch.script.file_name()))
 }
 
 fn closing_lines(progress: &Progress) -> String {

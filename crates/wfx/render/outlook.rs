@@ -10,6 +10,9 @@ use super::explanation::{self, ByteOptions};
 use super::{Page, Tone, calls, caveats, forecast, money, remedies, simulation, words};
 
 pub fn write_plan(page: &mut Page, plan: &Plan, every_call: bool, options: ByteOptions) {
+    if let Some(plugin) = &plan.under_plugin {
+        super::live::write_foresight(page, plugin);
+    }
     write_findings(page, &plan.outlook, options);
     if let Some(expected) = &plan.expected_duration {
         simulation::write_expected(page, expected);

@@ -9,6 +9,7 @@ use wf_core::CallIndex;
 use super::Launch;
 use super::calls::{Payment, Stage};
 use crate::limit::{Admission, Limits, Spending};
+use crate::listing::Lister;
 use crate::{Breach, EventId, Limit, Notice, Order, Reply, State};
 
 /// The client starts an agent over when it has been silent for three minutes, and fails its call the sixth time.
@@ -168,6 +169,7 @@ impl Launch {
             _ => return,
         };
         let breach = breach.clone();
+        self.lister.take().into_iter().for_each(Lister::finish);
         self.gate.phase = Phase::Stopping(breach.clone());
         // The client gives no notice of a run that a mod stops, and under `-p` it exits at once unless a prompt waits.
         let notice = Notice::Paused { breach, progress: Box::new(self.report(now)), script: self.script_path.clone() };
@@ -197,6 +199,7 @@ impl Launch {
     /// The client has abandoned whatever is still held.
     pub(super) fn end(&mut self, now: Timestamp) {
         self.read_journal(now);
+        self.lister.take().into_iter().for_each(Lister::finish);
         self.gate.phase = match self.gate.phase {
             Phase::Stopping(_) | Phase::Paused => Phase::Paused,
             _ => Phase::Ended,

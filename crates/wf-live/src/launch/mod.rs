@@ -36,6 +36,7 @@ pub(crate) use self::start::Preparation;
 use self::tail::Tail;
 use crate::event::{Completion, RequestUsage, ToolEvent};
 use crate::follower::{Course, End, Follower};
+use crate::listing::Lister;
 use crate::notes::Note;
 use crate::question::hash_of;
 use crate::reuser::{Claims, Reuser};
@@ -58,6 +59,8 @@ pub(crate) struct Launch {
     calls: Calls,
     reuser: Reuser,
     claims: Claims,
+    /// `None` if nothing is ever reused, and once the launch is over.
+    lister: Option<Lister>,
     gate: Gate,
     outlook: Outlook,
     prices: Prices,
@@ -77,6 +80,7 @@ impl Launch {
             return self.reply(event, Reply::Go);
         }
         self.calls.all.insert(index, LiveCall::new(prompt, label, now));
+        self.lister.iter().for_each(Lister::list_soon);
         self.find_in_script(index, now);
         self.hold(event, index, Point::Spawn, now);
     }
@@ -239,6 +243,7 @@ impl Launch {
                 self.outlook.note_end(index);
             }
         }
+        self.lister.iter().for_each(Lister::list_soon);
         self.calls.ends.push(End { key, outcome, agent, at: Millis::between(self.started_at, ended_at) });
     }
 

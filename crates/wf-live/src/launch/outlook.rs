@@ -8,6 +8,7 @@ use wf_core::engine::{Engine, Stub, WorkflowFiles};
 use wf_core::files::Store;
 use wf_core::files::transcript::Closing;
 use wf_core::{Call, CallIndex, Key, Limits, RunId, Trace, Usage};
+use wf_cost::estimate::{Basis, Precedents};
 use wf_cost::{Estimate, Evidence, Sample, Usd};
 
 use super::Launch;
@@ -20,9 +21,12 @@ const BETWEEN_PROJECTIONS: Duration = Duration::from_secs(2);
 const TIME_BETWEEN_PROJECTIONS: u32 = 30;
 /// The client waits meanwhile.
 const LONGEST_PROJECTION: Duration = Duration::from_secs(1);
+/// Where the workflow's own calls give the estimate, its low end is taken to be no less than this share of it.
+const MOST_OVERESTIMATE: u64 = 2;
 
 pub(super) struct Outlook {
     pub saved: Usd,
+    precedents: Precedents,
     limits: Limits,
     /// Of the follower's calls, with how many calls and ends there were at the time.
     estimate: Option<((usize, usize), Estimate)>,
@@ -39,9 +43,10 @@ struct Projected {
 }
 
 impl Outlook {
-    pub fn new(_store: Store, _run: RunId, limits: Limits) -> Self {
+    pub fn new(store: Store, run: RunId, limits: Limits) -> Self {
         Self {
             saved: Usd::ZERO,
+            precedents: Precedents::new(store, Some(run), limits),
             limits: Limits { time: LONGEST_PROJECTION, ..limits },
             estimate: None,
             later: FxHashMap::default(),
@@ -77,16 +82,24 @@ impl Launch {
         };
         let queued = estimate.part(|call| is_queued(call.index));
         let labels = estimate.calls.iter().filter(|call| is_queued(call.index));
+        let is_measured = labels.clone().all(|call| call.basis <= Basis::OtherCalls);
+        let least = if is_measured { queued.range.expected.scaled(1, MOST_OVERESTIMATE).usd } else { Usd::ZERO };
         let mut ahead = Ahead {
             calls: queued.calls + usize::from(next.is_some_and(|next| next.made.is_none())),
             name: shared_stem(labels.map(|call| &*self.follower.trace[call.index].label)),
             expected: queued.range.expected.usd,
-            low: queued.range.low.usd,
+            low: queued.range.low.usd.max(least),
             high: queued.range.high.usd,
             ..Ahead::default()
         };
-        for call in self.calls.paid().filter(|call| call.stage == Stage::Running) {
-            ahead.running = ahead.running + expected_of(call).saturating_sub(self.prices.cost(&call.usage).usd);
+        let site_of = |call: &LiveCall| self.follower.trace[call.made?].site;
+        for call in self.calls.paid() {
+            if call.stage == Stage::Running {
+                ahead.running = ahead.running + expected_of(call).saturating_sub(self.prices.cost(&call.usage).usd);
+                ahead.running_calls += 1;
+            } else if next.is_some_and(|next| site_of(next) == site_of(call)) {
+                ahead.finished_siblings += 1;
+            }
         }
         for (_, usd) in self.outlook.later.iter().filter(|(index, _)| index.offset() >= self.made.calls.len()) {
             ahead.later = ahead.later + *usd;
@@ -113,6 +126,7 @@ impl Launch {
         };
         let mut evidence = Evidence::default();
         evidence.use_models(self.reuser.models.clone());
+        evidence.look_in(&self.outlook.precedents);
         for call in &trace.calls {
             if let Some(usage) = usage_of(call) {
                 evidence.add_own(call, Sample::stored(call, usage), true);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use wf_core::files::journal::Journal;
 use wf_core::files::{Places, RunLocation, Store};
-use wf_core::history::Settings;
+use wf_core::history::{Inputs, Settings};
 use wf_core::models::Models;
 use wf_core::{ClientVersion, Rules, RunId, Script};
 use wf_cost::Prices;
@@ -19,6 +19,7 @@ use super::tail::Tail;
 use crate::event::{Input, Launching, Started};
 use crate::follower::{Course, Follower};
 use crate::limit::Limits;
+use crate::listing::Lister;
 use crate::notes::Note;
 use crate::reuser::{Claims, Reuser};
 use crate::stock::Stock;
@@ -95,6 +96,7 @@ impl Preparation {
             stock.add_earlier_runs(workflow, &run, &store, settings);
         }
 
+        let client = launching.client.parse().unwrap_or(ClientVersion::NEWEST_TESTED);
         let on_disk = started.script_path.as_deref().and_then(|path| Script::read(path).ok());
         let script = on_disk.or(input.script.map(|text| Script::new(text.0))).unwrap_or_else(|| {
             notices.push(Notice::NoReuse("its script cannot be read".into()));
@@ -102,17 +104,12 @@ impl Preparation {
         });
         if launching.resumes.is_none() && !script.text().is_empty() {
             let (model, cwd) = (launching.model.clone(), launching.cwd.clone());
-            notices.push(Notice::Starting(Box::new(FirstLaunch {
-                script: script.clone(),
-                args: input.args.clone(),
-                model,
-                cwd,
-            })));
+            let inputs = Inputs { script: script.clone(), args: input.args.clone(), client };
+            notices.push(Notice::Starting(Box::new(FirstLaunch { inputs, model, cwd })));
         }
 
         // A hook may have put another run in place of the one that was asked for.
         let (earlier, length) = journal.filter(|_| launching.resumes.as_ref() == Some(&run)).unwrap_or_default();
-        let client = launching.client.parse().unwrap_or(ClientVersion::NEWEST_TESTED);
         let places = Places::here(&store);
         let mut environment = settings.models.clone();
         environment.session_model = Some(launching.model.clone());
@@ -123,6 +120,7 @@ impl Preparation {
             notices.push(Notice::NoReuse(error.to_string()));
             Reuser::new(Stock::default(), places.clone(), Exempt::default(), models).expect("there is no pattern")
         });
+        let lister = (policy.reuse != Reuse::Never).then(|| Lister::start(places.clone(), notes.clone()));
         let course =
             Arc::new(Course { script, args: input.args, rules: Rules::of(client), rows: earlier.rows, places });
         let session_dir = started.transcript_dir.ancestors().nth(3).unwrap_or(&started.transcript_dir);
@@ -142,6 +140,7 @@ impl Preparation {
             calls: Calls::default(),
             reuser,
             claims: Claims::default(),
+            lister,
             gate: Gate::new(Limits::new(&policy, !launching.surfaces.is_empty()), !launching.surfaces.is_empty()),
             outlook,
             prices,

@@ -94,6 +94,10 @@ impl Project {
         fs::write(self.folder().join(name), text).unwrap();
     }
 
+    pub fn remove(&self, name: &str) {
+        fs::remove_file(self.folder().join(name)).unwrap();
+    }
+
     /// The first launch, or a resume.
     pub fn launch(&mut self, body: &str, policy: Policy) -> Seen {
         let script = |body: &str| Script::new(format!("export const meta = {{ name: 't', description: 'T' }}\n{body}"));

@@ -63,6 +63,17 @@ fn commands_are_repeated_only_if_something_changed() {
 }
 
 #[test]
+fn a_removed_file_is_a_change_even_where_its_folder_no_longer_shows_it() {
+    let mut project = Project::new();
+    ["a", "b"].iter().for_each(|file| project.write(file, "old"));
+    project.launch(&after_live_call(1, "[['cat a']]"), Policy::default());
+    project.remove("b");
+    project.write("notes.tmp", "");
+    let policy = Policy { ignore: vec!["*.tmp".into()], ..Policy::default() };
+    assert_eq!(project.launch(&after_live_call(2, "[['cat a']]"), policy).looks, 1);
+}
+
+#[test]
 fn a_result_that_is_served_twice_names_the_agent_that_was_paid() {
     let mut project = Project::new();
     for launch in 1..=3 {
@@ -125,6 +136,13 @@ fn a_fan_out_that_cannot_fit_is_paused_before_it_starts_and_nothing_is_paid_twic
     assert_eq!(breach.ahead.name.as_deref(), Some("verify"));
     let second = project.launch(THREE_THEN_60, max_usd(100));
     assert_eq!((second.dollars, second.was_stopped), (60, false));
+}
+
+#[test]
+fn where_nothing_has_run_yet_at_most_one_call_is_paid_to_learn_that_a_fan_out_cannot_fit() {
+    let script = "await parallel(Array.from({ length: 60 }, (_, n) => () => agent(`verify ${n}`)))";
+    let seen = Project::new().launch(script, max_usd(20));
+    assert!(matches!(pause_of(&seen).limit, Limit::UsdAhead(_)) && seen.dollars <= 1, "{}", seen.dollars);
 }
 
 #[test]

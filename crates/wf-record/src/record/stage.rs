@@ -12,6 +12,8 @@ use crate::{files, json};
 const RECORDED_PROJECT: &str = "projects/-project";
 /// The parts of a config folder that hold runs, and what wfx and plugins keep about them.
 const KEPT_FOLDERS: [&str; 3] = ["projects", "wfx", "plugins/data"];
+/// The plugin's events, which come and go while a client runs.
+const PASSING: &str = "wfx/live/passing";
 
 pub struct Stage {
     root: PathBuf,
@@ -90,7 +92,7 @@ impl Stage {
     pub fn snapshot(&self, target: &Path, keep_all: bool) -> Result<()> {
         files::copy_project(&self.noted_project(), &target.join("project"))?;
         for file in files::under(&self.config()) {
-            if !KEPT_FOLDERS.iter().any(|folder| file.starts_with(folder)) {
+            if !KEPT_FOLDERS.iter().any(|folder| file.starts_with(folder)) || file.starts_with(PASSING) {
                 continue;
             }
             let copy = target.join(self.anonymous(&file.to_string_lossy()));

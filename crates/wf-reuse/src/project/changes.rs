@@ -101,14 +101,15 @@ impl Project {
 
     fn changes<'a>(&'a self, candidate: &'a Candidate<'_>, walk: &'a Walk) -> impl Iterator<Item = Change<'a>> {
         let (since, launch_end) = (candidate.since(), candidate.or_when_checked(candidate.launch.end));
-        walk.touched_after(since).iter().filter_map(move |entry| match self.finding(walk, entry) {
+        let touched = walk.touched_after(since).iter().filter_map(move |entry| match self.finding(walk, entry) {
             Finding::Written => Some(Change::File(&entry.path)),
             Finding::SameSince(time) if *time > launch_end => Some(Change::File(&entry.path)),
             Finding::Removed(Some(path)) => Some(Change::File(path)),
             Finding::Removed(None) => Some(Change::Folder(&entry.path)),
             Finding::Hidden(Some(path)) if entry.touched > launch_end => Some(Change::File(path)),
             _ => None,
-        })
+        });
+        touched.chain(self.removed_since(since).map(Change::File))
     }
 
     fn finding<'a>(&self, walk: &Walk, entry: &'a Entry) -> &'a Finding {

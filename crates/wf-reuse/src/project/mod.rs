@@ -12,6 +12,7 @@
 //! | `work` | What the workflow's own agents did, by file and by time |
 //! | `agent` | Whether the model and the definition are the same |
 //! | `named` | The files that an agent is known to have read or written |
+//! | `removals` | Files that are gone, as the plugin noted them |
 //! | `walk`, `changes` | Everything else in the project, for agents that ran commands |
 
 mod agent;
@@ -19,6 +20,7 @@ mod changes;
 mod git;
 mod layout;
 mod named;
+mod removals;
 mod stamps;
 #[cfg(all(test, unix))]
 mod tests;
@@ -39,6 +41,7 @@ use wf_core::{AgentId, Junk};
 use self::git::Git;
 use self::layout::Layout;
 pub use self::layout::{BadGlob, Exempt};
+pub use self::removals::Removal;
 use self::walk::Walk;
 use self::work::Work;
 use crate::rule::{self, Facts, Reach, Verdict};
@@ -51,6 +54,7 @@ pub struct Project {
     git: Option<Git>,
     work: Work,
     walk: OnceLock<Walk>,
+    removals: Vec<Removal>,
 }
 
 /// A result that was paid for, and the call that could be given it. Prompt and keyed options are the same.
@@ -116,13 +120,14 @@ impl Project {
     pub fn open(places: &Places, exempt: &Exempt) -> Result<Self, BadGlob> {
         let git = Git::around(places.working_dir(), &places.config_dir);
         let top: Option<PathBuf> = git.as_ref().map(|git| git.work_tree.clone());
-        Ok(Self { layout: Layout::new(places, top, exempt)?, git, work: Work::default(), walk: OnceLock::new() })
+        let layout = Layout::new(places, top, exempt)?;
+        Ok(Self { layout, git, work: Work::default(), walk: OnceLock::new(), removals: Vec::new() })
     }
 
     pub(crate) fn ignoring_every_change(&self) -> Self {
         let mut layout = self.layout.clone();
         layout.ignores_everything = true;
-        Self { layout, git: self.git.clone(), work: self.work.clone(), walk: OnceLock::new() }
+        Self { layout, git: self.git.clone(), work: self.work.clone(), walk: OnceLock::new(), removals: Vec::new() }
     }
 
     /// Notes what one of the workflow's agents did, in place of what was noted for it before. Add every agent of the
