@@ -155,8 +155,9 @@ impl Patterns {
             if glob.starts_with('!') {
                 continue;
             }
-            let is_elsewhere =
-                Path::new(&glob).parent().is_some_and(|up| up.parent().is_some() && up.is_absolute() && up.is_dir());
+            let is_elsewhere = glob.strip_prefix('/').and_then(|rest| rest.split('/').next()).is_some_and(|first| {
+                !root.join(first).exists() && !first.is_empty() && Path::new("/").join(first).is_dir()
+            });
             let mut stem = if is_elsewhere { PathBuf::from("/") } else { root.to_owned() };
             for part in glob.split('/').take_while(|part| !part.contains(['*', '?', '{'])) {
                 match part {

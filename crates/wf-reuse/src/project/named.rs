@@ -87,7 +87,7 @@ impl Project {
         activity.steps.iter().find_map(|step| match &step.act {
             Act::Wrote { path, .. } if gone_worktree.is_some_and(|gone| Path::new(path).starts_with(gone)) => None,
             Act::Wrote { path, .. } => self.lost_file(candidate, &self.layout.here(path), Period::of(step)),
-            Act::Branched(name) if candidate.checked_at.is_none() && !self.git.as_ref()?.has_branch(name) => {
+            Act::Branched(name) if !self.git.as_ref()?.has_branch(name) => {
                 Some(Reason::BranchGone { name: name.clone() })
             }
             _ => None,

@@ -11,6 +11,10 @@ use super::trials::{Answers, Trials};
 
 /// How many orders are tried for a script with children or timers.
 const ORDERS_TRIED: u64 = 24;
+/// How often answers are drawn at random.
+const ROUNDS: u64 = 6;
+/// With more calls than this, they are not drawn at all unless the extremes made a difference.
+const LARGE_PLAN: usize = 300;
 const FEW_ITEMS: u64 = 3;
 const MANY_ITEMS: u64 = 7;
 
@@ -65,7 +69,8 @@ impl Promise {
         let sure = is_sure.iter().filter(|is_sure| **is_sure).count();
         let counts = plan.counts();
         let if_unlucky = counts.live + counts.cached - sure;
-        let most_calls = if if_unlucky == 0 { Some(most.total()) } else { most.with_other_answers(trials) };
+        let most_calls =
+            if if_unlucky == 0 { Some(most.total()) } else { most.with_other_answers(trials, plan.calls.len()) };
         let live_calls = LiveCalls {
             certain: plan.live_calls().filter(|call| call.basis == Basis::Script).count(),
             expected: counts.live,
@@ -102,34 +107,36 @@ impl Most {
         self.by_spot.values().sum()
     }
 
-    fn with_other_answers(mut self, trials: &Trials<'_>) -> Option<usize> {
-        let planned = self.total();
-        for (seed, lean) in (0..).zip([Lean::Low, Lean::High]) {
-            let [few, many] = [FEW_ITEMS, MANY_ITEMS].map(|items| trials.run(Answers::MadeUp { items, lean }, seed));
-            self.take(&few);
-            self.take(&many);
-            if self.is_endless || many.calls.len() > few.calls.len() {
-                return None;
-            }
+    /// Runs a trial, and says how many calls it made. `None` if there was no end to them.
+    fn try_out(&mut self, trials: &Trials<'_>, answers: Answers, seed: u64) -> Option<usize> {
+        let trace = trials.run(answers, seed);
+        self.take(&trace);
+        (!self.is_endless).then_some(trace.calls.len())
+    }
+
+    /// `None` if longer lists lead to more calls than shorter ones do.
+    fn try_lists(&mut self, trials: &Trials<'_>, lean: Lean, items: u64, planned: usize) -> Option<()> {
+        let many = self.try_out(trials, Answers::MadeUp { items, lean }, items)?;
+        if many != planned && many > self.try_out(trials, Answers::MadeUp { items: FEW_ITEMS, lean }, items)? {
+            return None;
         }
-        let failures = [Answers::Null { percent: 100 }, Answers::Throwing { percent: 100 }];
-        let mixed = [
-            Answers::MadeUp { items: 1, lean: Lean::Random },
-            Answers::Reworded,
-            Answers::Null { percent: 50 },
-            Answers::Throwing { percent: 30 },
-        ];
-        // Where the calls vary at all, one trial of each kind will not have seen every branch.
-        for round in 0..4 {
-            let only_once = if round == 0 { &failures[..] } else { &[] };
-            for (offset, answers) in (0..).zip(only_once.iter().chain(&mixed)) {
-                self.take(&trials.run(*answers, 10 * round + offset));
-                if self.is_endless {
-                    return None;
-                }
-            }
-            if self.total() == planned && (round > 0 || planned > 100) {
+        Some(())
+    }
+
+    fn with_other_answers(mut self, trials: &Trials<'_>, planned: usize) -> Option<usize> {
+        // Two lengths, since one may be that of a planned list.
+        self.try_lists(trials, Lean::Low, MANY_ITEMS, planned)?;
+        self.try_lists(trials, Lean::High, MANY_ITEMS + 1, planned)?;
+        self.try_out(trials, Answers::Null { percent: 100 }, 0)?;
+        self.try_out(trials, Answers::Throwing { percent: 100 }, 0)?;
+        for round in 0..ROUNDS {
+            // Where the calls vary at all, one trial of each kind will not have seen every branch.
+            if self.total() == planned && (round > 0 || planned > LARGE_PLAN) {
                 break;
+            }
+            self.try_lists(trials, Lean::Random, MANY_ITEMS + round, planned)?;
+            for answers in [Answers::Reworded, Answers::Null { percent: 50 }, Answers::Throwing { percent: 30 }] {
+                self.try_out(trials, answers, round)?;
             }
         }
         Some(self.total())
