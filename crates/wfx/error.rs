@@ -67,7 +67,9 @@ impl From<wf_answers::Error> for CommandError {
             Error::Salvage(error) => error.into(),
             Error::Fixture(error) => error.into(),
             Error::GaveUp(abort) => abort.into(),
-            Error::ScriptThrows(_) => trouble.hint("--args and --args-file give it args."),
+            Error::ScriptThrows(_) | Error::ScriptMakesNoCall(_) => {
+                trouble.hint("--args and --args-file give it args.")
+            }
             Error::BothSidesThrow(_) => trouble.hint("--args-a and --args-b give them args."),
             Error::ScriptForRun(_) => trouble.hint(
                 "Leave it out for the newest run. --script FILE, where a command has it, names a script for that run.",

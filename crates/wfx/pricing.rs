@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use wf_answers::SpendingLimits;
+use wf_check::count::Assumption;
 use wf_cost::{Prices, Usd};
 
 use crate::error::{CommandError, Result};
@@ -27,21 +28,24 @@ impl PriceOptions {
     }
 }
 
-#[derive(clap::Args, Clone, Copy, Default)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Money")]
 pub struct Gates {
     /// Exit with 1 if, and only if, the whole next launch may cost more dollars than this, by its estimate, or cannot
-    /// be priced. This stops no run: max_usd in .claude/wfx.toml does
+    /// be counted or priced. This stops no run: max_usd in .claude/wfx.toml does
     #[arg(long, value_name = "USD")]
     max_usd: Option<Usd>,
     /// The same for tokens, such as 500000, 500k or 1.5M
     #[arg(long, value_name = "N", value_parser = token_count)]
     max_tokens: Option<u64>,
+    /// Take a list in every answer to have this size, such as findings=15, or a loop this many rounds; may be repeated
+    #[arg(long, value_name = "NAME=N")]
+    pub assume: Vec<Assumption>,
 }
 
-impl From<Gates> for SpendingLimits {
-    fn from(Gates { max_tokens, max_usd }: Gates) -> Self {
-        Self { max_tokens, max_usd }
+impl Gates {
+    pub fn limits(&self) -> SpendingLimits {
+        SpendingLimits { max_tokens: self.max_tokens, max_usd: self.max_usd }
     }
 }
 

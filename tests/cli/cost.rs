@@ -173,7 +173,7 @@ fn a_first_run_is_priced_from_earlier_runs_or_else_from_other_work() {
     scene.edit("workflow.js", "name: 'marketing-pack'", "name: 'never-run'");
     let next = &scene.json(&words)["next"];
     assert_eq!((tokens(&next["estimate"]), &next["live_calls"][0]["basis"]), (6 * AGENT, &json!("other-work")));
-    assert!(scene.text(&["cost", "workflow.js"]).contains("throws before any call ends"));
+    assert!(scene.text(&["cost", "workflow.js", "--no-args"]).contains("throws before any call ends"));
 }
 
 #[test]

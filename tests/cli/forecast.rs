@@ -100,3 +100,83 @@ fn a_backtest_estimates_each_launch_from_only_what_came_before() {
     insta::assert_snapshot!(scene.text(&["cost", "--backtest"]));
     assert!(Scene::empty().text(&["cost", "--backtest"]).contains("no estimate to test"));
 }
+
+const AUDIT: &str = "
+    const schema = { type: 'object', required: ['findings'], properties: { findings: { type: 'array', items: { type: 'string' } } } }
+    const found = await parallel(Array.from({ length: 16 }, (_, i) => () => agent(`Find ${i}.`, { label: `find:${i}`, schema })))
+    await parallel(found.filter(Boolean).flatMap(it => it.findings).map(it => () => agent(`Verify ${it}`, { label: 'verify' })))";
+
+#[test]
+fn a_fan_out_over_results_has_a_formula_and_no_limit_holds_until_it_has_a_bound() {
+    let scene = with_script(Scene::empty(), AUDIT);
+    insta::assert_snapshot!(scene.text(&["cost", "demo.js", "--max-usd", "100000"]));
+    let assuming = |size: &str, limit: &str| {
+        let words = ["cost", "demo.js", "--assume", size, "--max-usd", limit];
+        (scene.json(&words)["next"]["live_calls"].as_array().unwrap().len(), status(&scene, &words))
+    };
+    assert_eq!([assuming("findings=20", "100000"), assuming("findings=20", "100")], [(336, 0), (336, 1)]);
+    assert_eq!(assuming("finding=20", "100000"), (96, 1));
+    assert!(scene.text(&["cost", "demo.js", "--assume", "finding=20"]).contains("finding=20 names no list"));
+
+    scene.edit("demo.js", "type: 'array'", "type: 'array', maxItems: 40");
+    let next = &scene.json(&["cost", "demo.js"])["next"];
+    assert_eq!((&next["count"]["least"], &next["count"]["most"]), (&json!(16), &json!(656)));
+    let (expected, most) = (usd(&next["estimate"]), usd(&next["count"]["with_most"]["estimate"]));
+    let limited = |limit: f64| status(&scene, &["cost", "demo.js", "--max-usd", &format!("{limit:.2}")]);
+    assert_eq!([expected + 1.0, most + 1.0].map(limited), [1, 0]);
+}
+
+#[test]
+fn a_limit_on_a_resume_fails_where_the_calls_cannot_be_counted() {
+    let scene = Scene::after("marketing-pack", "2.1.358", 3);
+    let script = scene.read("workflow.js");
+    let ending_in = |rest: &str| {
+        let last_return = script.rfind("\nreturn").unwrap();
+        scene.write("workflow.js", format!("{}\n{rest}", &script[..last_return]));
+    };
+    let migrate = "await parallel(files.map(file => () => agent(`Migrate ${file}`)))";
+    let schema =
+        "{ type: 'object', required: ['files'], properties: { files: { type: 'array', items: { type: 'string' } } } }";
+    for command in ["plan", "cost"] {
+        ending_in(&format!("const {{ files }} = await agent('List.', {{ schema: {schema} }})\n{migrate}"));
+        assert!(scene.text(&[command]).contains("1 + 1 for each file, with no bound"));
+        assert_eq!(status(&scene, &[command, "--max-usd", "1000"]), 1);
+        let assuming = |limit| status(&scene, &[command, "--assume", "files=40", "--max-usd", limit]);
+        assert_eq!(["6", "6.2"].map(assuming), [1, 0], "41 calls at $0.15");
+
+        ending_in(&format!("const files = JSON.parse(await agent('List as JSON.'))\n{migrate}"));
+        assert_eq!(status(&scene, &[command, "--max-tokens", "1B"]), 1);
+        ending_in("if (await agent('Answer.') !== String(2 ** 40 % 1e9)) throw new Error('No')");
+        let text = scene.text(&[command, "--max-usd", "1000"]);
+        assert!(text.contains("cannot count the calls") && text.ends_with("exit 1"), "{text}");
+    }
+}
+
+#[test]
+fn a_script_that_needs_args_gets_made_up_ones_and_never_costs_nothing() {
+    let body = "if (!args || !args.topic) return { error: 'topic is required' }
+        return await parallel(Array.from({ length: 50 }, (_, i) => () => agent(`Opinion ${i} on ${args.topic}`)))";
+    let scene = with_script(Scene::empty(), body);
+    let text = scene.text(&["cost", "demo.js"]);
+    assert!(text.contains("makes 50 calls") && text.contains("these were made up"), "{text}");
+    assert_eq!(status(&scene, &["cost", "demo.js", "--max-usd", "100000"]), 1);
+    assert_eq!(status(&scene, &["cost", "demo.js", "--set", r#"topic="tides""#, "--max-usd", "100000"]), 0);
+    assert!(
+        scene
+            .text(&["cost", "demo.js", "--no-args"])
+            .contains(r#"returns {"error":"topic is required"} before any call"#)
+    );
+
+    scene.write("edited.js", scene.read("demo.js").replace("Opinion", "View"));
+    let text = scene.text(&["diff", "demo.js", "edited.js"]);
+    assert!(text.contains("View") && text.contains("these were made up") && text.ends_with("exit 1"), "{text}");
+    with_script(scene, "return { error: 'not today' }").assert_trouble(&["cost", "demo.js"], "before any call");
+}
+
+#[test]
+fn a_plan_under_a_forced_model_is_not_verified() {
+    let scene = Scene::after("model-choice", "2.1.358", 1);
+    assert_eq!(scene.json(&["plan"])["unverified"], Value::Null);
+    scene.write(".claude/settings.json", r#"{"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": 1}}"#);
+    assert!(scene.json(&["plan"])["unverified"].as_str().unwrap().contains("CLAUDE_CODE_SUBAGENT_MODEL_FORCE"));
+}

@@ -11,6 +11,7 @@ use wf_core::{ClientVersion, History, Json, LaunchNumber, Run, Script, Trace};
 use wf_diff::explain::ScriptEdit;
 use wf_diff::{Comparison, Difference, Side};
 
+use crate::cost::{CostCaveat, args_it_needs};
 use crate::{Caveat, Caveats, Error, EvidenceCaveat, Result, Throw, Verdict, Wfx, predict};
 
 /// What to compare. Each side is a run, a launch or a script; one with other args stands for the resume it would be.
@@ -75,9 +76,14 @@ impl Wfx {
     /// Where two runs, two launches or two sets of args part ways.
     pub fn diff(&self, question: &DiffQuestion) -> Result<Diff> {
         let mut a = Operand::open(self, &question.a, question.args_a.as_deref())?;
-        let b = Operand::open(self, question.b.as_ref().unwrap_or(&question.a), question.args_b.as_deref())?;
+        let mut b = Operand::open(self, question.b.as_ref().unwrap_or(&question.a), question.args_b.as_deref())?;
         if question.b.is_none() && question.args_a.is_none() && question.args_b.is_none() {
             a.step_back()?;
+        }
+
+        let made_up_args = self.args_for_bare_scripts(&a, &b, question);
+        if made_up_args.is_some() {
+            (a.args, b.args) = (made_up_args.clone(), made_up_args.clone());
         }
 
         let likely = Changes { script: b.script.clone().or(a.script.clone()), ..Changes::default() };
@@ -96,6 +102,9 @@ impl Wfx {
         };
 
         let mut tracer = Tracer { wfx: self, engine, client: question.client, caveats: Caveats::default() };
+        if let Some(args) = made_up_args {
+            tracer.caveats.note_money(CostCaveat::MadeUpArgs(args));
+        }
         let (old, new) = (tracer.trace(&a, of_a)?, tracer.trace(&b, of_b)?);
         if let (Some(_), Some(throw)) = (old.throw_before_any_call(), new.throw_before_any_call()) {
             return Err(Error::BothSidesThrow(throw));
@@ -108,6 +117,19 @@ impl Wfx {
         let is_partial = caveats.notes.iter().any(|note| matches!(note, Caveat::Evidence(it) if it.is_about_reach()));
         let verdict = Verdict::finding_if(!difference.is_empty()).given(&caveats);
         Ok(Diff { a: a.name(), b: b.name(), verdict, is_partial, difference, caveats })
+    }
+
+    /// For two scripts that were given no args and need some. Both get the same, so that only the edit differs.
+    fn args_for_bare_scripts(&self, a: &Operand, b: &Operand, question: &DiffQuestion) -> Option<Json> {
+        if a.args.is_some() || b.args.is_some() {
+            return None;
+        }
+        let scripts = [b.script.as_ref()?, a.script.as_ref()?];
+        let (client, files) =
+            (question.client.unwrap_or(ClientVersion::NEWEST_TESTED), WorkflowFiles(Places::here(&self.store)));
+        scripts
+            .into_iter()
+            .find_map(|script| args_it_needs(self.engine_without_run(client, &files), script, client, &files))
     }
 }
 

@@ -31,6 +31,8 @@ pub enum Error {
     ScriptHangs,
     #[error("the script throws before any call ends{0}")]
     ScriptThrows(Throw),
+    #[error("the script returns {} before any call, and may need args", words::shortened(.0, 200))]
+    ScriptMakesNoCall(String),
     #[error("both sides throw before their first call{0}")]
     BothSidesThrow(Throw),
     #[error("{} is a script, and this command takes a run", .0.display())]

@@ -68,9 +68,10 @@ pub use calls::{CallFate, CallRow};
 pub use caveats::{Caveat, Caveats, EvidenceCaveat, Unverified};
 pub use check::{CheckCaveat, CheckQuestion, CheckedScript, Checks, PricedFinding};
 pub use cost::{
-    AllCosts, AllCostsQuestion, Backtest, Blame, Breakdown, BreakdownGroup, CallCost, CostCaveat, CostQuestion,
-    Coverage, Forecast, ForecastCall, ForecastGroup, LaunchCost, ModelForecast, ModelRule, NamedForecast, PhaseCost,
-    PhaseForecast, Portion, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost, SpendingLimits,
+    AllCosts, AllCostsQuestion, Backtest, Blame, Breakdown, BreakdownGroup, CallCost, CallCount, CostCaveat,
+    CostQuestion, Coverage, Forecast, ForecastCall, ForecastGroup, LaunchCost, ModelForecast, ModelRule, NamedForecast,
+    PhaseCost, PhaseForecast, Portion, PriceList, Reason, RepeatedEffects, RunCost, RunCostRow, ScriptCost,
+    SpendingLimits,
 };
 pub use diff::{Diff, DiffQuestion};
 pub use doctor::{Checkup, DoctorQuestion, Finding, Health, Topic, can_be_started};

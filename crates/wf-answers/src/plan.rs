@@ -1,11 +1,13 @@
 //! What a resume will do.
 
 use serde::Serialize;
+use wf_check::count::Assumption;
 use wf_core::files::RunSelector;
 use wf_core::simulation::ExpectedDuration;
 use wf_core::{Call, LaunchNumber};
-use wf_diff::Counterparts;
+use wf_diff::{Counterparts, Repeat};
 
+use crate::cost::Terms;
 use crate::outlook::Asker;
 use crate::{CallRow, NextLaunch, Outlook, Result, SpendingLimits, StaleResult, UnderPlugin, Wfx, predict};
 
@@ -18,6 +20,8 @@ pub struct PlanQuestion {
     pub next: NextLaunch,
     /// If any is set, they alone decide the verdict.
     pub limits: SpendingLimits,
+    /// Sizes for the lists and loops that decide how many calls there are.
+    pub assumed: Vec<Assumption>,
 }
 
 /// What a resume will do.
@@ -69,8 +73,10 @@ impl Wfx {
     pub fn plan(&self, question: &PlanQuestion) -> Result<Plan> {
         let (run, changes) = self.open_to_resume(&question.run, &question.next)?;
         let history = self.history(&run, &changes);
-        let (resume, plan) = predict::resume(&history, &changes)?;
-        let mut analysis = self.analyse_plan(&history, &resume, &plan, question.limits);
+        let (resume, mut plan) = predict::resume(&history, &changes)?;
+        let mut terms = Terms::new(question.limits, &question.assumed);
+        terms.count_resume(self, &history, &resume, &mut plan);
+        let mut analysis = self.analyse_plan_on(&history, &resume, &plan, &terms);
         let mut stale_hits = Vec::new();
         if resume.refusal.is_none() && plan.cached_calls().next().is_some() {
             let inspector = self.inspector(&history, &plan, resume.inputs.client, &question.next)?;
@@ -99,12 +105,12 @@ impl Wfx {
 
 impl PlannedCall {
     fn of(call: &Call, counterparts: &Counterparts<'_>) -> Self {
-        let finished = if counterparts.is_paid_again(call.index) { counterparts.of(call.index) } else { None };
-        let state = match finished {
+        let finished = counterparts.of(call.index).filter(|it| it.finished && counterparts.is_paid_again(call.index));
+        let state = match counterparts.repeat(call.index) {
             _ if call.is_cached() => PlannedState::Cached,
             _ if !call.is_live() => PlannedState::NeverStarts,
-            Some(counterpart) if counterpart.identical => PlannedState::PaidAgain,
-            Some(_) => PlannedState::Changed,
+            Some(Repeat::Identical) => PlannedState::PaidAgain,
+            Some(Repeat::Changed) => PlannedState::Changed,
             None => PlannedState::Live,
         };
         Self { call: CallRow::of(call), state, finished_in: finished.map(|counterpart| counterpart.launch) }

@@ -52,7 +52,7 @@ pub struct Args {
     engine: EngineOptions,
 }
 
-const ABOUT_ONE_RUN: [&str; 11] = [
+const ABOUT_ONE_RUN: [&str; 12] = [
     "selector",
     "calls",
     "script",
@@ -64,6 +64,7 @@ const ABOUT_ONE_RUN: [&str; 11] = [
     "session",
     "max_tokens",
     "max_usd",
+    "assume",
 ];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -95,7 +96,8 @@ impl Args {
         let question = CostQuestion {
             run: self.run.selector,
             next: self.changes.into(),
-            limits: self.gates.into(),
+            limits: self.gates.limits(),
+            assumed: self.gates.assume,
             by: self.by.map(Grouping::from),
             models: self.model,
         };

@@ -34,7 +34,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Verdict> {
         let wfx = context.wfx(Some(&self.prices), Some(&self.engine))?;
-        let question = PlanQuestion { run: self.run.selector, next: self.changes.into(), limits: self.gates.into() };
+        let question = PlanQuestion {
+            run: self.run.selector,
+            next: self.changes.into(),
+            limits: self.gates.limits(),
+            assumed: self.gates.assume,
+        };
         let plan = wfx.plan(&question)?;
         context.render(&plan, |page, plan| outlook::write_plan(page, plan, self.calls, self.bytes))?;
         Ok(plan.outlook.verdict)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wf_answers::{Forecast, ModelForecast};
+use wf_answers::{CallCount, Forecast, ModelForecast};
 use wf_core::models::Chooser;
 use wf_cost::Grouping;
 use wf_cost::estimate::{Basis, Part, Work};
@@ -110,8 +110,26 @@ pub fn write_calls(page: &mut Page, forecast: &Forecast) {
     }
 }
 
-/// Side effects, then the limits that are passed.
+fn write_count(page: &mut Page, count: &CallCount, priced: usize) {
+    let at =
+        |part: &Part| format!("{}, about {}", words::count(part.calls, "call"), money::dollars(&part.range.expected));
+    page.gap();
+    page.line(format!("Results decide the number of calls: {}.", count.formula));
+    let most = match (&count.stopped, &count.with_most) {
+        (Some(why), _) => format!("not known, since {why}"),
+        (None, Some(most)) => at(most),
+        (None, None) => "no bound".into(),
+    };
+    page.line(format!("  Least: {}. Most: {most}.", at(&count.with_least)));
+    let other_sizes = count.how_to_assume().map(|how| format!("; {how} gives another size")).unwrap_or_default();
+    page.line(format!("  The estimate and its range are for {}{other_sizes}.", words::count(priced, "call")));
+}
+
+/// How the number of calls may differ, side effects, then the limits that are passed.
 pub fn write_warnings(page: &mut Page, forecast: &Forecast) {
+    if let Some(count) = forecast.count.as_ref().filter(|count| !count.is_fixed()) {
+        write_count(page, count, forecast.live_calls.len());
+    }
     effects::write(page, &forecast.side_effects);
     for breach in &forecast.over_limit {
         page.gap();

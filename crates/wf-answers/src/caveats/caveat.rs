@@ -25,6 +25,7 @@ pub enum Unverified {
     Keys { launch: LaunchNumber, mismatch: Option<Mismatch> },
     LaunchBounds(LaunchNumber),
     ReleaseDecides { guess: ClientVersion, other: ClientVersion, cached_in_other: usize },
+    ModelIsForced,
     WallTime { recorded: Millis, simulated: Millis },
 }
 
@@ -55,7 +56,6 @@ pub enum Caveat {
     ProjectionThrows { place: Option<String> },
     ProjectionGivenUp(Abort),
     ProjectionHangs,
-    ResultsDecideCalls,
 
     // Money
     LowerBound,
@@ -90,6 +90,7 @@ impl fmt::Display for Unverified {
                  --client names the release",
                 words::count(*cached_in_other, "call")
             ),
+            Self::ModelIsForced => f.write_str("CLAUDE_CODE_SUBAGENT_MODEL_FORCE changes the key of each call that names a model, which wfx does not follow"),
             Self::WallTime { recorded, simulated } => {
                 let [recorded, simulated] = [*recorded, *simulated].map(words::duration);
                 write!(f, "the launch took {recorded}, but at its own concurrency wfx accounts for {simulated}")
@@ -146,9 +147,6 @@ impl fmt::Display for Caveat {
             Self::ProjectionThrows { place: None } => write_cut_short(f, "throws"),
             Self::ProjectionGivenUp(abort) => write_cut_short(f, &how_it_was_given_up(abort)),
             Self::ProjectionHangs => write_cut_short(f, "does not end"),
-            Self::ResultsDecideCalls => {
-                f.write_str("real results may lead the script to more calls than these, or fewer")
-            }
 
             Self::LowerBound => {
                 f.write_str("≥ marks a lower bound: a transcript, a request's count or the list of launches is missing")

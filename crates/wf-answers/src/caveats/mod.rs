@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use wf_core::history::{Replay, Resume};
+use wf_core::models::Models;
 use wf_core::trace::Ending;
 use wf_core::{ClientVersion, History, Launch, Run, Trace};
 use wf_cost::{Cost, Prices};
@@ -85,6 +86,10 @@ impl Caveats {
         } else if let Some((other, cached_in_other)) = history.release_that_differs(resume, plan) {
             let guess = resume.inputs.client;
             caveats.unverified = Some(Unverified::ReleaseDecides { guess, other, cached_in_other });
+        } else if plan.calls.iter().any(|call| call.options.model().is_some())
+            && Models::for_resume(history, resume.inputs.client).is_forced()
+        {
+            caveats.unverified = Some(Unverified::ModelIsForced);
         }
         if resume.finds_journal && wfx.store.resuming_session(&history.run.location).is_none() {
             caveats.notes.extend(EvidenceCaveat::journal_left_behind(history.run).map(Caveat::Evidence));

@@ -65,6 +65,7 @@ impl Wfx {
                 Err(error) => caveats.note(Caveat::RunLeftOut { run: location.id, why: error.to_string() }),
             }
         }
+        caveats.note(Caveat::Evidence(crate::EvidenceCaveat::OldRunsAreDeleted));
         let mut by_basis = BTreeMap::<Basis, Vec<&Trial>>::new();
         trials.iter().for_each(|trial| by_basis.entry(trial.basis).or_default().push(trial));
         Backtest {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use wf_core::LaunchNumber;
+use wf_check::count::Assumption;
+use wf_core::{Json, LaunchNumber};
 use wf_cost::{Cost, LaunchLedger, Ledger, PaidBy, PriceRemark, Prices};
 
 use super::ModelRule;
@@ -22,6 +23,10 @@ pub enum CostCaveat {
     SettingsUnreadable(String),
     RuleMatchesNothing(ModelRule),
     SameTokensOnOtherModel,
+    AssumptionMatchesNothing(Assumption),
+    MadeUpArgs(Json),
+    CallsLeftOut { places: Vec<String> },
+    NoCallWithTheseArgs { result: String },
     OlderRunsLeftOut { runs: usize },
 }
 
@@ -95,6 +100,10 @@ impl fmt::Display for CostCaveat {
             Self::SameTokensOnOtherModel => f.write_str(
                 "another model is taken to use the same tokens; naming it in the script makes a resume run the call again",
             ),
+            Self::AssumptionMatchesNothing(assumed) => write!(f, "--assume {assumed} names no list or loop that adds calls"),
+            Self::MadeUpArgs(args) => write!(f, "no args were given, so these were made up: {}", words::shortened(args.text(), 200)),
+            Self::NoCallWithTheseArgs { result } => write!(f, "the script returns {} before any call", words::shortened(result, 200)),
+            Self::CallsLeftOut { places } => write!(f, "the estimate leaves out the calls at {}, which this launch did not reach", a_few(places)),
             Self::OlderRunsLeftOut { runs } => write!(f, "{} were left out", words::count(*runs, "older run")),
         }
     }

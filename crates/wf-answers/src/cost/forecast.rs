@@ -12,7 +12,7 @@ use wf_cost::{Estimate, Grouping, Range, SideEffects};
 use wf_diff::Counterparts;
 
 use super::breakdown::share_of;
-use super::{CostCaveat, Terms, in_order_of_first};
+use super::{CallCount, CostCaveat, Terms, in_order_of_first};
 use crate::Caveats;
 
 /// The price of a launch that has not happened yet.
@@ -25,6 +25,8 @@ pub struct Forecast {
     pub range_percent: u8,
     /// Where other models were asked about: the price with the script's own.
     pub with_own_models: Option<Range>,
+    /// How many live calls there may be. `None` if no result decides that, or they were not counted.
+    pub count: Option<CallCount>,
     /// How many calls the journal serves.
     pub cached_calls: usize,
     /// The calls that had finished before.
@@ -141,11 +143,15 @@ impl Forecast {
         let phases = in_order_of_first(&estimate.calls, |call| plan[call.index].phase.as_deref().map(str::to_owned));
         let live_call =
             |call: &CallEstimate| ForecastCall { label: plan[call.index].label.clone(), estimate: call.clone() };
-        let is_from_public_figures = estimate.all_calls().any(|call| call.basis == Basis::Typical);
+        let mut notes = terms.notes_on_count();
+        if estimate.all_calls().any(|call| call.basis == Basis::Typical) {
+            notes.push(CostCaveat::PublicFigures);
+        }
         Self {
             total,
             range_percent: RANGE_PERCENT,
             with_own_models: None,
+            count: None,
             cached_calls: plan.counts().cached,
             paid_again: part(|call| call.work != Work::New),
             avoidable: part(|call| call.work == Work::Avoidable),
@@ -167,7 +173,7 @@ impl Forecast {
             over_limit: terms.limits.breaches("the estimate", &total.expected),
             has_limits: terms.limits.are_set(),
             unpriced_models: estimate.unpriced_models.clone(),
-            notes: Vec::from_iter(is_from_public_figures.then_some(CostCaveat::PublicFigures)),
+            notes,
         }
     }
 

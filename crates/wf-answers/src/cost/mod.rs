@@ -6,6 +6,7 @@
 //! | `launches` | A run's ledger, by launch, phase and call |
 //! | `breakdown` | Where the money went |
 //! | `pricer`, `forecast` | The price of a launch that has not happened yet |
+//! | `count` | How many calls it makes |
 //! | `what_if` | Other models than the script names |
 //! | `limits` | What counts as too much |
 //! | `caveat` | What limits a figure |
@@ -14,6 +15,7 @@ mod all;
 mod backtest;
 mod breakdown;
 mod caveat;
+mod count;
 mod forecast;
 mod launches;
 mod limits;
@@ -26,6 +28,8 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use wf_check::count::{Assumption, Count};
+use wf_core::Json;
 use wf_core::files::RunSelector;
 use wf_cost::{Grouping, Prices};
 
@@ -33,6 +37,8 @@ pub use all::{AllCosts, AllCostsQuestion, Blame, Reason, RunCostRow};
 pub use backtest::{Backtest, Coverage};
 pub use breakdown::{Breakdown, BreakdownGroup, Portion};
 pub use caveat::CostCaveat;
+pub use count::CallCount;
+pub(crate) use count::args_it_needs;
 pub use forecast::{
     Forecast, ForecastCall, ForecastGroup, ModelForecast, NamedForecast, PhaseForecast, RepeatedEffects,
 };
@@ -54,6 +60,8 @@ pub struct CostQuestion {
     pub next: NextLaunch,
     /// If any is set, they alone decide the verdict.
     pub limits: SpendingLimits,
+    /// Sizes for the lists and loops that decide how many calls there are.
+    pub assumed: Vec<Assumption>,
     /// What to add the costs up by. A run then counts with those that it was salvaged from or into.
     pub by: Option<Grouping>,
     /// Other models to price calls on. Of two rules for one call, the later wins.
@@ -66,24 +74,32 @@ pub(crate) struct Terms {
     limits: SpendingLimits,
     by: Option<Grouping>,
     models: ModelRules,
+    assumed: Vec<Assumption>,
+    /// Once the calls have been counted.
+    count: Option<Count>,
+    made_up_args: Option<Json>,
 }
 
 impl CostQuestion {
     /// It asks for costs by workflow and says nothing of any one run, so [`Wfx::cost_of_all`](crate::Wfx::cost_of_all)
     /// answers it.
     pub fn compares_workflows(&self) -> bool {
-        let is_about_one_run = self.run != RunSelector::default() || !self.next.is_empty() || self.limits.are_set();
+        let is_about_one_run = self.run != RunSelector::default() || self.asks_about_next();
         self.by == Some(Grouping::Workflow) && !is_about_one_run
     }
 
+    fn asks_about_next(&self) -> bool {
+        !self.next.is_empty() || self.limits.are_set() || !self.assumed.is_empty()
+    }
+
     fn terms(&self) -> Terms {
-        Terms { limits: self.limits, by: self.by, models: ModelRules::new(&self.models) }
+        Terms { by: self.by, models: ModelRules::new(&self.models), ..Terms::new(self.limits, &self.assumed) }
     }
 }
 
-impl From<SpendingLimits> for Terms {
-    fn from(limits: SpendingLimits) -> Self {
-        Self { limits, ..Self::default() }
+impl Terms {
+    pub fn new(limits: SpendingLimits, assumed: &[Assumption]) -> Self {
+        Self { limits, assumed: assumed.to_vec(), ..Self::default() }
     }
 }
 

@@ -43,16 +43,18 @@ pub struct RunCost {
 impl Wfx {
     /// What each launch of a run spent, saved and paid for again, and the estimate of the next.
     pub fn cost(&self, question: &CostQuestion) -> Result<RunCost> {
-        let asks_about_next = !question.next.is_empty() || question.limits.are_set();
+        let asks_about_next = question.asks_about_next();
         let (run, changes) = if asks_about_next {
             self.open_to_resume(&question.run, &question.next)?
         } else {
             (self.open(&question.run)?, Changes::default())
         };
-        let terms = question.terms();
+        let mut terms = question.terms();
         let shown = run.launch(question.run.launch)?;
         let history = self.history(&run, &changes);
-        let replay = wf_cost::while_reading(&run, || history.launch(shown.number));
+        let numbers: Vec<_> = run.launches[..=shown.number.offset()].iter().map(|launch| launch.number).collect();
+        wf_cost::while_reading(&run, || history.replay_ahead(&numbers));
+        let replay = history.launch(shown.number);
         let mut ledger = Ledger::of(&history, &self.prices);
         ledger.launches.truncate(shown.number.offset() + 1);
 
@@ -60,7 +62,8 @@ impl Wfx {
         let mut outlook = None;
         if shown.number == run.last_launch().number {
             match predict::resume(&history, &changes) {
-                Ok((resume, plan)) => {
+                Ok((resume, mut plan)) => {
+                    terms.count_resume(self, &history, &resume, &mut plan);
                     outlook = Some(self.analyse_plan_on(&history, &resume, &plan, &terms).into_outlook());
                 }
                 Err(error) if asks_about_next => return Err(error),

@@ -115,14 +115,8 @@ impl Wfx {
 
     fn repeated(&self, history: &History<'_>, resume: &Resume, plan: &Trace, spared: &Spared) -> Repeated {
         let counterparts = Counterparts::of_plan(history, plan);
-        let forecast = Forecast::of_resume(
-            self,
-            history,
-            (resume, plan),
-            &counterparts,
-            &Explanation::default(),
-            &Terms::default(),
-        );
+        let forecast =
+            Forecast::of_resume(self, history, resume, plan, &counterparts, &Explanation::default(), &Terms::default());
         let mut repeated = Repeated { published: published_among(forecast.side_effects), ..Repeated::default() };
         repeated.published.retain(|call| !spared.served.contains(&call.index));
         for call in forecast.live_calls.iter().map(|call| &call.estimate) {

@@ -119,7 +119,7 @@ impl Wfx {
         plan: &'h Trace,
         limits: SpendingLimits,
     ) -> Analysis<'h> {
-        self.analyse_plan_on(history, resume, plan, &limits.into())
+        self.analyse_plan_on(history, resume, plan, &Terms::new(limits, &[]))
     }
 
     pub(crate) fn analyse_plan_on<'h>(
@@ -132,7 +132,7 @@ impl Wfx {
         let subject = Subject::plan(history, resume, plan);
         let counterparts = subject.counterparts();
         let explanation = subject.explain(&counterparts);
-        let forecast = Forecast::of_resume(self, history, (resume, plan), &counterparts, &explanation, terms);
+        let forecast = Forecast::of_resume(self, history, resume, plan, &counterparts, &explanation, terms);
 
         let mut caveats = Caveats::of_plan(self, history, resume, plan);
         caveats.note_journal(history.run, &explanation, plan);

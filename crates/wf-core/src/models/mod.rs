@@ -141,14 +141,17 @@ impl Models {
         &self.configuration.unreadable
     }
 
+    /// Whether the client ignores the models that calls and agent types name.
+    pub fn is_forced(&self) -> bool {
+        self.rules.subagent_model_can_be_forced && self.configuration.is_on("CLAUDE_CODE_SUBAGENT_MODEL_FORCE")
+    }
+
     /// The model of a call with these options.
     pub fn resolve(&self, options: &Options) -> Model {
         let (named, agent_type) = (options.model().filter(|model| !model.is_empty()), options.agent_type());
         let variable = self.configuration.variable("CLAUDE_CODE_SUBAGENT_MODEL").filter(|model| *model != "inherit");
-        let is_forced =
-            self.rules.subagent_model_can_be_forced && self.configuration.is_on("CLAUDE_CODE_SUBAGENT_MODEL_FORCE");
         let by_variable = variable.map(|model| (model, Chooser::SubagentVariable));
-        let choice = if is_forced || (variable.is_some() && !self.rules.subagent_variable_is_a_default) {
+        let choice = if self.is_forced() || (variable.is_some() && !self.rules.subagent_variable_is_a_default) {
             by_variable
         } else if let Some(model) = &named {
             Some((&**model, Chooser::Script))

@@ -89,6 +89,13 @@ fn the_built_in_figures_hold_the_measured_ones() {
 }
 
 #[test]
+fn the_built_in_range_holds_a_public_run_of_seven_working_agents() {
+    let calls = estimate("", &[], "Array.from({ length: 7 }, (_, i) => agent(`Build part ${i}.\\nTest it.`))");
+    let range = Part::of(&calls).range;
+    assert!((range.low.usd..range.high.usd).contains(&crate::Usd::cents(3260)), "{range:?}");
+}
+
+#[test]
 fn a_range_narrows_as_evidence_grows_and_is_never_a_bound() {
     let calls = "Array.from({ length: 41 }, (_, i) => agent(`Part ${i}`, { label: `part:${i}` }))";
     let width = |siblings: usize| {

@@ -116,7 +116,8 @@ impl Books<'_> {
     }
 
     fn repeats(&self, launch: &Launch) -> FxHashMap<Key, Repeat> {
-        if !self.finds_results(launch) && self.history.run.salvage.is_none() {
+        let can_repeat = self.finds_results(launch) || self.history.run.salvage.is_some();
+        if !can_repeat || self.history.continuation(launch).is_some() {
             return FxHashMap::default();
         }
         let counterparts = Counterparts::of_launch(self.history, launch.number);
@@ -129,7 +130,12 @@ impl Books<'_> {
         match &launch.record {
             Some(record) => record.calls.iter().filter(|row| row.cached).map(|row| row.agent_id.clone()).collect(),
             None if !self.finds_results(launch) => Vec::new(),
-            None => self.history.launch(launch.number).trace.cached_calls().map(|call| call.agent.clone()).collect(),
+            None => match self.history.continuation(launch) {
+                Some(continuation) => continuation.served,
+                None => {
+                    self.history.launch(launch.number).trace.cached_calls().map(|call| call.agent.clone()).collect()
+                }
+            },
         }
     }
 
