@@ -68,6 +68,8 @@ fn first_files() -> Files {
         // Both programs read a file that no command line names.
         ("tools/check.sh", "cat \"$1\" lib.txt 2>/dev/null\nexit 0\n"),
         ("tools/build.sh", "mkdir -p \"${2%/*}\"\ncat \"$1\" lib.txt 2>/dev/null >\"$2\"\necho built\n"),
+        // The user wants every resume made, whatever the hook says that it costs.
+        (".claude/wfx.toml", "max_repaid_usd = 1000\n"),
         (REVIEWER_FILE, &reviewer(0)),
     ];
     files.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect()
