@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::mock_client::Mishap::{self, Fails, IsCutShort, IsRejected, ReadsItsFile, RunsAProgram};
+use crate::mock_client::Mishap::{self, Fails, IsCutShort, IsRejected, ReadsItsFile, RunsAProgram, WritesAFile};
 use crate::mock_client::{FIRST_RUN, MockClient, live};
 use crate::support::{NEWEST, Scene, copy_folder};
 
@@ -85,6 +85,22 @@ fn a_script_can_declare_what_a_program_reads_without_changing_a_key() {
     ] {
         client.edit(&audit(reads));
         assert_eq!(client.salvage(&["--dry-run"]), fates, "{reads}");
+    }
+}
+
+#[test]
+fn a_result_is_out_once_a_call_that_was_dropped_again_has_written_over_its_file() {
+    for (second, fates) in
+        [("await step('rewrite')", "write=overwritten"), ("await step('write'); await step('rewrite')", "write=reused")]
+    {
+        let mut client = MockClient::new(NEWEST);
+        client.scene.write("out", "text");
+        client.edit("await step('write')");
+        client.launch(&[("write", WritesAFile)]);
+        client.edit(second);
+        client.launch(&[("rewrite", WritesAFile)]);
+        client.edit("await step('write')");
+        assert_eq!(client.salvage(&[]), fates, "{second}");
     }
 }
 

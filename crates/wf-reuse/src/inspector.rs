@@ -176,6 +176,16 @@ impl<'r> Inspector<'r> {
         self.project.as_ref().is_some_and(|project| project.has_changes_by_programs_of(agent))
     }
 
+    /// The agents of later launches that wrote files which this one had written, unless those are as it left them.
+    pub(crate) fn later_writers_of_its_files(&self, agent: &AgentId) -> Vec<&AgentId> {
+        match (&self.project, self.paid.get(agent)) {
+            (Some(project), Some(Paid { activity: Some(activity), launch, checked_at, .. })) => {
+                project.writers_after(checked_at.unwrap_or(launch.end).max(launch.end), activity)
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn judge(&self, agent: &AgentId, call: &Call) -> Option<Reason> {
         // A result that the user supplied has no agent to judge.
         let paid = self.paid.get(agent)?;

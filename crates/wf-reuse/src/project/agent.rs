@@ -1,7 +1,7 @@
 //! Whether a call would be put to the same agent: the same model, under the same definition.
 
 use wf_core::files::transcript::{Activity, Digest};
-use wf_core::models::{Family, same_model};
+use wf_core::models::{Chooser, Family, same_model};
 
 use super::stamps::{State, touched_at};
 use super::{Candidate, Project};
@@ -10,8 +10,17 @@ use crate::Reason;
 /// Fields of a definition that change nothing for the agent, or that are checked on their own.
 const CHECKED_FIELDS: [&str; 4] = ["name", "description", "color", "model"];
 
+/// The client's own agent types whose models are known.
+const KNOWN_TYPES: [&str; 4] = ["workflow-subagent", "general-purpose", "Explore", "Plan"];
+
 pub(super) fn other_model(candidate: &Candidate<'_>) -> Option<Reason> {
     let (then, now) = (candidate.activity?.model.as_deref()?, candidate.model?);
+    let agent_type = candidate.activity?.agent_type.as_deref();
+    let type_is_known = candidate.definition.is_some() || agent_type.is_none_or(|name| KNOWN_TYPES.contains(&name));
+    // A plugin's agent type, for one, may name a model that is not known here.
+    if !type_is_known && now.chosen_by != Chooser::Script {
+        return None;
+    }
     // What an alias stands for is a guess, so then only its family tells.
     let is_same = match (now.is_assumed, Family::of(then), Family::of(&now.id)) {
         (false, ..) => same_model(then, &now.id),
@@ -37,11 +46,15 @@ impl Project {
                 };
                 has_changed.then_some(&definition.path)?
             }
-            (None, Some(activity)) if activity.has_custom_type => touched_folder()?,
+            (None, Some(activity)) if activity.has_custom_type && !is_of_plugin(activity) => touched_folder()?,
             (None, _) => return None,
         };
         Some(Reason::DefinitionChanged { path: self.layout.shown(path) })
     }
+}
+
+fn is_of_plugin(activity: &Activity) -> bool {
+    activity.agent_type.as_ref().is_some_and(|name| name.contains(':'))
 }
 
 enum Likeness {

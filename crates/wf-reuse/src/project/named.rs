@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
+use wf_core::AgentId;
 use wf_core::files::file_name;
 use wf_core::files::transcript::{Act, Activity, Content};
 
@@ -92,6 +93,21 @@ impl Project {
             }
             _ => None,
         })
+    }
+
+    /// The agents that wrote after `time` to files that this activity wrote, unless those are as it left them.
+    pub(crate) fn writers_after(&self, time: Timestamp, activity: &Activity) -> Vec<&AgentId> {
+        let mut writers = Vec::new();
+        for step in &activity.steps {
+            let Act::Wrote { path, left } = &step.act else { continue };
+            let path = self.layout.here(path);
+            let mut later =
+                self.work.uses_of(&path).iter().filter(|it| it.is_write && it.period.from > time).peekable();
+            if later.peek().is_some() && !holds(&path, *left) {
+                writers.extend(later.map(|write| &write.agent));
+            }
+        }
+        writers
     }
 
     /// The client removes a worktree in which nothing was changed, and a branch keeps what was committed.

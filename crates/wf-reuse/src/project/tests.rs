@@ -303,6 +303,24 @@ fn a_definition_counts_unless_the_transcript_shows_that_it_is_the_same() {
     }
 }
 
+#[test]
+fn a_model_counts_only_where_it_is_known() {
+    let model =
+        |id: &str, is_assumed| Model { id: id.into(), is_assumed, ..wf_core::models::Models::default().of_session() };
+    for (agent_type, now, is_good) in [
+        ("workflow-subagent", model("claude-haiku-4-5", false), true),
+        ("workflow-subagent", model("claude-haiku-5-5", false), false),
+        ("workflow-subagent", model("claude-haiku-5-5", true), true),
+        ("workflow-subagent", model("claude-opus-5-6", true), false),
+        ("tools:reviewer", model("claude-opus-5-6", false), true),
+    ] {
+        let (then, agent) = (Some("claude-haiku-4-5".into()), "a".into());
+        let activity = Activity { model: then, agent_type: Some(agent_type.into()), ..Activity::default() };
+        let candidate = Candidate { model: Some(&now), ..Candidate::new(&agent, Some(&activity), Range::default()) };
+        assert_eq!(candidate.judge_without_files() == Verdict::Good, is_good, "{agent_type} {now:?}");
+    }
+}
+
 const FILES: [&str; 3] = ["src/a", "src/b", "src/c"];
 const TEXTS: [&str; 2] = ["one\n", "two\n"];
 

@@ -46,7 +46,7 @@ impl<'h> Worth<'h> {
 impl Stock<'_> {
     /// Those besides [`Choice::Newest`] that could make a difference.
     pub fn other_choices(&self) -> Vec<Choice> {
-        let replaced = self.seats.iter().flat_map(|seat| seat.held.iter().skip(1));
+        let replaced = self.past_calls.iter().flat_map(|past_call| past_call.held.iter().skip(1));
         let mut eras: Vec<Era> = replaced.map(|held| Era(held.era.0.saturating_sub(1))).collect();
         eras.sort_unstable();
         eras.dedup();
@@ -56,24 +56,24 @@ impl Stock<'_> {
 
     pub fn choose(&mut self, choice: Choice, worth: &Worth<'_>) {
         let built_on = if choice == Choice::MostBuiltOn { self.built_on(worth) } else { FxHashMap::default() };
-        for seat in self.seats.iter_mut().filter(|seat| seat.held.len() > 1) {
+        for past_call in self.past_calls.iter_mut().filter(|past_call| past_call.held.len() > 1) {
             let chosen: Option<&Held> = match choice {
-                Choice::Newest => seat.held.last(),
-                Choice::MostBuiltOn => seat.held.iter().max_by_key(|held| built_on.get(&held.result)),
-                Choice::AsOf(era) => seat.held.iter().rfind(|held| held.era <= era).or(seat.held.first()),
+                Choice::Newest => past_call.held.last(),
+                Choice::MostBuiltOn => past_call.held.iter().max_by_key(|held| built_on.get(&held.result)),
+                Choice::AsOf(era) => past_call.held.iter().rfind(|held| held.era <= era).or(past_call.held.first()),
             };
             if let Some(held) = chosen.copied() {
-                seat.choose(held);
+                past_call.choose(held);
             }
         }
     }
 
     fn built_on(&self, worth: &Worth<'_>) -> FxHashMap<AnswerId, u64> {
         let mut built_on = FxHashMap::<AnswerId, u64>::default();
-        for seat in self.seats.iter().filter(|seat| seat.result.is_some()) {
-            for waited in seat.waits.iter().flat_map(|waits| waits.iter()) {
+        for past_call in self.past_calls.iter().filter(|past_call| past_call.result.is_some()) {
+            for waited in past_call.waits.iter().flat_map(|waits| waits.iter()) {
                 let sum = built_on.entry(*waited).or_default();
-                *sum = sum.saturating_add(worth.of_call(seat.call));
+                *sum = sum.saturating_add(worth.of_call(past_call.call));
             }
         }
         built_on

@@ -51,8 +51,13 @@ impl Draft {
         let at_once = run(Some(&first), false, &mut VirtualTime);
         // The client keeps a journal's order only for the very script and args that it names, so that comes second.
         let is_better = |other: &Self| other.served().count() > at_once.served().count();
-        let may_be_better = engine.rules.journal_order_delivery && is_better(&as_recorded);
-        may_be_better.then(|| run(Some(&first), true, &mut VirtualTime)).filter(is_better).unwrap_or(at_once)
+        if engine.rules.journal_order_delivery && is_better(&as_recorded) {
+            let in_order = run(Some(&first), true, &mut VirtualTime);
+            if is_better(&in_order) {
+                return in_order;
+            }
+        }
+        at_once
     }
 
     pub fn served(&self) -> impl Iterator<Item = &Call> {

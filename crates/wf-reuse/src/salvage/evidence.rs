@@ -91,7 +91,10 @@ impl<'r> Timeline<'r> {
 /// So it is where a fan-out turned the throw into a `null` slot.
 pub(super) fn null_does_for_a_throw(history: &History<'_>, launch: &Launch, replay: &Replay) -> bool {
     let has_throws = replay.trace.calls.iter().any(|call| matches!(call.outcome, Outcome::Threw(_)));
-    let Some(inputs) = replay.inputs().filter(|_| has_throws) else { return false };
+    if !has_throws {
+        return false;
+    }
+    let Some(inputs) = replay.inputs() else { return false };
     let recorded = Recorded::new(history.run, launch, replay.trace.rules, replay.trace.used_timers);
     let mut agent = |call: &Call| match (&recorded).answer(call) {
         reply @ Reply { outcome: Outcome::Threw(_), .. } => {

@@ -11,7 +11,7 @@ use wf_core::engine::{Cache, Hit, Lookup};
 use wf_core::trace::{Basis, LaneId, MissReason};
 use wf_core::{AgentId, Call, CallIndex, Identity, Json, Trace};
 
-use super::stock::{self, AnswerId, Era, Place, Places, Seat, SeatId, Stock};
+use super::stock::{self, AnswerId, Era, PastCall, PastCallId, Places, Stock};
 use super::wishes::{Naming, Selector};
 use super::{Fate, SUPPLIED_AGENT, Wishes};
 use crate::Inspector;
@@ -39,7 +39,7 @@ pub(super) struct Brief<'a, 'h> {
 #[derive(Clone)]
 pub(super) struct Ruling {
     pub fate: Fate,
-    pub seat: Option<SeatId>,
+    pub past_call: Option<PastCallId>,
     /// What is served. A supplied result has none.
     pub answer: Option<AnswerId>,
     /// An offset into [`Wishes::supply`].
@@ -57,15 +57,15 @@ pub(super) struct FirstRun {
 }
 
 pub(super) struct Judge<'a, 'h> {
-    brief: &'a Brief<'a, 'h>,
+    pub brief: &'a Brief<'a, 'h>,
     /// `None` during that run.
     first: Option<&'a FirstRun>,
     in_turn: bool,
     pub rulings: Vec<Ruling>,
-    claimed: FxHashSet<SeatId>,
-    used: FxHashSet<AnswerId>,
+    claimed: FxHashSet<PastCallId>,
+    pub used: FxHashSet<AnswerId>,
     label_counts: FxHashMap<Arc<str>, usize>,
-    /// By lane: the slots that lead to it.
+    /// By lane: the positions that lead to it.
     lanes: Vec<Vec<usize>>,
     places: Places,
     /// The newest result that the script has been given, and the live call that ended last.
@@ -74,8 +74,8 @@ pub(super) struct Judge<'a, 'h> {
     has_gap: bool,
 }
 
-/// A fate, with the seat and the answer that it rests on.
-type Finding = (Fate, Option<SeatId>, Option<AnswerId>);
+/// A fate, with the past call and the answer that it rests on.
+type Finding = (Fate, Option<PastCallId>, Option<AnswerId>);
 
 const SUPPLIED: Era = Era(usize::MAX);
 
@@ -115,29 +115,32 @@ impl<'a, 'h> Judge<'a, 'h> {
         let naming = |selectors: &[Selector]| selectors.iter().filter_map(|each| each.names(&call.label, nth)).max();
         let supplied = wishes.supply.iter().rposition(|each| each.calls.names(&call.label, nth).is_some());
 
-        let (mut fate, mut seat, mut answer) = self.find(call, &name);
+        let (mut fate, mut past_call, mut answer) = self.find(call, &name);
         if let Some(offset) = supplied {
             // The same result again leaves what came after it good.
             let is_same = |value: &Json| value.is_same_as(&wishes.supply[offset].result);
             answer = answer.filter(|answer| self.brief.stock.answer(*answer).value.as_ref().is_some_and(is_same));
             fate = Fate::Supplied;
         } else if naming(&wishes.rerun).is_some() {
-            seat = seat.or_else(|| self.seat_to_keep(call, &place, Naming::ByPattern));
+            past_call = past_call.or_else(|| self.past_call_to_keep(call, &place, Naming::ByPattern));
             fate = Fate::Discarded;
-        } else if let Some(naming) = naming(&wishes.keep).filter(|_| !fate.is_served())
-            && let Some(kept) = self.seat_to_keep(call, &place, naming)
+        } else if !fate.is_served()
+            && let Some(naming) = naming(&wishes.keep)
+            && let Some(kept) = self.past_call_to_keep(call, &place, naming)
         {
-            (fate, seat, answer) = (Fate::Kept, Some(kept), self.brief.stock.seat(kept).result);
+            (fate, past_call, answer) = (Fate::Kept, Some(kept), self.brief.stock.past_call(kept).result);
         }
         if fate.is_served() && self.has_gap {
             fate = Fate::BehindGap;
         } else if fate.is_served() && call.basis == Basis::Projected && self.brief.unreachable.contains(&name) {
             fate = Fate::KeyUnknown;
         }
-        let answer = answer.filter(|_| fate.is_served());
-        self.claimed.extend(seat);
+        if !fate.is_served() {
+            answer = None;
+        }
+        self.claimed.extend(past_call);
         self.used.extend(answer);
-        Ruling { fate, seat, answer, supplied, label: call.label.clone(), nth }
+        Ruling { fate, past_call, answer, supplied, label: call.label.clone(), nth }
     }
 
     /// What the rule alone says.
@@ -146,8 +149,10 @@ impl<'a, 'h> Judge<'a, 'h> {
         let waited = || call.waits_for.iter().flat_map(|waits| waits.iter()).map(|at| &self.rulings[at.offset()]);
         let first = self.first.and_then(|first| first.rulings.get(name));
         let by_rule = first.filter(|first| matches!(first.fate, Fate::Reused | Fate::FailureAccepted));
-        if let Some(first) = by_rule.filter(|_| self.has_gap) {
-            return (first.fate.clone(), first.seat, first.answer);
+        if self.has_gap
+            && let Some(first) = by_rule
+        {
+            return (first.fate.clone(), first.past_call, first.answer);
         }
         // A call that is made after a live one has ended may have heard of it without waiting for it.
         let live = waited().find(|ruling| !ruling.fate.is_served());
@@ -155,47 +160,49 @@ impl<'a, 'h> Judge<'a, 'h> {
             return (Fate::FollowsLive(live.label.clone()), None, None);
         }
         if let Some(first) = first.filter(|first| !first.fate.is_served()) {
-            return (first.fate.clone(), first.seat, None);
+            return (first.fate.clone(), first.past_call, None);
         }
-        if let Some(Ruling { fate, seat: Some(seat), answer: Some(answer), .. }) = by_rule
+        if let Some(Ruling { fate, past_call: Some(past_call), answer: Some(answer), .. }) = by_rule
             && !self.used.contains(answer)
-            && waited().all(|ruling| self.era_of(ruling) <= stock.seat(*seat).era)
+            && waited().all(|ruling| self.era_of(ruling) <= stock.past_call(*past_call).era)
         {
-            return (fate.clone(), Some(*seat), Some(*answer));
+            return (fate.clone(), Some(*past_call), Some(*answer));
         }
         let waits = stock::sorted(waited().map(|ruling| ruling.answer));
-        let seat = waits.and_then(|waits| self.free_seat(stock.seats_waiting(name.0, &waits), call));
-        match seat.map(|id| (id, stock.seat(id))) {
-            Some((id, seat)) if seat.result.or(seat.failure).is_some() => {
-                let (fate, answer) = self.judge_seat(seat, call);
+        let past_call = waits.and_then(|waits| self.free_past_call(stock.past_calls_waiting(name.0, &waits), call));
+        match past_call.map(|id| (id, stock.past_call(id))) {
+            Some((id, past_call)) if past_call.result.or(past_call.failure).is_some() => {
+                let (fate, answer) = self.judge_past_call(past_call, call);
                 (fate, Some(id), answer)
             }
-            Some((id, seat)) if seat.call.agent.is_some() => (Fate::Interrupted, Some(id), None),
-            _ => (self.why_no_seat(name, &waited().collect::<Vec<_>>()), seat, None),
+            Some((id, past_call)) if past_call.call.agent.is_some() => (Fate::Interrupted, Some(id), None),
+            _ => (self.why_no_past_call(name, &waited().collect::<Vec<_>>()), past_call, None),
         }
     }
 
-    /// Of identical calls, each takes the seat with its own label, or else one whose label is no longer in use.
-    fn free_seat(&self, seats: &[SeatId], call: &Call) -> Option<SeatId> {
-        let free = || seats.iter().copied().filter(|id| !self.claimed.contains(id));
-        let earlier = |id: &SeatId| self.brief.stock.seat(*id).call;
+    /// Of identical calls, each takes the past call with its own label, or else one whose label is no longer in use.
+    fn free_past_call(&self, past_calls: &[PastCallId], call: &Call) -> Option<PastCallId> {
+        let free = || past_calls.iter().copied().filter(|id| !self.claimed.contains(id));
+        let earlier = |id: &PastCallId| self.brief.stock.past_call(*id).call;
         let own = free().find(|id| earlier(id).label == call.label);
         own.or_else(|| free().find(|id| !self.brief.expected.contains(&name_of(earlier(id)))))
     }
 
-    fn judge_seat(&self, seat: &Seat<'_>, call: &Call) -> (Fate, Option<AnswerId>) {
+    fn judge_past_call(&self, past_call: &PastCall<'_>, call: &Call) -> (Fate, Option<AnswerId>) {
         let stock = self.brief.stock;
         let is_acceptable = |id: &AnswerId| self.brief.wishes.accept_failures && stock.answer(*id).value.is_some();
-        let newer = self.newest.filter(|(era, _)| self.first.is_none() && *era > seat.era);
-        match (seat.failure.filter(is_acceptable), seat.result, newer) {
+        let newer = self.newest.filter(|(era, _)| self.first.is_none() && *era > past_call.era);
+        match (past_call.failure.filter(is_acceptable), past_call.result, newer) {
             (None, None, _) => {
-                (seat.failure.and_then(|id| stock.answer(id).junk).map_or(Fate::Failed, Fate::Junk), None)
+                (past_call.failure.and_then(|id| stock.answer(id).junk).map_or(Fate::Failed, Fate::Junk), None)
             }
             (.., Some((_, newer))) => (Fate::WaitsChanged(self.rulings[newer.offset()].label.clone()), None),
             (Some(failure), ..) => (Fate::FailureAccepted, Some(failure)),
             (_, Some(result), _) if self.is_discarded(result) => (Fate::Discarded, None),
             (_, Some(result), _) if self.used.contains(&result) => (Fate::New, None),
-            _ if seat.is_overwritten(self.brief.inspector) => (Fate::Overwritten, None),
+            (_, Some(result), _) if past_call.is_overwritten(self.brief.inspector) || self.was_written_over(result) => {
+                (Fate::Overwritten, None)
+            }
             (_, Some(result), _) => {
                 let agent = stock.answer(result).call.agent.as_ref();
                 match agent.and_then(|agent| self.brief.inspector.reason(agent, call)) {
@@ -206,12 +213,25 @@ impl<'a, 'h> Judge<'a, 'h> {
         }
     }
 
-    fn why_no_seat(&self, name: &Name, waited: &[&Ruling]) -> Fate {
+    /// Whether a later launch wrote over the result's files, in a call that did not wait for it and is no longer made.
+    fn was_written_over(&self, result: AnswerId) -> bool {
+        let Brief { stock, inspector, expected, .. } = *self.brief;
+        let Some(agent) = &stock.answer(result).call.agent else { return false };
+        inspector.later_writers_of_its_files(agent).iter().filter_map(|writer| stock.by_attempt.get(writer)).any(|id| {
+            let writer = stock.past_call(*id);
+            let waited_for_it = writer.waits.as_ref().is_some_and(|waits| waits.contains(&result));
+            !waited_for_it && !expected.contains(&name_of(writer.call))
+        })
+    }
+
+    fn why_no_past_call(&self, name: &Name, waited: &[&Ruling]) -> Fate {
         let stock = self.brief.stock;
-        let is_spare = |id: &&SeatId| !self.claimed.contains(id) && stock.seat(**id).result.is_some();
-        let spare = stock.seats_of(name.0).iter().filter(is_spare).map(|id| stock.seat(*id));
-        let Some(seat) = spare.max_by_key(|seat| (seat.call.label == name.1, seat.era)) else { return Fate::New };
-        let Some(before) = &seat.waits else { return Fate::Unproven };
+        let is_spare = |id: &&PastCallId| !self.claimed.contains(id) && stock.past_call(**id).result.is_some();
+        let spare = stock.past_calls_of(name.0).iter().filter(is_spare).map(|id| stock.past_call(*id));
+        let Some(past_call) = spare.max_by_key(|past_call| (past_call.call.label == name.1, past_call.era)) else {
+            return Fate::New;
+        };
+        let Some(before) = &past_call.waits else { return Fate::Unproven };
         let is_new = |ruling: &&&Ruling| ruling.answer.is_none_or(|answer| before.binary_search(&answer).is_err());
         let now: FxHashSet<_> = waited.iter().filter_map(|ruling| ruling.answer).collect();
         let gone =
@@ -225,47 +245,7 @@ impl<'a, 'h> Judge<'a, 'h> {
             .map_or(Fate::New, Fate::WaitsChanged)
     }
 
-    /// The newest result of this very call. Only an exact label reaches one that was asked in other words.
-    fn seat_to_keep(&self, call: &Call, place: &Place, naming: Naming) -> Option<SeatId> {
-        let stock = self.brief.stock;
-        let is_free = |id: &SeatId| {
-            let result = stock.seat(*id).result;
-            result.is_some_and(|result| !self.used.contains(&result) && !self.is_discarded(result))
-        };
-        let is_namesake = |id: &SeatId| {
-            let seat = stock.seat(*id);
-            seat.call.label == call.label || (seat.has_own_label && !self.brief.expected.contains(&name_of(seat.call)))
-        };
-        let newest =
-            |seats: &mut dyn Iterator<Item = SeatId>| seats.filter(is_free).max_by_key(|id| stock.seat(*id).era);
-        let mut twins: Vec<_> = stock.seats_of(call.identity()).iter().copied().filter(is_namesake).collect();
-        if !twins.iter().all(|id| stock.seat(*id).has_own_label) {
-            self.narrow_to_own(&mut twins, call, place);
-        }
-        let reworded = if naming == Naming::Exactly { stock.seats_labelled(&call.label) } else { &[] };
-        newest(&mut twins.into_iter()).or_else(|| newest(&mut reworded.iter().copied()))
-    }
-
-    /// Among identical calls with one label, a call's own came after calls with the same labels, or stood where it does.
-    fn narrow_to_own(&self, twins: &mut Vec<SeatId>, call: &Call, place: &Place) {
-        let stock = self.brief.stock;
-        let waited = call.waits_for.iter().flat_map(|waits| waits.iter());
-        let labels: FxHashSet<&str> = waited.map(|at| &*self.rulings[at.offset()].label).collect();
-        let came_after_the_same = |id: &SeatId| {
-            let label = |answer: &AnswerId| &*stock.answer(*answer).call.label;
-            stock.seat(*id).waits.as_ref().is_some_and(|waits| labels == waits.iter().map(label).collect())
-        };
-        let alike: Vec<_> = twins.iter().copied().filter(came_after_the_same).collect();
-        let is_telling =
-            !alike.is_empty() && alike.iter().all(|id| stock.seat(*id).place == stock.seat(alike[0]).place);
-        if is_telling && alike.len() < twins.len() {
-            *twins = alike;
-        } else {
-            twins.retain(|id| stock.seat(*id).place == *place);
-        }
-    }
-
-    fn is_discarded(&self, answer: AnswerId) -> bool {
+    pub fn is_discarded(&self, answer: AnswerId) -> bool {
         self.brief
             .stock
             .answer(answer)

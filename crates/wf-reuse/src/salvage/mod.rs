@@ -6,9 +6,9 @@
 //! | File | Job |
 //! |---|---|
 //! | `stock` | Everything that was paid for, by call and by what it waited for |
-//! | `evidence` | What a launch's files prove about that |
+//! | `intake`, `evidence` | Filling it from each launch; what the launch's files prove |
 //! | `choice` | Which of a call's several results saves most |
-//! | `judge` | Which result serves each call of the new script |
+//! | `judge`, `keep` | Which result serves each call of the new script; which one the user means to keep |
 //! | `wishes`, `overruled`, `fate` | What the user overrules; what came of that; what becomes of each call |
 //! | `draft` | The journal |
 //! | `trials`, `promise` | Whether it holds whatever the live calls do, and the worst case |
@@ -21,7 +21,9 @@ mod evidence;
 mod fate;
 mod folder;
 mod gain;
+mod intake;
 mod judge;
+mod keep;
 mod overruled;
 mod promise;
 mod stock;
@@ -160,7 +162,8 @@ impl Salvage {
         overruled::check_wishes(wishes, &draft)?;
 
         let thrown_out = draft.rulings.iter().filter(|ruling| ruling.fate == Fate::Discarded);
-        let held = thrown_out.filter_map(|ruling| ruling.seat).flat_map(|seat| &stock.seat(seat).held);
+        let held =
+            thrown_out.filter_map(|ruling| ruling.past_call).flat_map(|past_call| &stock.past_call(past_call).held);
         let discarded = held.filter_map(|held| stock.answer(held.result).call.agent.clone()).collect();
         let counterparts_in =
             |history: &'a History<'a>| Counterparts::in_own_run(history, history.run.launches.len(), &draft.trace);

@@ -36,8 +36,9 @@ impl NotKept {
                 if is_settled(fate) || matches!(fate, Fate::KeyUnknown | Fate::BehindGap) {
                     continue;
                 }
-                let has_namesake = stock.seats_labelled(&call.label).iter().any(|id| stock.seat(*id).result.is_some());
-                if naming == Naming::ByPattern && has_namesake && stock.seats_of(call.identity()).is_empty() {
+                let has_namesake =
+                    stock.past_calls_labelled(&call.label).iter().any(|id| stock.past_call(*id).result.is_some());
+                if naming == Naming::ByPattern && has_namesake && stock.past_calls_of(call.identity()).is_empty() {
                     found.reworded.push(call.index);
                 } else if naming == Naming::Exactly || fate.is_stale() || !kept_some {
                     found.without_result.push(call.index);

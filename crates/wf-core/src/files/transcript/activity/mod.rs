@@ -37,6 +37,8 @@ pub struct Activity {
     pub instructions: Option<Digest>,
     /// The tools that its agent type was limited to.
     pub tools: Option<Vec<String>>,
+    /// The name of its agent type.
+    pub agent_type: Option<String>,
     /// Its agent type came from a definition, not from the client.
     pub has_custom_type: bool,
     /// The git worktree that the client made for it.

@@ -49,6 +49,7 @@ struct ToolLimits {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Meta {
+    agent_type: Option<String>,
     is_built_in: Option<bool>,
     worktree_path: Option<String>,
 }
@@ -84,6 +85,7 @@ impl Activity {
         let mut activity = reader.finish();
         let meta = read_text(&parts.first()?.with_extension("meta.json")).ok();
         if let Some(meta) = meta.and_then(|text| serde_json::from_str::<Meta>(&text).ok()) {
+            activity.agent_type = meta.agent_type;
             activity.has_custom_type = meta.is_built_in == Some(false);
             activity.worktree = meta.worktree_path.map(|path| absolute("", &path));
         }
