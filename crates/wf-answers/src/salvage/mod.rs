@@ -158,7 +158,7 @@ impl Wfx {
             client: salvage.inputs.client,
             calls: calls.collect(),
             gains_nothing,
-            live_calls: salvage.promise.live_calls,
+            live_calls: salvage.live_calls(history),
             live_calls_without: plain.counts().live,
             withheld_calls: salvage.withheld(),
             recovered_calls: recovered.calls,

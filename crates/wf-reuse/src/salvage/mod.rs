@@ -187,6 +187,12 @@ impl Salvage {
         Ok(salvage)
     }
 
+    /// How many calls a resume runs live. The worst case takes several more runs of the script.
+    pub fn live_calls(&self, history: &History<'_>) -> LiveCalls {
+        let rows = Journal::parse(&self.journal, Path::new("")).rows;
+        self.promise.live_calls(&self.plan, &Trials { history, inputs: &self.inputs, rows: &rows })
+    }
+
     /// The calls that are served, and that a resume of the old run would pay for.
     pub fn recovered(&self) -> impl Iterator<Item = &Call> {
         let recovered = self.gain.served.iter().map(|call| &self.plan[*call]);

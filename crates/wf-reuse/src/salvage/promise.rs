@@ -35,15 +35,13 @@ pub struct LiveCalls {
 /// How much of a plan is certain.
 #[derive(Clone, Debug)]
 pub struct Promise {
-    /// From the fewest to the most.
-    pub live_calls: LiveCalls,
     /// By call: it is served whatever the live calls answer, and whenever they do.
     pub is_sure: Vec<bool>,
-    /// Some call is unsure because of when a child loads or a timer ends.
-    pub hangs_on_timing: bool,
+    /// In the orders that were tried for that.
+    most: Most,
 }
 
-/// A line of a script, in one slot of each fan-out around it.
+/// A line of a script, in one lane of each fan-out around it.
 type Spot = (Option<(String, u32)>, Vec<usize>);
 
 impl Promise {
@@ -52,7 +50,6 @@ impl Promise {
             plan.calls.iter().map(|call| call.is_cached() && call.basis == Basis::Script).collect();
         let mut most = Most::default();
         most.take(plan);
-        let mut hangs_on_timing = false;
         if plan.scripts.len() > 1 || plan.used_timers {
             for seed in 0..ORDERS_TRIED {
                 let trial = trials.run(Answers::AsPlanned, seed);
@@ -62,27 +59,30 @@ impl Promise {
                 // Other orders are possible too, and a key hangs on all that came before it.
                 if let Some(first) = plan.calls.iter().position(is_missed) {
                     is_sure[first..].fill(false);
-                    hangs_on_timing = true;
                 }
             }
         }
-        let sure = is_sure.iter().filter(|is_sure| **is_sure).count();
+        Self { is_sure, most }
+    }
+
+    pub(super) fn live_calls(&self, plan: &Trace, trials: &Trials<'_>) -> LiveCalls {
+        let most = self.most.clone();
+        let sure = self.is_sure.iter().filter(|is_sure| **is_sure).count();
         let counts = plan.counts();
         let if_unlucky = counts.live + counts.cached - sure;
         let most_calls =
             if if_unlucky == 0 { Some(most.total()) } else { most.with_other_answers(trials, plan.calls.len()) };
-        let live_calls = LiveCalls {
+        LiveCalls {
             certain: plan.live_calls().filter(|call| call.basis == Basis::Script).count(),
             expected: counts.live,
             if_unlucky,
             at_most: most_calls.map(|calls| calls - sure),
-        };
-        Self { live_calls, is_sure, hangs_on_timing }
+        }
     }
 }
 
 /// The most calls that any trial made at each spot.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 struct Most {
     by_spot: FxHashMap<Spot, usize>,
     /// A trial ran into the cap on calls or another limit.

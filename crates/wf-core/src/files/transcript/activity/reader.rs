@@ -102,6 +102,10 @@ impl Reader {
             }
             return;
         }
+        let message = part::<Message<'_>>(row.message);
+        if row.kind.0 == "user" && message.as_ref().is_some_and(takes_the_agent_up) {
+            self.end_all_that_runs();
+        }
         let activity = &mut self.activity;
         if let Some(time) = row.timestamp.as_ref().and_then(|time| time.0.parse().ok()) {
             self.now = time;
@@ -115,7 +119,7 @@ impl Reader {
         if let Some(branch) = &row.git_branch {
             activity.branch = Some(branch.0.to_string());
         }
-        match part::<Message<'_>>(row.message) {
+        match message {
             Some(message) if row.kind.0 == "assistant" => self.take_reply(row, &message),
             Some(message) => message.blocks().iter().for_each(|block| self.take_result(block)),
             None => activity.has_gaps = true,
@@ -168,16 +172,32 @@ impl Reader {
         }
     }
 
-    fn finish(mut self) -> Activity {
+    fn end_all_that_runs(&mut self) {
         let mut unanswered: Vec<_> = std::mem::take(&mut self.open).into_values().collect();
         unanswered.sort_by_key(|(from, _)| *from);
         for (from, call) in unanswered {
             self.add(from, &call, &ToolResult::Missing);
         }
-        for offset in self.until_the_end {
+        for offset in self.until_the_end.drain(..) {
             self.activity.steps[offset].until = self.now;
         }
+        self.until_next_reply.clear();
+    }
+
+    fn finish(mut self) -> Activity {
+        self.end_all_that_runs();
         self.activity.has_gaps |= self.activity.started_at.is_none();
         self.activity
     }
+}
+
+/// Whether this may be what a resume tells an agent that was cut off. None of its tools ran between the two launches.
+fn takes_the_agent_up(message: &Message<'_>) -> bool {
+    const LONGEST: usize = 2000;
+    let says_so = |block: &ContentBlock<'_>| {
+        block.content.is_some_and(|content| content.get().len() < LONGEST)
+            && text_of(block.content).is_some_and(|text| text.starts_with("[Tool call interrupted"))
+    };
+    let blocks = message.blocks();
+    blocks.iter().all(|block| block.tool_use_id.is_none()) || blocks.iter().any(says_so)
 }

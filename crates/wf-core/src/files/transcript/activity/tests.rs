@@ -114,6 +114,8 @@ fn a_transcript_gives_each_step_its_time_and_a_damaged_row_is_a_gap() {
     let lengths: Vec<_> = activity.steps.iter().map(|step| step.until.duration_since(step.from).as_secs()).collect();
     assert_eq!((lengths, activity.schema_rejections, activity.has_gaps), (vec![1, 2, 0], 1, false));
     assert_eq!((activity.model.as_deref(), activity.branch.as_deref()), (Some("m"), Some("main")));
+    text += &row("user", 9, json!({ "tool_use_id": "Bash", "content": "[Tool call interrupted]", "is_error": true }));
+    assert_eq!(read(&text).steps, activity.steps);
     text.push_str("{\"type\":\"assistant\",\n");
     assert!(read(&text).has_gaps);
 }
