@@ -175,3 +175,19 @@ fn a_call_that_the_plugin_served_is_saved_by_wfx_and_names_the_launch_that_paid(
     }
     assert_eq!(scene.json(&["cost"])["next"]["cached_calls"], before["next"]["cached_calls"]);
 }
+
+#[test]
+fn a_call_that_was_only_held_cost_exactly_nothing() {
+    let scene = Scene::after("marketing-pack", "2.1.358", 2);
+    let before = scene.json(&["cost"])["launches"][0].take();
+    let journal = scene.read(scene.journal());
+    let first_launch_with = |row: Value| {
+        scene.write(scene.journal(), journal.replacen('\n', &format!("\n{row}\n"), 1));
+        scene.json(&["cost"])["launches"][0].take()
+    };
+    let mut start = json!({ "type": "started", "key": format!("v2:{}", "0".repeat(64)), "agentId": "a0" });
+    let held = first_launch_with(start.clone());
+    assert_eq!((&held["spent"], &held["agents"]), (&before["spent"], &before["agents"]));
+    start["label"] = "lost".into();
+    assert_eq!(first_launch_with(start)["spent"]["lower_bound"], true);
+}

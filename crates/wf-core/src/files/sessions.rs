@@ -118,7 +118,8 @@ fn oldest_first(parts: Vec<RunLocation>, from: Option<&SessionId>) -> Vec<(RunLo
     let all: Vec<RunLocation> = journals.iter().map(|(part, _)| part.clone()).collect();
     journals.sort_by_cached_key(|(part, journal)| {
         let time = last_start(journal, &all).or_else(|| modified_at(&part.journal));
-        (time, journal.rows.len(), part.session().as_ref() == from, modified_at(&part.journal))
+        let has_conversation = part.conversation().is_some_and(|path| path.is_file());
+        (time, journal.rows.len(), part.session().as_ref() == from, has_conversation, modified_at(&part.journal))
     });
     journals
 }

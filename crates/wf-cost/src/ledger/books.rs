@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wf_core::files::journal::Row;
+use wf_core::files::journal::{Event, Row};
 use wf_core::files::map_in_parallel;
 use wf_core::files::record::Status;
 use wf_core::files::transcript::{Closing, Opening};
@@ -83,6 +83,7 @@ impl Books<'_> {
         for attempt in run.attempts(launch) {
             if let Some(agent) = attempt.agent
                 && !counted.agents.contains(agent)
+                && !was_only_held(run, launch, &attempt)
                 && seen.insert(agent)
             {
                 attempts.push((agent, attempt));
@@ -166,6 +167,22 @@ impl Books<'_> {
             charges,
             saved_by_agent,
         }
+    }
+}
+
+/// A call that the plugin still held when its launch was stopped has a bare `started` row, though no agent ever ran.
+fn was_only_held(run: &Run, launch: &Launch, attempt: &Attempt<'_>) -> bool {
+    let Some(agent) = attempt.agent else { return false };
+    if attempt.ended.is_some() || attempt.label().is_some() || run.closing(agent).is_some() {
+        return false;
+    }
+    match &launch.record {
+        Some(record) => {
+            let has_a_call_without_agent = record.calls.iter().any(|row| row.agent_id.is_none() && !row.cached);
+            has_a_call_without_agent && record.calls.iter().all(|row| row.agent_id.as_ref() != Some(agent))
+        }
+        // Old clients label no start.
+        None => run.journal.rows.iter().any(|row| matches!(row.event, Event::Started { label: Some(_), .. })),
     }
 }
 
