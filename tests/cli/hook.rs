@@ -453,3 +453,24 @@ fn a_launch_that_there_is_no_time_to_check_is_said_to_be_unchecked() {
     let heard = call_in(&scene, &scene.conversation(), &["--time-limit", "1"], &resume(&scene, good(true)));
     assert!(notice(heard).contains("ran out of time"));
 }
+
+#[test]
+fn a_resume_that_lost_its_args_is_denied_once_with_those_args() {
+    let scene = Scene::after("resume-without-args", NEWEST, 1);
+    let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": scene.run_id() });
+    let Heard::Denied(reason) = call_in(&scene, &scene.conversation(), &[], &input) else { panic!("it is denied") };
+    assert!(reason.contains("does not inherit") && reason.contains(r#"{"members":["m1","m2","m3","m4"]}"#), "{reason}");
+    assert_eq!(call_in(&scene, &scene.conversation(), &[], &input), Heard::Nothing);
+}
+
+#[test]
+fn string_args_are_denied_at_a_first_launch_only_by_a_release_that_does_not_parse_them() {
+    let heard = |release| {
+        let scene = Scene::after("string-args-silent", release, 1);
+        fs::remove_dir_all(scene.session_dir()).unwrap();
+        let input = json!({ "scriptPath": "workflow.js", "args": r#"{"tickets":[701]}"# });
+        call_in(&scene, &scene.conversation(), &[], &input)
+    };
+    assert!(matches!(heard(crate::support::NO_GAPS), Heard::Denied(reason) if reason.contains(r#"{"tickets":[701]}"#)));
+    assert_eq!(heard(NEWEST), Heard::Nothing);
+}

@@ -140,8 +140,8 @@ fn diff_says_what_it_never_reached() {
         assert!(!text.contains("makes no call that it lacks"), "{text}");
         scene.json(&["diff", "old.js", "new.js"])["notes"].to_string()
     };
-    assert!(notes("if (!args) return").contains("neither side made a call"));
-    let behind_a_result = notes("if (await agent('Ask') !== 'yes') return");
+    assert!(notes("if (args?.topic?.length !== 1234) return").contains("neither side made a call"));
+    let behind_a_result = notes("if ((await agent('Ask')).length !== 1234) return");
     assert!(behind_a_result.contains("edited agent() call at new.js:3 was never reached"), "{behind_a_result}");
     assert!(behind_a_result.contains("never reached at new.js:5"), "{behind_a_result}");
     assert_eq!(notes(""), "[]");
@@ -221,7 +221,7 @@ fn a_start_and_a_result_under_two_keys_with_one_prompt_are_one_call() {
         let (plan, text) = (scene.json(&["plan"]), scene.text(&["plan"]));
         assert_eq!(json!([plan["first_miss"]["cause"], plan["verdict"]]), json!(["result-misfiled", "finding"]));
         assert!(text.contains("probably one call") && !text.contains("interrupted"), "{text}");
-        let salvaged = scene.json(&["salvage"]);
+        let salvaged = scene.follow(&text, "wfx salvage");
         assert_eq!(scene.json(&["plan", salvaged["run_id"].as_str().unwrap()])["first_miss"], Value::Null);
     }
 }
@@ -241,4 +241,13 @@ fn with_no_script_and_no_conversation_calls_that_follow_a_miss_still_count_as_pa
         &scene.project().join("run"),
     );
     assert_eq!(miss(&scene.json(&["why-miss", "run"])), json!([2, 2, 4, "reordered"]));
+}
+
+#[test]
+fn a_call_is_not_called_new_when_the_launches_before_it_are_unknown() {
+    let scene = Scene::after("args-key-order", NO_GAPS, 3);
+    assert_ne!(scene.json(&["why-miss"])["counts"]["paid_again"], 0);
+    remove_transcripts(&scene);
+    fs::remove_file(scene.conversation()).unwrap();
+    assert_cannot_tell(&scene, &["why-miss"]);
 }

@@ -60,7 +60,7 @@ impl ArgsFault {
     }
 
     /// Of a first launch that has not happened, with the args that were meant. `engine` has the client's rules.
-    pub fn of_first_launch(engine: Engine<'_>, inputs: &Inputs) -> Option<(Self, Json)> {
+    pub(crate) fn of_first_launch(engine: Engine<'_>, inputs: &Inputs) -> Option<(Self, Json)> {
         let fault = Self::suspected(inputs.args.as_ref(), inputs.client, &[])?;
         let meant = in_strings(inputs.args.as_ref()?)?;
         if does_as_well(engine, inputs, Some(&meant)) { None } else { Some((fault, meant)) }

@@ -30,7 +30,7 @@ pub struct Wfx {
     pub slots: Slots,
     /// The variables that decide which models a launch uses. None are set, unless replaced.
     pub models: ModelEnvironment,
-    /// The moment of asking, which decides whether a run counts as still going.
+    /// The moment of asking.
     pub now: Timestamp,
 }
 

@@ -1,6 +1,6 @@
 //! What the hook says of a launch, for the model and the user to read.
 
-use wf_answers::{Action, Explained, Objection, Repeated, Swap, Unfinished};
+use wf_answers::{Action, ArgsFault, Explained, Objection, Repeated, Swap, Unfinished};
 
 use super::{Page, calls, effects, explanation, money, remedies, words};
 
@@ -15,6 +15,14 @@ pub fn write(page: &mut Page, objection: &Objection) {
                 None => page.line("There was no time to find the cause. `wfx plan`, given this call's args, has it."),
             }
         }
+        Objection::FaultyArgs { meant: Some(args), .. } => {
+            page.line("Make the same call with these args, as JSON and not as a string:");
+            page.command(&args.to_string());
+        }
+        Objection::FaultyArgs { fault: ArgsFault::Lost { .. }, .. } => {
+            page.line("Make the same call with args: {\"$resume\": {}}, which stands for those.");
+        }
+        Objection::FaultyArgs { .. } => page.line("Make the same call with the args as JSON, not as a string."),
         Objection::ForgetsRun { run, state, repeated } => {
             effects::write(page, &repeated.published);
             let state = match state {
@@ -41,6 +49,7 @@ pub fn headline(objection: &Objection) -> String {
             format!("wfx: resuming {run} would push or open a pull request a second time.")
         }
         Objection::Resume { run, repeated, .. } => format!("wfx: resuming {run} {}.", again(repeated)),
+        Objection::FaultyArgs { fault, .. } => format!("wfx: this call gives the script {fault}."),
         Objection::ForgetsRun { repeated, .. } => {
             format!("wfx: this call has no resumeFromRunId, so it {}.", again(repeated))
         }
@@ -51,6 +60,7 @@ pub fn headline(objection: &Objection) -> String {
 pub fn way_past(objection: &Objection) -> Option<&'static str> {
     match objection {
         Objection::Resume { refusal: Some(_), .. } => None,
+        Objection::FaultyArgs { .. } => Some("If that is meant, repeat this call unchanged."),
         _ => Some("To pay for it anyway, repeat this call unchanged."),
     }
 }

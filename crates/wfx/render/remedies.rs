@@ -62,6 +62,7 @@ fn sentence(remedy: &Remedy, changed: &str) -> String {
         }
         Action::UndoLostEdit => "If the edit was not meant, undo it: the old results are still in the journal".into(),
         Action::SalvageIntoSession => salvage("bring the results into the session that resumes"),
+        Action::SalvageMisfiled => salvage("file that result under its call's key"),
         Action::SalvageUnderNewKeys => salvage("keep the results under the new keys"),
         Action::SalvageToRetry => salvage("retry only what failed, and what waits for it"),
         Action::SalvageWithoutFailures if remedy.command.is_none() => {

@@ -65,7 +65,8 @@ impl Caveats {
         caveats
     }
 
-    fn of_keys(launch: &Launch, replay: &Replay) -> Self {
+    /// For one that rests only on its keys.
+    pub(crate) fn of_keys(launch: &Launch, replay: &Replay) -> Self {
         let mut caveats = Self::default();
         if let Some(mismatch) = &replay.mismatch
             && !replay.keys_are_proven()
@@ -106,6 +107,34 @@ impl Caveats {
         }
         caveats.note_projection(plan);
         caveats
+    }
+
+    /// A call is new only if no earlier launch made it. That is in doubt if results go unused and the calls that gave
+    /// them are not known.
+    pub(crate) fn doubt_new_work(
+        &mut self,
+        history: &History<'_>,
+        earlier: &[Launch],
+        explanation: &wf_diff::Explanation,
+        results_at_hand: usize,
+    ) {
+        let counts = &explanation.counts;
+        let has_unused_results = results_at_hand > counts.cached + counts.paid_again;
+        if self.unverified.is_some() || counts.new + counts.retried == 0 || !has_unused_results {
+            return;
+        }
+        let run = history.run;
+        let lacks_prompts = |launch: &&Launch| {
+            let attempts = run.attempts(launch);
+            let mut finished = attempts.iter().filter(|attempt| attempt.result().is_some());
+            finished.any(|attempt| attempt.agent.is_none_or(|agent| run.opening(agent).is_none()))
+        };
+        for launch in earlier.iter().rev().filter(|launch| !launch.rows_are_known || lacks_prompts(launch)) {
+            self.unverified = Self::of_launch(launch, history.launch(launch.number)).unverified;
+            if self.unverified.is_some() {
+                return;
+            }
+        }
     }
 
     pub(crate) fn note_projection(&mut self, plan: &Trace) {

@@ -36,6 +36,13 @@ pub enum Objection {
         /// Why, and what to do. `None` until there was time to find out.
         cause: Option<Box<Explained>>,
     },
+    /// Its script would not get the args that were meant.
+    FaultyArgs {
+        /// What it would get.
+        fault: crate::ArgsFault,
+        /// The args that were meant, if they are short enough to quote.
+        meant: Option<wf_core::Json>,
+    },
     /// It starts anew what an unfinished run has results for.
     ForgetsRun {
         /// That run.

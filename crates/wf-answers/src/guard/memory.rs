@@ -43,10 +43,16 @@ impl Memory {
 
 impl Fingerprint {
     /// Once the run has had another launch, the same call wastes other money, and is another call.
-    pub(super) fn new(launch: &Guard<'_>, run: &Run) -> Self {
+    pub(super) fn new(launch: &Guard<'_>, run: Option<&Run>) -> Self {
         let is_resume = launch.call.resume_from_run_id.is_some();
-        let text = format!("{}\0{}\0{is_resume}\0{}", run.id(), run.launches.len(), launch.script.text());
+        let (id, launches) = run.map_or(("", 0), |run| (run.id().as_str(), run.launches.len()));
+        let text = format!("{id}\0{launches}\0{is_resume}\0{}", launch.script.text());
         Self(format!("[wfx:{}]", &Hash::of_input(&text, launch.call.args.as_ref()).to_string()[..16]))
+    }
+
+    /// A tag of its own, so that a call whose args are meant as they are is still checked for what it repeats.
+    pub(super) fn about_args(self) -> Self {
+        Self(self.0.replace("[wfx:", "[wfx:args:"))
     }
 
     /// A fork or another subagent reads its denial in a transcript of its own.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `decision` | The answer |
 //! | `resume`, `relaunch` | Deciding on a launch that names a run, and on one that names none |
+//! | `faulty_args` | Deciding on one whose args were lost or garbled |
 //! | `memory` | Whether this very call was stopped before |
 //! | `session` | The session that makes the call, and its runs |
 //! | `stored_args` | `$resume` and `$file` |
@@ -11,6 +12,7 @@
 
 mod decision;
 mod entry;
+mod faulty_args;
 mod memory;
 mod relaunch;
 mod resume;
@@ -72,19 +74,27 @@ impl Wfx {
     pub fn guard(&self, launching: Launching<'_>, decide: &mut dyn FnMut(Decision)) -> Result<()> {
         let Launching { session, caller, call, threshold, plugin } = launching;
         let resumed = call.resume_from_run_id.as_ref().map(|id| session.find(id)).transpose()?;
-        let has_runs = match &resumed {
+        let may_be_at_fault = match &resumed {
             Some(run) => run.is_some(),
-            None => !session.runs().is_empty(),
+            None => call.args.as_ref().is_some_and(faulty_args::is_a_string) || !session.runs().is_empty(),
         };
         // The client itself says what is wrong with a run or a script that does not exist.
-        let script =
-            if has_runs { session.script_to_check(call, resumed.as_ref().and_then(Option::as_ref))? } else { None };
+        let script = if may_be_at_fault {
+            session.script_to_check(call, resumed.as_ref().and_then(Option::as_ref))?
+        } else {
+            None
+        };
         let Some(script) = &script else {
             decide(Decision::GoOn);
             return Ok(());
         };
         let guard = Guard { session, caller, call, script, threshold, plugin };
-        match resumed.flatten() {
+        let resumed = resumed.flatten();
+        if let Some(decision) = self.guard_args(&guard, resumed.as_ref())? {
+            decide(decision);
+            return Ok(());
+        }
+        match resumed {
             Some(run) => self.guard_resume(&guard, &run, decide),
             None => self.guard_first_launch(&guard).map(decide),
         }

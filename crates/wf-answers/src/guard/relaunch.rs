@@ -40,7 +40,7 @@ impl Wfx {
             if !launch.threshold.is_passed_by(&repeated) || !history.last().keys_are_proven() {
                 break;
             }
-            let fingerprint = Fingerprint::new(launch, &run);
+            let fingerprint = Fingerprint::new(launch, Some(&run));
             let objection = Objection::ForgetsRun { run: RunTitle::of(&run), state, repeated };
             return Ok(fingerprint.recall(launch).decide(objection, &fingerprint));
         }

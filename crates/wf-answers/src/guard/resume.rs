@@ -50,7 +50,7 @@ impl Wfx {
             decide(Decision::GoOn);
             return Ok(());
         };
-        if let Some(why) = Caveats::of_launch(run.last_launch(), history.last()).unverified {
+        if let Some(why) = Caveats::of_keys(run.last_launch(), history.last()).unverified {
             decide(Decision::Unchecked(why));
             return Ok(());
         }
@@ -73,7 +73,7 @@ impl Wfx {
             return Ok(());
         }
 
-        let fingerprint = Fingerprint::new(launch, run);
+        let fingerprint = Fingerprint::new(launch, Some(run));
         let memory = fingerprint.recall(launch);
         let objection = |repeated: &Repeated, cause| {
             let (run, refusal, repeated) = (RunTitle::of(run), resume.refusal, repeated.clone());
@@ -230,6 +230,6 @@ impl Guard<'_> {
     }
 }
 
-fn is_short(args: &Json) -> bool {
+pub(super) fn is_short(args: &Json) -> bool {
     args.text().len() <= MOST_QUOTED_ARGS
 }

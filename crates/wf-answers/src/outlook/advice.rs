@@ -117,6 +117,7 @@ impl Adviser<'_> {
         match lead.cause {
             Cause::NoJournal => Some(self.find_journal()),
             Cause::FailedBefore | Cause::Interrupted | Cause::ClientChanged | Cause::NewWork => None,
+            Cause::ResultMisfiled => None,
             _ => self.undo(lead).or_else(|| change_to_script(lead.origins.first()?).map(Remedy::advice)),
         }
     }
@@ -146,6 +147,7 @@ impl Adviser<'_> {
         match (lead.cause, &lead.detail, &lead.origins[..]) {
             (Cause::NoJournal, ..) => Action::SalvageIntoSession,
             (Cause::ClientChanged, ..) => Action::SalvageUnderNewKeys,
+            (Cause::ResultMisfiled, ..) => Action::SalvageMisfiled,
             (Cause::FailedBefore, ..) => Action::SalvageToRetry,
             (Cause::Interrupted, ..) => Action::SalvageToFinish,
             (_, Detail::AfterRerun { .. }, _) => Action::SalvageAfterRerun,

@@ -25,6 +25,7 @@ fn lesson(explanation: &Explanation, lead: &Miss, rules: &Rules, asker: &Asker) 
         (Cause::ClientChanged, _) => Action::SalvageUnderNewKeys,
         (Cause::FailedBefore, _) if !has_bystanders => Action::SalvageWithoutFailures,
         (Cause::FailedBefore, _) => Action::SalvageToRetry,
+        (Cause::ResultMisfiled, _) => Action::SalvageMisfiled,
         (Cause::Interrupted, _) => Action::SalvageToFinish,
         _ if matches!(lead.detail, Detail::AfterRerun { .. }) => Action::SalvageAfterRerun,
         (Cause::Reordered, Some(Origin::Race { .. })) => Action::SalvageInAnyOrder,

@@ -136,6 +136,7 @@ impl Wfx {
 
         let mut caveats = Caveats::of_plan(self, history, resume, plan);
         caveats.note_journal(history.run, &explanation, plan);
+        caveats.doubt_new_work(history, &history.run.launches, &explanation, results_in(history.rows_for(resume)));
         forecast.add_notes(&mut caveats);
         let args_fault = crate::ArgsFault::of_resume(history, &resume.inputs);
         let lacks_child = matches!(history.last().mismatch, Some(Mismatch::ChildGone(_)));
@@ -174,6 +175,8 @@ impl Wfx {
 
         let mut caveats = Caveats::of_launch(launch, history.launch(launch.number));
         caveats.note_journal(history.run, &explanation, subject.side.trace);
+        let earlier = &history.run.launches[..launch.number.offset()];
+        caveats.doubt_new_work(history, earlier, &explanation, results_in(history.run.rows_before(launch)));
         caveats.note_ledger(&ledger, &self.prices);
         let outlook = Outlook {
             run: RunTitle::of(history.run),

@@ -63,6 +63,8 @@ pub enum Action {
     SalvageIntoSession,
     /// Salvage, to file the results under a new release's keys.
     SalvageUnderNewKeys,
+    /// Salvage, to file a result under its own call's key.
+    SalvageMisfiled,
     /// Salvage, to retry only what failed and what waits for it.
     SalvageToRetry,
     /// Salvage, to go on without the failed calls.

@@ -19,12 +19,12 @@ impl History<'_> {
             others.sort_by_key(|client| !could_begin_with(&Rules::of(*client), first));
         }
         let all: Vec<_> = self.settings.likely_client.into_iter().chain(neighbour).chain(others).collect();
+        let began_journal = before.is_empty() && self.run.journal.damage.is_empty() && !was_upgraded(own);
+        let first_row = if began_journal { own.first() } else { None };
         let could_write = |client: &ClientVersion| {
             let rules = Rules::of(*client);
-            let began_it = before.is_empty() && self.run.journal.damage.is_empty();
-            let first = own.first().filter(|_| began_it);
             before.iter().take(1).chain(own).all(|row| is_known_to(&rules, row))
-                && (first.is_none_or(|first| could_begin_with(&rules, first)) || was_upgraded(own))
+                && first_row.is_none_or(|first| could_begin_with(&rules, first))
         };
         let allowed: Vec<_> = all.iter().copied().filter(could_write).collect();
         if allowed.is_empty() { all } else { allowed }

@@ -163,9 +163,10 @@ fn likeliest(lulls: &[usize], rows: &[Row], transcripts: &Transcripts) -> Option
     let is_rerun = |offset: usize| rows[..offset].iter().any(|row| row.key() == rows[offset].key());
     let pause_before = |offset: usize| {
         let before = rows[offset - 1].agent()?;
-        let last_sign = match rows[offset - 1].ends_an_attempt() {
-            true => transcripts.closing(before)?.ended_at?,
-            false => transcripts.opening(before)?.started_at?,
+        let last_sign = if rows[offset - 1].ends_an_attempt() {
+            transcripts.closing(before)?.ended_at?
+        } else {
+            transcripts.opening(before)?.started_at?
         };
         Some(Millis::between(last_sign, transcripts.opening(rows[offset].agent()?)?.started_at?))
     };
