@@ -36,13 +36,13 @@ jobs:
           python3 -m venv "$RUNNER_TEMP/zig"
           source "$RUNNER_TEMP/zig/bin/activate"
           pip install cargo-zigbuild==0.24.0 ziglang==0.15.2
-          cargo zigbuild --locked --release --target "$TARGET.2.17"
+          cargo zigbuild --locked --release --bin wfx --target "$TARGET.2.17"
           docker run --rm --volume "$PWD:/wfx:ro" --workdir /wfx centos:7 \
             "target/$TARGET/release/wfx" replay corpus/demo/trailing-space
       - name: Build
         if: runner.os != 'Linux'
         run: |
-          cargo build --locked --release --target "$TARGET"
+          cargo build --locked --release --bin wfx --target "$TARGET"
           "target/$TARGET/release/wfx" replay corpus/demo/trailing-space
       - uses: actions/upload-artifact@v7
         with:

@@ -55,6 +55,8 @@ pub fn next_move(prompt: &str, mut known: String, results: &[ToolResult], script
     for result in results.by_ref().take(scripted) {
         learn(&mut known, if result.is_error { "" } else { &result.text });
     }
+    // An agent that was stopped during a tool call makes it again when a resume takes the agent up.
+    let mut results = results.filter(|result| !result.text.starts_with("[Tool call not completed"));
     for task in tasks(prompt) {
         let Some(result) = results.next() else { return Move::Call(call_for(task, &known)) };
         match task {
