@@ -13,6 +13,7 @@ mod fixture_format;
 mod forecast;
 mod freeze;
 mod health;
+mod fresh_run;
 mod hook;
 mod hook_settings;
 mod launch_boundaries;

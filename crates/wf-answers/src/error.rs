@@ -63,6 +63,10 @@ pub enum Error {
     NoSuchCall { asked: CallIndex, calls: usize },
     #[error("no call labelled {label:?} has a result in {run}")]
     NoResultLabelled { label: String, run: RunId },
+    #[error("{} is a script, not a fixture", .0.display())]
+    ScriptForFixture(PathBuf),
+    #[error("no fixtures found at {0}")]
+    NoFixtures(String),
     #[error("cannot give the answer of --gate: {0}")]
     GateDoesNotFit(String),
     #[error("there is nothing to compare {0} with")]

@@ -23,7 +23,7 @@
 //! | [`Wfx::overview`], [`Wfx::doctor`] | What to do next in a project, and whether wfx is set up there |
 //! | [`Wfx::freeze`] | A run as a regression test for its script |
 //! | [`Wfx::report`] | A whole run, launch by launch and call by call |
-//! | [`Wfx::check`] | What would go wrong with a script |
+//! | [`Wfx::check`], [`Wfx::test`] | What would go wrong with a script, and whether it still does what its fixtures hold |
 //! | [`Wfx::simulate`] | How long a launch would take with more or fewer agents at once |
 //!
 //! [`words`] and [`money`] put figures as the answers' own sentences do.
@@ -56,6 +56,7 @@ mod show;
 mod simulate;
 mod stale;
 mod under_plugin;
+mod test;
 mod verdict;
 mod wfx;
 mod why_miss;
@@ -102,6 +103,7 @@ pub use simulate::{
 };
 pub use stale::{ResultCaveat, StaleResult};
 pub use under_plugin::{CallUnderPlugin, ServedCalls, UnderPlugin};
+pub use test::{TestQuestion, TestStatus, Tested, Tests};
 pub use verdict::Verdict;
 pub use wfx::{RunTitle, Wfx, is_script};
 pub use why_miss::{AskedCall, WhyMiss, WhyMissQuestion};

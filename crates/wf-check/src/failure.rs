@@ -5,8 +5,10 @@ use wf_core::{Json, Outcome, Rules};
 
 const API_ERROR: &str = "API Error: 500 made up by wfx";
 
+/// How an agent is made to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Failure {
+    /// The API refused its requests.
     ApiError,
     /// The user skipped the call, which gives `null` on every release.
     Skipped,
@@ -15,6 +17,7 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// What the script then gets on a release.
     pub fn outcome(self, rules: &Rules) -> Outcome {
         match self {
             Self::ApiError if rules.api_error_gives_null => Outcome::Null { error: API_ERROR.into() },

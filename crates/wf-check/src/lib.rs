@@ -6,7 +6,6 @@
 //! | [`count`] | How many calls a launch will make |
 //! | [`MemoryRun`] | Several launches of one run, with the journal kept in memory |
 //! | [`fixture`] | Freezing a run as a regression test, and running such tests |
-//! | [`github`] | Annotations for GitHub Actions |
 //!
 //! ```
 //! use wf_check::check::{Checker, Rule};
@@ -21,10 +20,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs)]
+
 pub mod check;
 mod failure;
 pub mod fixture;
-pub mod github;
 mod memory_run;
 
 pub use check::count;

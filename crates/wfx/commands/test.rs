@@ -1,17 +1,18 @@
 use std::env;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use wf_check::fixture::{self, Error, Fixture, Settings};
-use wf_core::save::{Existing, real, write_whole};
-use wf_core::trace::Ending;
+use wf_answers::TestQuestion;
+use wf_check::fixture::MaxIncrease;
+use wf_core::save::{Existing, write_whole};
 
 use crate::context::{Context, Verdict};
 use crate::error::{CommandError, Result};
 use crate::options::{GithubOptions, LimitOptions};
 use crate::output::print_exactly;
 use crate::pricing::PriceOptions;
-use crate::render::fixtures::{self, Status, Tested, ci};
+use crate::render::fixtures::{self, Tested, ci};
 
 /// Replay fixtures against the scripts as they are now
 ///
@@ -27,6 +28,9 @@ pub struct Args {
     /// Accept changes: rewrite what was frozen, and keep what was written by hand. Refused when CI is set
     #[arg(long)]
     update: bool,
+    /// Fail, and update nothing, where a fresh run would cost more than the recorded one by over this much: 25% or 5usd
+    #[arg(long, value_name = "LIMIT")]
+    max_increase: Option<MaxIncrease>,
     /// Also write a JUnit report to this file; with `-`, print it and nothing else
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -51,20 +55,14 @@ impl Args {
             ));
             return Err(trouble.hint("Give it a name of its own, such as --junit report.xml."));
         }
-        if let Some(path) = self.paths.iter().find(|path| wf_answers::is_script(path)) {
-            let trouble = CommandError::new(format!("{} is a script, not a fixture", path.display()));
-            return Err(trouble.hint("`wfx check` takes a script, and `wfx freeze` makes a fixture from a run of it."));
-        }
-        let settings = Settings { limits: self.limits.limits(), prices: self.prices.read()? };
-        let test = |path: &PathBuf| self.test(context, path, &settings);
-        let tested: Vec<Tested> = match &self.find(context)?[..] {
-            [only] => vec![test(only)],
-            paths => paths.par_iter().map(test).collect(),
-        };
-
-        self.report(context, &tested)?;
-        let has = |status| tested.iter().any(|it| it.status == status);
-        Ok(if has(Status::Error) { Verdict::Trouble } else { Verdict::finding_if(has(Status::Failed)) })
+        let mut wfx = context.wfx(Some(&self.prices), None)?;
+        wfx.limits = self.limits.limits();
+        let question =
+            TestQuestion { paths: self.paths.clone(), update: self.update, max_increase: self.max_increase, home: env::home_dir() };
+        let tests = wfx.test(&question)?;
+        tests.fixtures.iter().for_each(|it| fixtures::warn_of(&it.secrets));
+        self.report(context, &tests.fixtures.into_iter().map(Tested::from).collect::<Vec<_>>())?;
+        Ok(tests.verdict)
     }
 
     fn report(&self, context: &Context, tested: &[Tested]) -> Result<()> {
@@ -74,57 +72,20 @@ impl Args {
         context.print(|| fixtures::json(tested), |page| fixtures::write_all(page, tested, self.update))?;
         if let Some(root) = self.github.root(context) {
             print_exactly(ci::annotations(tested, &root).as_bytes())?;
+            add_to_job_summary(&ci::summary(tested))?;
         }
         if let Some(path) = &self.junit {
             write_whole(path, &ci::junit(tested)?, Existing::Replace)?;
         }
         Ok(())
     }
+}
 
-    fn find(&self, context: &Context) -> Result<Vec<PathBuf>> {
-        let default = [fixture::default_folder(&context.store.cwd)];
-        let mut found = Vec::new();
-        for path in if self.paths.is_empty() { &default } else { &self.paths[..] } {
-            let within = if path.exists() { fixture::find(path)? } else { Vec::new() };
-            if within.is_empty() {
-                let trouble = CommandError::new(format!("no fixtures found at {}", fixtures::shown(context, path)));
-                return Err(trouble.hint("`wfx freeze` makes one from a run. A fixture's name ends in .toml."));
-            }
-            found.extend(within.iter().map(|path| real(path)));
-        }
-        found.sort();
-        found.dedup();
-        Ok(found)
-    }
-
-    fn test(&self, context: &Context, path: &Path, settings: &Settings) -> Tested {
-        let mut tested = Tested {
-            path: path.into(),
-            name: fixtures::shown(context, path),
-            status: Status::Failed,
-            report: None,
-            error: None,
-        };
-        let mut run = || {
-            let fixture = Fixture::open(path)?;
-            let report = tested.report.insert(fixture.test(settings)?);
-            if report.passed() {
-                return Ok(Status::Passed);
-            }
-            if !(self.update && report.meets_expectations()) {
-                return Ok(Status::Failed);
-            }
-            let update = fixture.update(env::home_dir().as_deref(), &context.store.config_dir, settings)?;
-            fixtures::warn_of(&update.secrets);
-            update.write().map(|()| Status::Updated)
-        };
-        tested.status = run().unwrap_or_else(|error: Error| {
-            let is_refused = matches!(&error, Error::DidNotRun(trace) if matches!(trace.ending, Ending::Refused(_)));
-            tested.error = Some(fixtures::Trouble::of(error));
-            if is_refused { Status::Failed } else { Status::Error }
-        });
-        tested
-    }
+/// Each step of a job adds to the file that this variable names.
+fn add_to_job_summary(markdown: &str) -> Result<()> {
+    let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
+    let written = File::options().create(true).append(true).open(&path).and_then(|mut file| file.write_all(markdown.as_bytes()));
+    written.map_err(|error| CommandError::new(format!("cannot add to the job's summary, {}: {error}", path.display())))
 }
 
 fn is_stdout(path: &Path) -> bool {

@@ -7,9 +7,9 @@ use unicode_width::UnicodeWidthStr;
 use wf_answers::{CheckedScript, Checks, PricedFinding, Verdict};
 use wf_check::check::{ArgEffect, ArgReach, Finding, Gap, Level, Place, Reach};
 use wf_check::fixture;
-use wf_check::github::{self, Annotation};
 
 use super::caveats;
+use super::github::{self, Annotation};
 use super::{Page, Tone, money, words};
 
 const WIDEST_SOURCE: usize = 120;

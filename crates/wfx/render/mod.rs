@@ -12,6 +12,7 @@ pub mod effects;
 pub mod explanation;
 pub mod findings;
 pub mod fixtures;
+mod github;
 pub mod forecast;
 pub mod freeze;
 pub mod ledger;
