@@ -74,7 +74,9 @@ impl From<wf_answers::Error> for CommandError {
             Error::ScriptForRun(_) => trouble.hint(
                 "Leave it out for the newest run. --script FILE, where a command has it, names a script for that run.",
             ),
-            Error::ScriptForFixture(_) => trouble.hint("`wfx check` takes a script, and `wfx freeze` makes a fixture from a run of it."),
+            Error::ScriptForFixture(_) => {
+                trouble.hint("`wfx check` takes a script, and `wfx freeze` makes a fixture from a run of it.")
+            }
             Error::NoFixtures(_) => trouble.hint("`wfx freeze` makes one from a run. A fixture's name ends in .toml."),
             Error::ScriptPathUnknown(_) => trouble.hint("Name it with --script FILE."),
             Error::NotLastLaunch { named, .. } => trouble.hint(format!("Leave out @{named}.")),

@@ -61,3 +61,37 @@ fn the_status_tells_a_pass_from_trouble() {
     assert_eq!(status(&["check", "missing.js"]), Some(2));
     assert_eq!(status(&["check", "sound.js", "--args", "[1]", "--gate", "approved=true"]), Some(2));
 }
+
+#[test]
+fn only_errors_fail_unless_warnings_are_denied() {
+    let scene = scene();
+    scene.write("warned.js", FAULTY.replace("await agent('Look around.'); ", ""));
+    let text = scene.text(&["check", "warned.js", "--github"]);
+    assert!(["1 warning", "::warning file=", "exit 0"].iter().all(|part| text.contains(part)), "{text}");
+    assert_eq!(scene.json(&["check", "warned.js"])["findings"][0]["level"], "warning");
+    assert_eq!(scene.output(&["check", "warned.js", "--deny", "warnings"]).status.code(), Some(1));
+}
+
+#[test]
+fn a_script_that_cannot_be_checked_does_not_hide_the_others() {
+    let scene = scene();
+    scene.write("idle.js", FAULTY.replace("await agent('Look around.');", "return 'idle';"));
+    scene.assert_trouble(&["check", "idle.js"], "returns before its first call");
+    scene.assert_trouble(&["check", "sound.js", "--deadline", "0"], "the check was not done after");
+    let text = scene.text(&["check", "idle.js", "faulty.js"]);
+    assert!(["idle.js: not checked", "faulty.js: 1 error", "exit 2"].iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
+fn agent_types_and_children_are_found_in_the_scripts_own_project() {
+    let scene = Scene::empty();
+    let script =
+        |name: &str, body: &str| format!("export const meta = {{ name: '{name}', description: 'Test' }}\n{body}");
+    scene.write("app/.claude/agents/reader.md", "---\r\nname: risk-reader\r\n---\r\nYou read for risk.");
+    scene.write("app/.claude/workflows/child.js", script("child", "await agent('Two.', { agentType: 'Explore' })"));
+    let body = "await agent('One.', { agentType: 'risk-reader' }); await workflow('child')\nawait agent('Three.', { agentType: 'explore' })";
+    scene.write("app/.claude/workflows/main.js", script("main", body));
+    let json = scene.json(&["check", "app/.claude/workflows/main.js"]);
+    let [finding] = &json["findings"].as_array().unwrap()[..] else { panic!("{json}") };
+    assert!(finding["rule"] == "unknown-agent-type" && finding["fix"] == "Did you mean \"Explore\"?", "{finding}");
+}

@@ -44,7 +44,8 @@ fn the_limit_holds_before_and_after_a_change_is_accepted() {
     assert!(text.contains("That is over --max-increase 25%.") && text.contains("exit 1"), "{text}");
     assert_eq!(status(&scene, &["test"]), 1, "it was not updated");
     assert_eq!(status(&scene, &["test", "--update", "--max-increase", "60"]), 0);
-    let limits = ["25%", "60%", "$0.10", "100usd", "much"].map(|limit| status(&scene, &["test", "--max-increase", limit]));
+    let limits =
+        ["25%", "60%", "$0.10", "100usd", "much"].map(|limit| status(&scene, &["test", "--max-increase", limit]));
     assert_eq!(limits, [1, 0, 1, 0, 2]);
 }
 
@@ -53,7 +54,10 @@ fn another_model_changes_the_price_and_not_the_calls() {
     let scene = audit();
     scene.edit("workflow.js", "schema: VERDICT", "schema: VERDICT, model: 'haiku'");
     let before_update = fresh_run(&scene);
-    assert!(before_update["now"]["calls"] == 67 && before_update["increase"].as_f64().unwrap() < -0.3, "{before_update}");
+    assert!(
+        before_update["now"]["calls"] == 67 && before_update["increase"].as_f64().unwrap() < -0.3,
+        "{before_update}"
+    );
     assert_eq!(status(&scene, &["test", "--update"]), 0);
     assert_eq!(fresh_run(&scene), before_update);
 }
@@ -61,7 +65,8 @@ fn another_model_changes_the_price_and_not_the_calls() {
 #[test]
 fn a_new_list_is_as_long_as_the_recorded_ones() {
     let scene = audit();
-    let second_look = "findings.push(...(await agent('Look again.', { label: 'again', schema: { ...FINDINGS } })).findings)";
+    let second_look =
+        "findings.push(...(await agent('Look again.', { label: 'again', schema: { ...FINDINGS } })).findings)";
     scene.edit("workflow.js", "phase('Verify')", second_look);
     // Twenty answers with that schema have four findings and one has fifteen, so the new one has five.
     assert_eq!(fresh_run(&scene)["now"]["calls"], 67 + 1 + 5 * 3);

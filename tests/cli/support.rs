@@ -100,7 +100,12 @@ impl Scene {
         // Otherwise the number of processors would decide expected durations.
         command.env("CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS", "16");
         wf_core::models::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-        command.env_remove("CI").env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command
+            .env_remove("CI")
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_STEP_SUMMARY")
+            .env_remove("CLICOLOR_FORCE")
+            .env_remove("NO_COLOR");
         command.env_remove("CLAUDE_CODE_SESSION_ID");
         command
     }

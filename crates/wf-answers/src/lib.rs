@@ -55,8 +55,8 @@ mod settings;
 mod show;
 mod simulate;
 mod stale;
-mod under_plugin;
 mod test;
+mod under_plugin;
 mod verdict;
 mod wfx;
 mod why_miss;
@@ -102,8 +102,8 @@ pub use simulate::{
     BarrierRow, Gain, MOST_SLOTS, PathStep, RecordedTimes, Scenario, SimulateQuestion, Simulated, SimulationCaveat,
 };
 pub use stale::{ResultCaveat, StaleResult};
-pub use under_plugin::{CallUnderPlugin, ServedCalls, UnderPlugin};
 pub use test::{TestQuestion, TestStatus, Tested, Tests};
+pub use under_plugin::{CallUnderPlugin, ServedCalls, UnderPlugin};
 pub use verdict::Verdict;
 pub use wfx::{RunTitle, Wfx, is_script};
 pub use why_miss::{AskedCall, WhyMiss, WhyMissQuestion};

@@ -82,7 +82,8 @@ impl Wfx {
             paths => paths.par_iter().map(test).collect(),
         };
         let has = |status| fixtures.iter().any(|it| it.status == status);
-        let verdict = if has(TestStatus::Error) { Verdict::Trouble } else { Verdict::finding_if(has(TestStatus::Failed)) };
+        let verdict =
+            if has(TestStatus::Error) { Verdict::Trouble } else { Verdict::finding_if(has(TestStatus::Failed)) };
         Ok(Tests { verdict, fixtures })
     }
 
@@ -126,7 +127,12 @@ impl Wfx {
         tested
     }
 
-    fn fill_in(&self, tested: &mut Tested, question: &TestQuestion, settings: &Settings) -> fixture::Result<TestStatus> {
+    fn fill_in(
+        &self,
+        tested: &mut Tested,
+        question: &TestQuestion,
+        settings: &Settings,
+    ) -> fixture::Result<TestStatus> {
         let fixture = Fixture::open(&tested.path)?;
         let report = tested.report.insert(fixture.test(settings)?);
         if let Some((fresh, limit)) = report.fresh_run.as_ref().zip(question.max_increase)

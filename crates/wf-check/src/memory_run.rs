@@ -5,6 +5,8 @@ use wf_core::files::journal::{Event, Row};
 use wf_core::trace::Trace;
 use wf_core::{AgentId, Call, JournalWriter, Json, Script};
 
+use crate::check::memory::Slimmer;
+
 /// Each launch resumes the one before it, and adds the rows that its client would have written. Clone it to branch.
 ///
 /// ```
@@ -31,7 +33,7 @@ pub struct MemoryRun {
 
 impl MemoryRun {
     /// A run whose journal holds each result of `trace`, cached or live, and whose first input is not known.
-    pub fn holding(trace: &Trace) -> Self {
+    pub(crate) fn holding(trace: &Trace) -> Self {
         let mut run = Self { journal: JournalWriter::default(), launches: 1 };
         for call in &trace.calls {
             if let Some(result) = call.outcome.result().cloned() {
@@ -47,7 +49,7 @@ impl MemoryRun {
     }
 
     /// Later launches count as changed, as if they had an arg that no call uses.
-    pub fn forget_first_input(&mut self) {
+    pub(crate) fn forget_first_input(&mut self) {
         let mut rows = self.rows().to_vec();
         rows.retain(|row| row.input_hash().is_none());
         self.journal = rows.into();
@@ -69,8 +71,24 @@ impl MemoryRun {
         trace
     }
 
+    /// The same, with long prompts slimmed.
+    pub(crate) fn launch_slimmed(
+        &mut self,
+        engine: &Engine<'_>,
+        script: &Script,
+        args: Option<&Json>,
+        agent: &mut dyn Agent,
+        schedule: &mut dyn Schedule,
+    ) -> Trace {
+        let mut cache = JournalCache::new(self.rows(), engine.rules, script, args);
+        let mut agent = Named { agent, launch: self.launches };
+        let trace = engine.run_rewritten(script, args, &mut Slimmer::default(), &mut cache, &mut agent, schedule);
+        self.add(&trace, script, args);
+        trace
+    }
+
     /// Adds the rows of a launch that was run some other way.
-    pub fn add(&mut self, trace: &Trace, script: &Script, args: Option<&Json>) {
+    pub(crate) fn add(&mut self, trace: &Trace, script: &Script, args: Option<&Json>) {
         if self.launches == 0
             && let Some(row) = Event::first_launch(&trace.rules, script, args)
         {

@@ -57,8 +57,12 @@ impl Args {
         }
         let mut wfx = context.wfx(Some(&self.prices), None)?;
         wfx.limits = self.limits.limits();
-        let question =
-            TestQuestion { paths: self.paths.clone(), update: self.update, max_increase: self.max_increase, home: env::home_dir() };
+        let question = TestQuestion {
+            paths: self.paths.clone(),
+            update: self.update,
+            max_increase: self.max_increase,
+            home: env::home_dir(),
+        };
         let tests = wfx.test(&question)?;
         tests.fixtures.iter().for_each(|it| fixtures::warn_of(&it.secrets));
         self.report(context, &tests.fixtures.into_iter().map(Tested::from).collect::<Vec<_>>())?;
@@ -84,7 +88,8 @@ impl Args {
 /// Each step of a job adds to the file that this variable names.
 fn add_to_job_summary(markdown: &str) -> Result<()> {
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
-    let written = File::options().create(true).append(true).open(&path).and_then(|mut file| file.write_all(markdown.as_bytes()));
+    let written =
+        File::options().create(true).append(true).open(&path).and_then(|mut file| file.write_all(markdown.as_bytes()));
     written.map_err(|error| CommandError::new(format!("cannot add to the job's summary, {}: {error}", path.display())))
 }
 

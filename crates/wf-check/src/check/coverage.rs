@@ -114,7 +114,9 @@ pub fn gaps(lab: &Lab<'_>, scenarios: &[Scenario], findings: &[Finding]) -> Vec<
         place.is_some_and(reads_text) && scenarios.iter().any(|it| it.returns() && !it.steering.is_plain())
     };
     let mut gaps: Vec<Gap> = Vec::new();
-    for Scenario { trace, seed, .. } in scenarios {
+    // Args that the script turned down are no gap once others have got past.
+    let has_better_args = lab.makes_up_args() && scenarios.iter().any(|it| !it.trace.calls.is_empty());
+    for Scenario { trace, seed, .. } in scenarios.iter().filter(|it| !(has_better_args && it.trace.calls.is_empty())) {
         let place = place_of_throw(trace);
         let swallowed = trace.logs.iter().find(|log| log.starts_with(['p', '▸']) && log.contains(" failed: "));
         let message = match &trace.ending {

@@ -7,14 +7,14 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
-use wf_core::engine::{ChildRef, Engine, JournalCache, MAX_CALLS, NoCache, Reply, Stub, VirtualTime, Workflows};
+use wf_core::engine::{Cache, ChildRef, Engine, JournalCache, MAX_CALLS, NoCache, Reply, Stub, VirtualTime, Workflows};
 use wf_core::files::journal::Row;
 use wf_core::trace::{Ending, Site};
 use wf_core::{Call, Json, Millis, Outcome, Overruns, Rules, Script, Trace};
 use wf_diff::json::{EditError, remove};
 
 use super::answers::{Answers, Steering, steered_args};
-use super::memory::{self, Weight};
+use super::memory::{self, Slimmer, Weight};
 use super::scenario::Scenario;
 use super::source::{Event, Outline, events_in, made_up_args, watched};
 use super::{Checker, GivenArgs, Place};
@@ -159,29 +159,46 @@ impl<'a> Lab<'a> {
         Answers::new(steering, args.as_ref(), &self.outline.hints, self.rules)
     }
 
-    /// A launch, which counts as exploring the lines that it reaches. It keeps its whole prompts.
+    /// A launch, which counts as exploring the lines that it reaches. Its long prompts are [slimmed](memory::slim).
     fn launch(&self, engine: Engine<'_>, script: &Script, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
         let engine = Engine { budget: answers.steering.budget.or(engine.budget), ..engine };
-        let trace = if self.journal.is_empty() {
-            engine.run(script, args.as_ref(), &mut NoCache, answers, &mut VirtualTime)
-        } else {
-            let mut journal = JournalCache::new(self.journal, self.rules, self.script, args.as_ref());
-            engine.run(script, args.as_ref(), &mut journal, answers, &mut VirtualTime)
-        };
+        let mut slimmer = Slimmer::default();
+        let trace = engine.run_rewritten(
+            script,
+            args.as_ref(),
+            &mut slimmer,
+            &mut *self.cache(args),
+            answers,
+            &mut VirtualTime,
+        );
         let sites: FxHashSet<Site> = trace.calls.iter().filter_map(|call| call.site).collect();
         locked(&self.reached)
             .extend(sites.iter().map(|site| (trace.scripts[site.script].path().map(PathBuf::from), site.line)));
-        self.weight.note(&trace);
+        self.weight.note(&slimmer);
         trace
     }
 
-    pub fn run_whole(&self, args: &Option<Json>, steering: &Steering) -> Trace {
-        self.launch(self.engine(), self.script, args, &mut self.answers(args, steering))
+    fn cache(&self, args: &Option<Json>) -> Box<dyn Cache + '_> {
+        if self.journal.is_empty() {
+            Box::new(NoCache)
+        } else {
+            Box::new(JournalCache::new(self.journal, self.rules, self.script, args.as_ref()))
+        }
     }
 
-    /// Its long prompts are [slimmed](memory::slimmed), as in all the runs below.
+    /// The only run that keeps its whole prompts.
+    pub fn run_whole(&self, args: &Option<Json>, steering: &Steering) -> Trace {
+        self.engine().run(
+            self.script,
+            args.as_ref(),
+            &mut *self.cache(args),
+            &mut self.answers(args, steering),
+            &mut VirtualTime,
+        )
+    }
+
     pub fn run(&self, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
-        memory::slimmed(self.launch(self.engine(), self.script, args, answers))
+        self.launch(self.engine(), self.script, args, answers)
     }
 
     pub fn run_steered(&self, args: &Option<Json>, steering: &Steering) -> Trace {
@@ -195,7 +212,7 @@ impl<'a> Lab<'a> {
 
     pub fn answer_past_the_cap(&self, args: &Option<Json>, answers: &mut Answers<'_>) -> Trace {
         answers.most_calls = MOST_CALLS;
-        memory::slimmed(self.launch(Engine { max_calls: 2 * MOST_CALLS, ..self.engine() }, self.script, args, answers))
+        self.launch(Engine { max_calls: 2 * MOST_CALLS, ..self.engine() }, self.script, args, answers)
     }
 
     /// A run of the watched copies of the script and its children.
@@ -207,7 +224,7 @@ impl<'a> Lab<'a> {
             return (self.run_steered(args, steering), Vec::new());
         }
         let events = events_in(&trace);
-        (memory::slimmed(trace), events)
+        (trace, events)
     }
 
     fn watched_copy(&self, script: &Script) -> Script {
@@ -221,7 +238,14 @@ impl<'a> Lab<'a> {
     pub fn run_cached(&self, scenario: &Scenario) -> Trace {
         let mut never = |_: &Call| Reply::new(Outcome::Unsettled);
         let args = scenario.args.as_ref();
-        memory::slimmed(self.engine().run(self.script, args, &mut scenario.answers(self), &mut never, &mut VirtualTime))
+        self.engine().run_rewritten(
+            self.script,
+            args,
+            &mut Slimmer::default(),
+            &mut scenario.answers(self),
+            &mut never,
+            &mut VirtualTime,
+        )
     }
 
     /// A run of a script, or of a child, that was edited to show something.

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use wf_core::Trace;
+use wf_core::Call;
+use wf_core::engine::{Cache, Rewrite, Rewriter};
 
 use super::answers::made_up_words;
 use super::source::probe::WORDS;
 
 /// A shorter prompt is kept as it is.
 const LONGEST_KEPT: usize = 512;
-/// How many of a prompt's made-up words are kept.
-const MOST_WORDS: usize = 64;
 /// The prompts of all runs at one time stay under this, or else under those of one run.
-const BYTES_AT_ONCE: usize = 24 << 20;
+const BYTES_AT_ONCE: usize = 16 << 20;
 /// Libraries walk a schema by recursion. Only the part that is used takes memory.
 const STACK_BYTES: usize = 128 << 20;
 
@@ -28,26 +27,33 @@ pub fn slim(prompt: &Arc<str>) -> Arc<str> {
             kept.extend([" ", word]);
         }
     }
-    for word in made_up_words(prompt).take(MOST_WORDS) {
+    for word in made_up_words(prompt) {
         kept.extend([" ", word]);
     }
     kept.into()
 }
 
-pub fn slimmed(mut trace: Trace) -> Trace {
-    for call in &mut trace.calls {
-        call.prompt = slim(&call.prompt);
-    }
-    trace
+/// Slims each prompt once its key is made, and counts the bytes that it had.
+#[derive(Default)]
+pub struct Slimmer {
+    bytes: usize,
 }
 
-/// The most bytes of prompt that one run has had.
+impl Rewriter for Slimmer {
+    fn rewrite(&mut self, call: &mut Call, _: &mut dyn Cache) -> Rewrite {
+        self.bytes += call.prompt.len();
+        call.prompt = slim(&call.prompt);
+        Rewrite::Keep
+    }
+}
+
+/// The most bytes of prompt that one run has had. A script may hold them all at once.
 #[derive(Default)]
 pub struct Weight(AtomicUsize);
 
 impl Weight {
-    pub fn note(&self, trace: &Trace) {
-        self.0.fetch_max(trace.calls.iter().map(|call| call.prompt.len()).sum(), Ordering::Relaxed);
+    pub fn note(&self, run: &Slimmer) {
+        self.0.fetch_max(run.bytes, Ordering::Relaxed);
     }
 
     pub fn most_threads(&self) -> usize {

@@ -11,7 +11,7 @@ mod crash;
 mod finding;
 mod lab;
 mod loops;
-mod memory;
+pub(crate) mod memory;
 mod prefix;
 mod rules;
 mod scenario;

@@ -62,7 +62,8 @@ pub fn map(lab: &Lab<'_>, scenarios: &[Scenario]) -> Vec<ArgReach> {
             let mut answers = scenario.answers(lab);
             // Only the first live call matters, so it need not end.
             answers.most_calls = 0;
-            let trace = run.clone().launch(&lab.engine(), lab.script, Some(&changed), &mut answers, &mut VirtualTime);
+            let trace =
+                run.clone().launch_slimmed(&lab.engine(), lab.script, Some(&changed), &mut answers, &mut VirtualTime);
             let cached = trace.counts().cached;
             let effect = match trace.first_miss() {
                 Some(call) => ArgEffect::Reaches {

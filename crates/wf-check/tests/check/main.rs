@@ -1,6 +1,9 @@
 //! Tests of the checker. They are modules of one target, because each target costs a link.
 
+mod advice;
+mod costly;
 mod count;
+mod reach;
 mod real_client;
 mod realistic;
 mod rules;

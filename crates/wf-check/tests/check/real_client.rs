@@ -6,7 +6,7 @@ use wf_core::engine::{Agent, ChildRef, Engine, Reply, Stub, VirtualTime, Workflo
 use wf_core::{Call, ClientVersion, Json, Millis, Rules, Script};
 use wf_record::{Corpus, Step};
 
-fn steps_of(case: &str) -> Vec<Step> {
+pub fn steps_of(case: &str) -> Vec<Step> {
     let steps = Corpus::unpacked_in(env!("CARGO_TARGET_TMPDIR")).steps_of(case).unwrap();
     assert!(!steps.is_empty());
     steps

@@ -14,7 +14,7 @@ fn check(body: &str) -> Report {
 }
 
 /// `«faulty|sound»` marks where the twins differ. The finding must be on the line of the first mark, and its seed must repeat it.
-fn twins_with(checker: &Checker<'_>, rule: Rule, both: &str) -> String {
+pub fn twins_with(checker: &Checker<'_>, rule: Rule, both: &str) -> String {
     let twin = |is_faulty: bool| {
         let pieces = both.split(['«', '»']).enumerate().map(|(nth, piece)| {
             match piece.split_once('|').filter(|_| nth % 2 == 1) {
@@ -42,7 +42,7 @@ fn twins_with(checker: &Checker<'_>, rule: Rule, both: &str) -> String {
     finding.message.clone()
 }
 
-fn twins(rule: Rule, both: &str) -> String {
+pub fn twins(rule: Rule, both: &str) -> String {
     twins_with(&checker(r#"{"topic":"tides"}"#, &[]), rule, both)
 }
 

@@ -13,6 +13,7 @@ use wf_core::engine::{Agent, Cache, Hit, Lean, Lookup, MAX_CALLS, Reply, Stub};
 use wf_core::trace::MissReason;
 use wf_core::{Call, CallIndex, Json, Millis, Options, Outcome, Rules};
 
+use super::memory::slim;
 use super::schemas::{schema_of, subschemas};
 use super::source::Hints;
 use editor::Editor;
@@ -137,7 +138,9 @@ impl<'a> Answers<'a> {
         };
 
         let (source, is_dry) = (Source::Question(question), self.is_dry(before));
-        let mut editor = Editor::of_answer(stub, &call.prompt, before.times);
+        // The answer is the same whether or not the run keeps its whole prompts.
+        let prompt = slim(&call.prompt);
+        let mut editor = Editor::of_answer(stub, &prompt, before.times);
         for (spot, choice) in self.steering.choices().iter().filter(|(spot, _)| spot.source.covers(source)) {
             // What decides the script's way gives in to an overrule, and half of the time once answers have run dry.
             let gives_in = overrule.is_some() || (is_dry && hash((stub.seed, spot)).is_multiple_of(2));
@@ -216,7 +219,7 @@ fn hinted(options: &Options, hints: &Hints) -> Value {
             ["properties", "required", "minProperties", "maxProperties"].iter().any(|it| field.get(it).is_some());
         maps.extend((field["additionalProperties"].is_object() && !says_more).then(|| pointer.clone()));
         let is_free = field.as_object().is_some_and(|it| it.keys().all(|key| key == "type" || key == "description"));
-        let name = pointer.rsplit_once("/properties/").map(|(_, name)| name).filter(|_| is_free);
+        let name = if is_free { pointer.rsplit_once("/properties/").map(|(_, name)| name) } else { None };
         let is_numeric = field["type"] == "number" || field["type"] == "integer";
         let fits = |value: &&Value| if value.is_string() { field["type"] == "string" } else { is_numeric };
         let values: Vec<Value> =

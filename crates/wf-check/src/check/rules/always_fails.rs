@@ -162,7 +162,7 @@ fn fix_for_misread(lab: &Lab<'_>, scenario: &Scenario, error: &str, place: &Plac
             })
         }
         Value::Object(_) => {
-            let entry = inventory.holding(owner).find(is_described)?;
+            let entry = inventory.holding(owner).into_iter().find(is_described)?;
             let is_promised =
                 entry.call.is_some_and(|call| trace[call].options.text().contains(&format!("\"{field}\"")));
             (is_called || !is_promised)
@@ -212,10 +212,7 @@ fn owes_nothing_to_stubs(lab: &Lab<'_>, scenario: &Scenario, survey: &Survey) ->
     // An error of the script's own making may hang on a test that no made-up answer passed.
     let is_deliberate = Crash::of(trace).is_none() && matches!(trace.ending, Ending::Threw { site: Some(_), .. });
     let may_be_elsewhere = matches!(&trace.ending, Ending::Threw { error, .. } if error.contains("workflow("));
-    !wanted_more
-        && !may_be_elsewhere
-        && !has_unknown_shapes(lab, scenario)
-        && (!is_deliberate || survey.has_decided_all())
+    !wanted_more && !may_be_elsewhere && !has_unknown_shapes(lab, scenario) && (!is_deliberate || survey.has_one_way())
 }
 
 /// The client's errors carry no line, but they name the function that refused.

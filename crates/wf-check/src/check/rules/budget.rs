@@ -7,7 +7,7 @@ use wf_core::{Call, Script, Trace};
 use super::Found;
 use crate::check::finding::title;
 use crate::check::lab::Lab;
-use crate::check::memory::slimmed;
+use crate::check::memory::Slimmer;
 use crate::check::scenario::{Scenario, covering};
 use crate::check::source::edited;
 use crate::check::{Finding, Level, Place, Rule};
@@ -80,9 +80,16 @@ fn run(lab: &Lab<'_>, scenario: &Scenario, edits: &[(Script, Script)], budget: O
     let mut answers = scenario.answers(lab);
     // A loop that only the budget ends would go on to the cap.
     (answers.output_tokens, answers.most_calls) = (spend, scenario.trace.calls.len() + 32);
-    let mut trace = slimmed(lab.with_edits(edits, |engine, script| {
-        Engine { budget, ..engine }.run(script, scenario.args.as_ref(), &mut NoCache, &mut answers, &mut VirtualTime)
-    }));
+    let mut trace = lab.with_edits(edits, |engine, script| {
+        Engine { budget, ..engine }.run_rewritten(
+            script,
+            scenario.args.as_ref(),
+            &mut Slimmer::default(),
+            &mut NoCache,
+            &mut answers,
+            &mut VirtualTime,
+        )
+    });
     for (original, edited) in edits {
         trace.scripts.iter_mut().filter(|script| *script == edited).for_each(|script| *script = original.clone());
     }

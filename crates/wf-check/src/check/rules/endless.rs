@@ -63,13 +63,13 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
 
 fn report(lab: &Lab<'_>, scenario: &Scenario, steering: &Steering, trace: &Trace, is_certain: bool, found: &mut Found) {
     let args = &scenario.args;
+    let Some(level) = level_of_loop(lab, args, steering) else { return };
     let rounds = if trace.calls.len() >= MOST_CALLS { Rounds::of(lab, trace) } else { None };
     let is_open = |rounds: &Rounds| loop_around(lab, &rounds.place).is_some();
     let ends_when_dry =
         || lab.run_past_the_cap(args, &steering.lasting(Stamina::Rounds(USUAL_ROUNDS))).calls.len() < MOST_CALLS;
     let finding = match rounds {
         Some(rounds) if is_open(&rounds) || ends_when_dry() => {
-            let Some(level) = level_of_loop(lab, args, steering) else { return };
             let when = match level {
                 Level::Warning => "unless a token budget is set, ",
                 Level::Error => "",

@@ -13,7 +13,6 @@ use super::Found;
 use crate::MemoryRun;
 use crate::check::finding::{clipped, finished_calls, title};
 use crate::check::lab::Lab;
-use crate::check::memory::slimmed;
 use crate::check::scenario::Scenario;
 use crate::check::source::probe::{Origin, marks_in, masked, probed};
 use crate::check::{Finding, Gap, Place, Rule};
@@ -53,13 +52,13 @@ fn pass(lab: &Lab<'_>, scenario: &Scenario) -> Option<Passage> {
     let gate = &lab.checker.gates[scenario.gates_passed];
     let answered = gate.apply(scenario.args.as_ref()).ok()?;
     let before = lab.run_cached(scenario);
-    let after = slimmed(MemoryRun::holding(&before).launch(
+    let after = MemoryRun::holding(&before).launch_slimmed(
         &lab.engine(),
         lab.script,
         Some(&answered),
         &mut scenario.answers(lab),
         &mut VirtualTime,
-    ));
+    );
     let alignment = Alignment::new(&before, &after);
     let had_finished = |call: &&Call| alignment.old_of(call.index).is_some_and(|old| before[old].site == call.site);
     let again: Vec<&Call> = after.live_calls().filter(had_finished).collect();

@@ -134,10 +134,7 @@ fn unknown_agent_types(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
                 format!("no agent type \"{name}\" is defined here, so {} throws before it starts", title(call));
             let fix = match nearest(name, defined.iter().map(String::as_str)) {
                 Some(meant) => format!("Did you mean \"{meant}\"?"),
-                None => format!(
-                    "Define it in .claude/agents/, or use one of: {}. A skill is no agent type.",
-                    defined.join(", ")
-                ),
+                None => "Define it in .claude/agents/, or leave agentType out. A skill is no agent type.".into(),
             };
             let finding = Finding::new(Rule::UnknownAgentType, lab.place_of(trace, call), message, fix);
             found.findings.push(finding.caused_by(name).seeded(*seed));

@@ -12,7 +12,6 @@ use crate::MemoryRun;
 use crate::check::answers::Steering;
 use crate::check::finding::{finished_calls, title};
 use crate::check::lab::{Lab, affordable};
-use crate::check::memory::slimmed;
 use crate::check::scenario::{Scenario, covering};
 use crate::check::{Finding, Rule};
 
@@ -65,9 +64,9 @@ fn races(lab: &Lab<'_>, scenario: &Scenario, steering: &Steering, order: Order) 
         // Cached calls spend nothing; if live ones do not either, no miss is the budget's doing.
         answers.output_tokens = 0;
         let engine = Engine { track_waits, ..lab.engine() };
-        let trace = run.launch(&engine, lab.script, scenario.args.as_ref(), &mut answers, &mut *schedule);
+        let trace = run.launch_slimmed(&engine, lab.script, scenario.args.as_ref(), &mut answers, &mut *schedule);
         run.forget_first_input();
-        slimmed(trace)
+        trace
     };
     let (mut run, mut findings) = (MemoryRun::default(), Vec::new());
     let mut earlier = launch(&mut run, false);

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::engine::{Moment, NoCache, Reply, Schedule};
-use wf_core::{Call, CallIndex, Identity, Millis, Outcome, Trace};
+use wf_core::{Call, CallIndex, Millis, Outcome, Trace};
 
 use crate::check::answers::{DURATION, Question};
 use crate::check::lab::Lab;
-use crate::check::memory::{slim, slimmed};
+use crate::check::memory::Slimmer;
 use crate::check::scenario::Scenario;
 
 const MOST_SUSPECTS: usize = 12;
@@ -46,10 +46,17 @@ pub fn by_experiment(
     }
     let run = |slow| {
         let mut answer = |call: &Call| {
-            let known = outcomes.get(&Identity::new(&slim(&call.prompt), &call.options));
+            let known = outcomes.get(&call.identity());
             Reply { duration: DURATION, ..Reply::new(known.map_or(Outcome::Unsettled, |it| (*it).clone())) }
         };
-        slimmed(lab.engine().run(lab.script, scenario.args.as_ref(), &mut NoCache, &mut answer, &mut Delay { slow }))
+        lab.engine().run_rewritten(
+            lab.script,
+            scenario.args.as_ref(),
+            &mut Slimmer::default(),
+            &mut NoCache,
+            &mut answer,
+            &mut Delay { slow },
+        )
     };
     let makes_it = |trace: &Trace| trace.calls.iter().any(|call| call.key == miss.key);
     let usual = run(None);

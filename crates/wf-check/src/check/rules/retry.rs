@@ -12,7 +12,6 @@ use super::Found;
 use crate::check::answers::Question;
 use crate::check::finding::{finished_calls, title};
 use crate::check::lab::{Lab, affordable};
-use crate::check::memory::slimmed;
 use crate::check::scenario::Scenario;
 use crate::check::{Finding, Place, Rule};
 use crate::{Failure, MemoryRun};
@@ -57,7 +56,7 @@ fn loss(lab: &Lab<'_>, scenario: &Scenario, failed: &Call) -> Option<Loss> {
         let mut answers = scenario.answers(lab);
         answers.output_tokens = 0;
         answers.exception = fails.then(|| (failed.index, Failure::ApiError.outcome(&lab.rules)));
-        slimmed(run.launch(&lab.engine(), lab.script, args, &mut answers, &mut VirtualTime))
+        run.launch_slimmed(&lab.engine(), lab.script, args, &mut answers, &mut VirtualTime)
     };
     // How many finished calls the answer loses, and the launch that waits for it.
     let pass_gate = |fails: bool| {

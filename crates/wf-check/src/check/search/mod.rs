@@ -219,9 +219,9 @@ impl Survey {
         self.routes.iter().flat_map(|route| &route.events)
     }
 
-    /// Whether each test that was met went both ways.
-    pub fn has_decided_all(&self) -> bool {
-        self.sides.iter().all(|(test, side)| self.sides.contains(&(*test, !side)))
+    /// Whether the sound routes met no test at all, so that there is only one way through the script.
+    pub fn has_one_way(&self) -> bool {
+        !self.sound_routes().flat_map(|route| &route.events).any(|event| matches!(event, Event::Side { .. }))
     }
 }
 

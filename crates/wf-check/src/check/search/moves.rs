@@ -107,7 +107,23 @@ pub fn value_moves(inventory: &Inventory, events: &[Event], hints: &Hints) -> Ve
             add(vec![(entry.spot.clone(), choice)], Reason::Variation);
         }
     }
+    for alike in texts_side_by_side(inventory, hints) {
+        add(alike, Reason::Variation);
+    }
     moves
+}
+
+/// For each object with several free texts, one number for them all. A script may compare them, or parse them as versions.
+fn texts_side_by_side(inventory: &Inventory, hints: &Hints) -> Vec<Vec<(Spot, Choice)>> {
+    let is_read =
+        |entry: &&Entry| entry.is_free_text() && entry.spot.field().is_some_and(|name| hints.may_decide(name));
+    let texts: Vec<&Spot> = inventory.entries.iter().filter(is_read).map(|entry| &entry.spot).collect();
+    let are_neighbours = |a: &&Spot, b: &&Spot| {
+        a.source == b.source && a.source != Source::Args && a.path[..a.path.len() - 1] == b.path[..b.path.len() - 1]
+    };
+    let alike =
+        |spots: &[&Spot]| spots.iter().map(|spot| ((*spot).clone(), Choice::Values(vec!["1".into()]))).collect();
+    texts.chunk_by(are_neighbours).filter(|spots| spots.len() > 1).map(alike).collect()
 }
 
 /// All that each answer lacks, where that is more than one thing.

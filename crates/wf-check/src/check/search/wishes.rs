@@ -2,14 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::inventory::{Entry, Inventory};
-use crate::check::answers::{Choice, FRESH, Part, Source, Spot, json_in, made_up_words};
+use super::inventory::{Entry, Inventory, Piece};
+use crate::check::answers::{Choice, FRESH, Part, Source, Spot, json_in};
 use crate::check::source::{Event, texts_matching};
 
 const OF_LISTS: [&str; 12] =
     ["map", "flatMap", "forEach", "filter", "find", "some", "every", "sort", "join", "reduce", "flat", "shift"];
 /// How many keys of a look-up are tried one by one.
 const MOST_KEYS: usize = 8;
+const DEEPEST: usize = 10;
+const LONGEST_TEXT: usize = 2000;
 
 /// A choice that might take the script further.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +38,9 @@ impl<'i> Reader<'i> {
     fn read(&mut self, event: &Event) {
         match event {
             Event::Missing { owner, name, .. } => self.missing(owner, name),
-            Event::Measured { text } => {
-                if text.len() < 100
-                    && let Some(entry) = self.inventory.behind(text)
-                {
-                    self.offer(entry, format!("{}{}", template(entry), " and so on".repeat(80)).into());
+            Event::Measured { text } if text.len() < 100 => {
+                for piece in self.inventory.pieces(text) {
+                    self.offer(piece.entry, piece.replaced_by(&format!("{}{}", piece.own, " and so on".repeat(80))));
                 }
             }
             Event::Used { text, r#as } => self.used(text, r#as),
@@ -49,17 +49,28 @@ impl<'i> Reader<'i> {
                 self.equal(right, left);
             }
             Event::Unmatched { text, pattern } => {
-                texts_matching(pattern).iter().for_each(|phrase| self.containing(text, phrase));
+                let mut phrases = texts_matching(&with_words_for_wildcards(pattern));
+                if phrases.is_empty() {
+                    phrases = texts_matching(pattern);
+                }
+                let looks_for_json = pattern.contains("\\{") || pattern.contains("\\[");
+                phrases.iter().for_each(|phrase| self.containing(text, phrase, "match", looks_for_json));
             }
-            Event::Lacks { text, phrase } => self.containing(text, phrase),
+            Event::Lacks { text, phrase, method } => {
+                self.containing(text, phrase, method, phrase == "{" || phrase == "[")
+            }
             Event::Unfound { key, among } => self.unfound(key, among),
-            Event::Side { .. } | Event::Odd | Event::Options { .. } => {}
+            Event::Side { .. } | Event::Measured { .. } | Event::Odd | Event::Options { .. } => {}
         }
     }
 
     fn add(&mut self, spot: Spot, choice: Choice, is_repair: bool) {
+        // A wish can lead to the same wish further in, without end.
+        let is_long = |value: &Value| value.as_str().is_some_and(|text| text.len() > LONGEST_TEXT);
+        let is_modest =
+            spot.path.len() <= DEEPEST && !matches!(&choice, Choice::Values(values) if values.iter().any(is_long));
         let wish = Wish { spot, choice, is_repair };
-        if !self.wishes.contains(&wish) {
+        if is_modest && !self.wishes.contains(&wish) {
             self.wishes.push(wish);
         }
     }
@@ -80,7 +91,7 @@ impl<'i> Reader<'i> {
         let fresh = || Choice::Values(vec![FRESH.into()]);
         let owners: Vec<&Entry> = match owner {
             Value::String(text) => self.inventory.behind(text).into_iter().collect(),
-            _ => self.inventory.holding(owner).collect(),
+            _ => self.inventory.holding(owner),
         };
         for entry in owners.into_iter().filter(|entry| entry.takes_any_field) {
             if OF_LISTS.contains(&name) || (name == "length" && !entry.value.is_string()) {
@@ -96,23 +107,28 @@ impl<'i> Reader<'i> {
     fn used(&mut self, text: &str, kind: &str) {
         let Some(entry) = self.inventory.behind(text) else { return };
         match kind {
-            "json" if json_in(text).is_none() => self.as_json(entry),
+            "json" if json_in(text).is_none() => {
+                self.inventory.pieces(text).iter().for_each(|piece| self.as_json(piece))
+            }
             "list" => self.repair(entry, json!([FRESH, FRESH])),
             "map" | "object" => self.repair(entry, json!({ "stub-key1": FRESH, "stub-key2": FRESH })),
             "boolean" => self.repair(entry, true.into()),
             "number" if entry.guide().is_open() => self.repair(entry, 2.into()),
-            "number" => self.repair(entry, "2".into()),
+            "number" => {
+                self.inventory.pieces(text).iter().for_each(|piece| self.repair(entry, piece.replaced_by("200")))
+            }
             _ => {}
         }
     }
 
     /// The script's own use of the parsed value then tells its shape.
-    fn as_json(&mut self, entry: &Entry) {
-        if entry.value.as_str().is_some_and(|text| json_in(text).is_none()) {
-            let object = json!({ "stub": FRESH }).to_string();
-            self.repair(entry, object.clone().into());
-            self.offer(entry, format!("```json\n{object}\n```").into());
-            self.offer(entry, json!([FRESH, FRESH]).to_string().into());
+    fn as_json(&mut self, piece: &Piece<'_>) {
+        if piece.entry.spot == (Spot { source: Source::Args, path: Vec::new() }) {
+            // The client parses args that are sent as text.
+            self.repair(piece.entry, json!({ "stub": FRESH }));
+        } else if !piece.entry.is_in_text() && json_in(piece.own).is_none() {
+            self.repair(piece.entry, piece.replaced_by(&json!({ "stub": FRESH }).to_string()));
+            self.offer(piece.entry, piece.replaced_by(&json!([FRESH, FRESH]).to_string()));
         }
     }
 
@@ -124,38 +140,20 @@ impl<'i> Reader<'i> {
             Some(number) => vec![(number + 0.05).into(), (number - 0.05).into()],
             None => vec![wanted.clone()],
         };
-        let text = plain_text(own);
-        if let Some(entry) = self.inventory.behind(&text) {
-            if let Some(other) = wanted.as_str().and_then(|wanted| self.inventory.behind(wanted)) {
-                return self.echo(entry, other);
+        let other = wanted.as_str().and_then(|wanted| self.inventory.behind(wanted));
+        for piece in self.inventory.pieces(&plain_text(own)) {
+            if let Some(other) = other {
+                self.echo(piece.entry, other);
+                continue;
             }
-            for value in wanted_values {
-                let value = if entry.guide().is_open() { value } else { plain_text(&value).into() };
-                self.offer(entry, value);
-            }
-        }
-        // What a pattern captured from a text that was made to match it.
-        if text.len() >= 3 && !wanted.as_str().is_some_and(|wanted| wanted.contains("stub-")) {
-            for entry in self.holders_of(&text) {
-                let (whole, wanted) = (template(entry), plain_text(wanted));
-                let Some(start) = whole.to_ascii_lowercase().find(&text.to_ascii_lowercase()) else { continue };
-                self.offer(entry, format!("{}{wanted}{}", &whole[..start], &whole[start + text.len()..]).into());
+            for value in &wanted_values {
+                let keeps_its_type = piece.is_whole() && piece.entry.guide().is_open();
+                self.offer(
+                    piece.entry,
+                    if keeps_its_type { value.clone() } else { piece.replaced_by(&plain_text(value)) },
+                );
             }
         }
-    }
-
-    /// The free texts that have `piece` as a part.
-    fn holders_of(&self, piece: &str) -> Vec<&'i Entry> {
-        let piece = piece.to_ascii_lowercase();
-        let has_piece = |text: &str| {
-            let own_words: usize = made_up_words(text).map(str::len).sum();
-            text.len() > piece.len().max(own_words) && text.to_ascii_lowercase().contains(&piece)
-        };
-        self.inventory
-            .entries
-            .iter()
-            .filter(|it| it.value.as_str().is_some_and(has_piece) && it.is_free_text())
-            .collect()
     }
 
     /// The later of the two repeats the earlier.
@@ -167,27 +165,24 @@ impl<'i> Reader<'i> {
         }
     }
 
-    fn containing(&mut self, text: &str, phrase: &str) {
-        let holders = match self.inventory.behind(text) {
-            Some(entry) => vec![entry],
-            None if text.len() >= 3 => self.holders_of(text),
-            None => Vec::new(),
-        };
-        for entry in holders {
+    fn containing(&mut self, text: &str, phrase: &str, method: &str, looks_for_json: bool) {
+        for piece in self.inventory.pieces(text) {
             if let Some(other) = self.inventory.behind(phrase) {
-                self.echo(entry, other);
+                self.echo(piece.entry, other);
                 continue;
             }
-            if self.parses_json && (phrase.contains(['{', '[']) || phrase.contains("```")) {
-                self.as_json(entry);
-                if let Some((opening, closing)) = phrase.split_once('{').zip(phrase.rsplit_once('}')) {
-                    self.offer(entry, format!("{}{}{}", opening.0, json!({ "stub": FRESH }), closing.1).into());
-                }
+            if self.parses_json && looks_for_json {
+                self.as_json(&piece);
             }
-            let own = template(entry);
-            self.offer(entry, format!("{phrase}\n{own}").into());
-            self.offer(entry, format!("{FRESH}{phrase}{FRESH}").into());
-            self.offer(entry, phrase.into());
+            let own = piece.own;
+            let forms = match method {
+                "startsWith" => vec![format!("{phrase}{own}"), format!("{phrase}{FRESH}\n{own}")],
+                "endsWith" => vec![format!("{own}{phrase}")],
+                "split" => (1..=3).map(|cuts| format!("{own}{}", format!("{phrase}{FRESH}").repeat(cuts))).collect(),
+                "match" => vec![format!("{phrase}\n{own}"), phrase.into(), format!("{own}{phrase}")],
+                _ => vec![format!("{phrase}\n{own}")],
+            };
+            forms.iter().for_each(|form| self.offer(piece.entry, piece.replaced_by(form)));
         }
     }
 
@@ -210,8 +205,14 @@ fn plain_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// An entry's text, with [`FRESH`] for each made-up word.
-fn template(entry: &Entry) -> String {
-    let text = plain_text(&entry.value);
-    made_up_words(&text).fold(text.clone(), |template, word| template.replacen(word, FRESH, 1))
+/// What a pattern captures can then be traced back to its place.
+fn with_words_for_wildcards(pattern: &str) -> String {
+    let mut pattern = pattern.to_owned();
+    for any in ["[\\s\\S]", "[^]", "[^\\n]", "(.", "(\\S"] {
+        let opening = if any.starts_with('(') { "(" } else { "" };
+        for repeats in ["*?", "+?", "*", "+"] {
+            pattern = pattern.replace(&format!("{any}{repeats}"), &format!("{opening}{FRESH}"));
+        }
+    }
+    pattern
 }

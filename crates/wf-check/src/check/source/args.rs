@@ -124,6 +124,9 @@ impl Reader<'_> {
         {
             return self.resolve(method.object());
         }
+        if call.callee.is_specific_member_access("Object", "assign") {
+            return call.arguments.iter().rev().find_map(|given| self.resolve(given.as_expression()?));
+        }
         // A function that is given all of the args, or reads them, is taken to be their parser.
         if call.callee.without_parentheses().is_function() && self.text[range(call.callee.span())].contains("args") {
             return Some(ShapeId(0));
@@ -159,6 +162,15 @@ impl Reader<'_> {
             "[]" | "{}" | "''" | "\"\"" => {}
             "null" | "false" | "undefined" => self.shapes[id.0].is_switch = true,
             _ => self.shapes[id.0].has_default |= self.resolve(default).is_none(),
+        }
+    }
+
+    fn note_defaults(&mut self, of: ShapeId, defaults: &[ObjectPropertyKind<'_>]) {
+        for property in defaults.iter().filter_map(|it| it.as_property()) {
+            if let Some(name) = property.key.static_name() {
+                let field = self.part(of, Some(&name));
+                self.note_default(field, &property.value);
+            }
         }
     }
 
@@ -199,10 +211,7 @@ impl<'a> Visit<'a> for Reader<'_> {
                 if let Some((ObjectPropertyKind::SpreadProperty(last), defaults)) = object.properties.split_last()
                     && let Some(of) = self.resolve(&last.argument)
                 {
-                    for name in defaults.iter().filter_map(|it| it.as_property()?.key.static_name()) {
-                        let field = self.part(of, Some(&name));
-                        self.shapes[field.0].has_default = true;
-                    }
+                    self.note_defaults(of, defaults);
                 }
             }
             AstKind::IfStatement(it) => self.note(&it.test, |shape| shape.is_switch = true),
@@ -278,7 +287,10 @@ impl<'a> Visit<'a> for Reader<'_> {
                 if name == "assign" && !defaults.properties.is_empty() =>
             {
                 for given in call.arguments.iter().skip(1).filter_map(|it| it.as_expression()) {
-                    self.note(given, |shape| shape.has_default = true);
+                    if let Some(of) = self.resolve(given) {
+                        self.shapes[of.0].has_default = true;
+                        self.note_defaults(of, &defaults.properties);
+                    }
                 }
                 None
             }
@@ -291,8 +303,8 @@ impl<'a> Visit<'a> for Reader<'_> {
         // A method's name is not a field.
         self.visit_expression(method.map_or(&call.callee, MemberExpression::object));
         for (offset, argument) in call.arguments.iter().enumerate() {
-            match (argument.as_expression(), item.filter(|_| name != "reduce")) {
-                (Some(Expression::ArrowFunctionExpression(callback)), Some(item)) => {
+            match (argument.as_expression(), item) {
+                (Some(Expression::ArrowFunctionExpression(callback)), Some(item)) if name != "reduce" => {
                     let at = usize::from(is_pipeline && offset > 1);
                     self.within(&callback.params, Some((at, item)), |this| {
                         walk::walk_arrow_function_expression(this, callback)
@@ -311,8 +323,11 @@ impl<'a> Visit<'a> for Reader<'_> {
 
     fn visit_assignment_expression(&mut self, it: &AssignmentExpression<'a>) {
         walk::walk_assignment_expression(self, it);
-        let name = it.left.get_identifier_name().filter(|_| it.left.as_member_expression().is_none());
-        if let Some((name, to)) = name.zip(self.resolve(&it.right)).filter(|_| it.operator.is_assign()) {
+        if let Some(to) = self.resolve(&it.right)
+            && it.operator.is_assign()
+            && it.left.as_member_expression().is_none()
+            && let Some(name) = it.left.get_identifier_name()
+        {
             self.names.push((name.into(), Some(to)));
         }
     }

@@ -77,7 +77,7 @@ impl Hints {
             AstKind::BinaryExpression(test) if test.operator.is_equality() || test.operator.is_compare() => {
                 for (side, other) in [(&test.left, &test.right), (&test.right, &test.left)] {
                     let value = literal(other);
-                    let past = value.as_ref().and_then(Value::as_i64).filter(|_| test.operator.is_compare());
+                    let past = if test.operator.is_compare() { value.as_ref().and_then(Value::as_i64) } else { None };
                     self.field(side, past.map(|limit| limit.saturating_add(1).into()).or(value.clone()));
                     let is_text = matches!(side, Expression::CallExpression(_) | Expression::Identifier(_));
                     value.filter(|it| is_text && it.is_string()).into_iter().for_each(|it| add(&mut self.phrases, it));
@@ -133,12 +133,11 @@ pub fn texts_matching(pattern: &str) -> Vec<String> {
     let schema = serde_json::json!({ "pattern": pattern });
     let tries = 1 + 3 * pattern.matches('|').count().min(4) as u64;
     let mut texts = Vec::new();
-    for seed in 0..tries {
-        if let Value::String(text) = wf_core::engine::Stub::new(seed).value_for(&schema)
-            && !text.starts_with("stub-")
-            && !texts.contains(&text)
-        {
-            texts.push(text);
+    for stub in (0..tries).map(wf_core::engine::Stub::new) {
+        // For a pattern that it cannot read, the stub gives what it gives for none.
+        let (text, unread) = (stub.value_for(&schema), stub.value_for(&Value::Null));
+        if let Some(text) = text.as_str().filter(|text| unread != *text && !texts.iter().any(|known| known == text)) {
+            texts.push(text.to_owned());
         }
     }
     texts

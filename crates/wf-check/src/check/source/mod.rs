@@ -10,9 +10,9 @@ mod watch;
 use std::ops::Range;
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{Expression, ObjectExpression, ObjectProperty};
+use oxc_ast::ast::{Expression, ForStatement, ObjectExpression, ObjectProperty};
 use oxc_ast_visit::Visit;
-use oxc_span::Span;
+use oxc_span::{GetSpan, Span};
 use wf_core::Script;
 use wf_core::script::Lines;
 
@@ -102,6 +102,15 @@ impl Reader<'_> {
         }
     }
 
+    /// Its test reads a name that its update changes.
+    fn counts_its_rounds(&self, it: &ForStatement<'_>) -> bool {
+        let words = |part: &Option<Expression<'_>>| -> Vec<&str> {
+            let code = part.as_ref().map_or("", |part| &self.text[range(part.span())]);
+            code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect()
+        };
+        words(&it.update).first().is_some_and(|counter| words(&it.test).contains(counter))
+    }
+
     fn note_meta(&mut self, meta: &ObjectExpression<'_>) {
         let Some(Expression::ArrayExpression(phases)) = field(meta, "phases").map(|it| &it.value) else { return };
         for phase in phases.elements.iter().filter_map(|it| it.as_expression()) {
@@ -134,9 +143,7 @@ impl<'a> Visit<'a> for Reader<'_> {
             }
             AstKind::WhileStatement(it) => self.note_loop(it.span),
             AstKind::DoWhileStatement(it) => self.note_loop(it.span),
-            AstKind::ForStatement(it)
-                if !matches!(it.test, Some(Expression::BinaryExpression(_))) || it.update.is_none() =>
-            {
+            AstKind::ForStatement(it) if !self.counts_its_rounds(it) => {
                 self.note_loop(it.span);
             }
             AstKind::VariableDeclarator(it) if it.id.get_identifier_name().is_some_and(|name| name == "meta") => {

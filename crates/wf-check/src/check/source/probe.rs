@@ -275,9 +275,9 @@ impl<'a> Visit<'a> for Prober<'_> {
             self.replacements.extend(callback.get_expression().map(GetSpan::span));
         }
         for (offset, argument) in call.arguments.iter().enumerate() {
-            match argument.as_expression().filter(|_| offset == 0 && call.callee.is_specific_id("agent")) {
-                Some(prompt) => self.show(prompt),
-                None => self.visit_argument(argument),
+            match argument.as_expression() {
+                Some(prompt) if offset == 0 && call.callee.is_specific_id("agent") => self.show(prompt),
+                _ => self.visit_argument(argument),
             }
         }
     }

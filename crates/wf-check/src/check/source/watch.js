@@ -140,8 +140,8 @@ function __wfxRight(probe, operation, names, right) {
   if (__wfxReports[probe] > 12) return right
   if (operation === '==' || operation === '<') __wfxCompare(probe, operation, names, left, right)
   else if (operation === 'in') __wfxLookUp(probe, right, left)
-  else if (left instanceof RegExp) __wfxSearch(probe, right, left)
-  else if (typeof left === 'string' && operation !== '[]') __wfxSearch(probe, left, right)
+  else if (left instanceof RegExp) __wfxSearch(probe, operation, right, left)
+  else if (typeof left === 'string' && operation !== '[]') __wfxSearch(probe, operation, left, right)
   else if (typeof right !== 'function') __wfxLookUp(probe, left, right, operation === '[]')
   return right
 }
@@ -165,14 +165,15 @@ function __wfxCompare(probe, operation, names, left, right) {
 
 /**
  * @param {number} probe
+ * @param {string} method
  * @param {any} text
  * @param {any} wanted
  */
-function __wfxSearch(probe, text, wanted) {
+function __wfxSearch(probe, method, text, wanted) {
   if (typeof text !== 'string' || text.length > 2000) return
   if (wanted instanceof RegExp) {
     if (text.search(wanted) < 0) __wfxTell(probe, 'unmatched', { text, pattern: wanted.source })
-  } else if (typeof wanted === 'string' && !text.includes(wanted)) __wfxTell(probe, 'lacks', { text, phrase: wanted })
+  } else if (typeof wanted === 'string' && !text.includes(wanted)) __wfxTell(probe, 'lacks', { text, phrase: wanted, method })
 }
 
 /**

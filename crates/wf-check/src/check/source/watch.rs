@@ -74,6 +74,7 @@ pub enum Event {
     Lacks {
         text: String,
         phrase: String,
+        method: String,
     },
     Unfound {
         key: Value,
