@@ -39,6 +39,16 @@ fn a_question_can_wait_and_a_dismissed_one_pauses() {
 
 #[test]
 #[ignore = "runs a real client"]
+fn a_launch_is_followed_through_a_clear_and_resumed_after_it() {
+    let script = "await agent(`Begin ${args}`, { label: 'begin' })\nawait agent('Slow')\nreturn await agent('After')";
+    let steps = "[[step]]\nargs = '0'\nagent = [{ match = 'Slow', delay_ms = 5000 }]
+                 terminal = [{ wait_for_prompt = 'Slow' }, { enter = '/clear' }, { wait_for_prompt = 'After' }, { wait_ms = 3000 }, 'leave']
+                 [[step]]\nargs = '1'\nnew_session = true";
+    assert_eq!(paid(&record(&case(script, steps), NEWEST)[1]), ["begin"]);
+}
+
+#[test]
+#[ignore = "runs a real client"]
 fn the_status_line_follows_a_resume() {
     let script =
         "await parallel([0, 1, 2].map(n => () => agent(`Survey ${n + args}`)))\nreturn await agent(`Report ${args}`)";

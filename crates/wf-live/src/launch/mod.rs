@@ -162,6 +162,9 @@ impl Launch {
             return;
         }
         (call.last_sign, call.completion) = (now, Some(reason));
+        if call.stage == Stage::Done {
+            self.outlook.forget_estimate();
+        }
         self.read_journal(now);
         // A call that a subscription's limit refuses gets no row.
         if let (Completion::Error, Some(key)) = (reason, self.calls.key_of(index)) {

@@ -55,6 +55,10 @@ impl Outlook {
         }
     }
 
+    pub fn forget_estimate(&mut self) {
+        self.estimate = None;
+    }
+
     pub fn note_end(&mut self, call: CallIndex) {
         self.uncounted.push(call);
     }
@@ -163,6 +167,11 @@ impl Launch {
     fn count_transcripts(&mut self) {
         for index in std::mem::take(&mut self.outlook.uncounted) {
             let call = self.calls.get(index);
+            // The journal can be ahead of the events, which would then count the same requests again.
+            if call.completion.is_none() {
+                self.outlook.uncounted.push(index);
+                continue;
+            }
             // The transcript of an agent that was taken up again holds an earlier launch's requests too.
             let agent = call.agent.as_ref().filter(|agent| !self.reuser.stock.activities.contains_key(*agent));
             let Some(Ok(Closing { usage, .. })) =

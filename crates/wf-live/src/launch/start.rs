@@ -124,7 +124,7 @@ impl Preparation {
         let course =
             Arc::new(Course { script, args: input.args, rules: Rules::of(client), rows: earlier.rows, places });
         let session_dir = started.transcript_dir.ancestors().nth(3).unwrap_or(&started.transcript_dir);
-        let outlook = Outlook::new(store, run.clone(), settings.limits);
+        let outlook = Outlook::new(store.clone(), run.clone(), settings.limits);
         let location = RunLocation::in_session(session_dir, run);
         Launch {
             id: launching.launch,
@@ -132,7 +132,7 @@ impl Preparation {
             workflow,
             script_path: started.script_path,
             started_at: now,
-            tail: Tail::new(&location, length),
+            tail: Tail::new(&location, length, store),
             location,
             follower: Follower::start(course.clone(), settings.limits),
             course,

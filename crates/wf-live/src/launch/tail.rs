@@ -3,11 +3,15 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
-use wf_core::files::RunLocation;
+use wf_core::RunId;
 use wf_core::files::journal::{Journal, Row};
 use wf_core::files::record::{Record, Status};
+use wf_core::files::{RunLocation, Store};
+
+/// After `/clear` the record goes to the new session, which takes a search to find.
+const BETWEEN_SEARCHES: Duration = Duration::from_secs(10);
 
 pub(super) struct Tail {
     journal: PathBuf,
@@ -16,12 +20,23 @@ pub(super) struct Tail {
     record: PathBuf,
     /// When the record that was last read had been written.
     record_time: Option<SystemTime>,
+    run: RunId,
+    store: Store,
+    searched_at: Instant,
 }
 
 impl Tail {
     /// `length` is that of the journal before the launch.
-    pub fn new(location: &RunLocation, length: u64) -> Self {
-        Self { journal: location.journal.clone(), length, record: location.record.clone(), record_time: None }
+    pub fn new(location: &RunLocation, length: u64, store: Store) -> Self {
+        Self {
+            journal: location.journal.clone(),
+            length,
+            record: location.record.clone(),
+            record_time: None,
+            run: location.id.clone(),
+            store,
+            searched_at: Instant::now(),
+        }
     }
 
     /// The whole lines that are new.
@@ -39,6 +54,12 @@ impl Tail {
 
     /// Whether the client has recorded the end of this task.
     pub fn shows_end_of(&mut self, task: &str) -> bool {
+        if self.searched_at.elapsed() > BETWEEN_SEARCHES {
+            if let Some(location) = self.store.locate(&self.run, None) {
+                self.record = location.record;
+            }
+            self.searched_at = Instant::now();
+        }
         let time = self.record.metadata().and_then(|file| file.modified()).ok();
         if time == self.record_time {
             return false;

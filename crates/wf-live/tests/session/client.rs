@@ -26,6 +26,8 @@ pub struct Project {
     /// What a person answers. With `None` nobody is there.
     pub answer: Option<&'static str>,
     pub window_percent: f64,
+    /// wfx reads each result in the journal before it gets the events that led to it, as on a busy machine.
+    pub events_are_late: bool,
     /// The script that the client runs, if it is not the one that wfx is shown.
     pub real_script: Option<&'static str>,
 }
@@ -49,6 +51,7 @@ struct Client<'a> {
     replies: HashMap<u64, Reply>,
     agents: VecDeque<Running>,
     seen: Seen,
+    late: Vec<(&'static str, Value)>,
 }
 
 struct Running {
@@ -66,6 +69,7 @@ impl Project {
             launches: 0,
             answer: None,
             window_percent: 0.0,
+            events_are_late: false,
             real_script: None,
         };
         fs::create_dir(project.folder()).unwrap();
@@ -106,7 +110,7 @@ impl Project {
         let read_settings = Box::new(move |_: &Store| Ok((policy.clone(), Prices::builtin())));
         let session = Session::new(Setup { store: self.store(), settings: Default::default(), read_settings });
         let (replies, agents, seen) = Default::default();
-        let mut client = Client { project: self, session, events: 0, replies, agents, seen };
+        let mut client = Client { project: self, session, events: 0, replies, agents, seen, late: Vec::new() };
 
         let (folder, run) = (self.folder(), self.run());
         client.send(
@@ -143,6 +147,14 @@ impl Client<'_> {
         let orders = self.session.take(&line.to_string());
         self.carry_out(orders);
         id
+    }
+
+    fn post(&mut self, kind: &'static str, fields: Value) {
+        if self.project.events_are_late {
+            self.late.push((kind, fields));
+        } else {
+            self.send(kind, fields);
+        }
     }
 
     fn carry_out(&mut self, orders: Vec<Order>) {
@@ -216,8 +228,15 @@ impl Client<'_> {
                 Json::of(&format!("{agent} saw {known}").into())
             }
         };
-        self.send("completed", json!({ "agent": agent, "reason": "answer" }));
+        self.post("completed", json!({ "agent": agent, "reason": "answer" }));
         append(&journal, &json!({ "type": "result", "key": key, "agentId": agent, "result": result }));
+        if !self.late.is_empty() {
+            let orders = self.session.tick(Timestamp::now());
+            self.carry_out(orders);
+        }
+        for (kind, fields) in std::mem::take(&mut self.late) {
+            self.send(kind, fields);
+        }
         Some(Outcome::Result(result))
     }
 
@@ -225,7 +244,7 @@ impl Client<'_> {
     fn pay(&mut self, agent: &str, prompt: &str) -> String {
         let usage = json!({ "model": MODEL, "output_tokens": 50_000 });
         self.seen.dollars += 1;
-        self.send("requested", json!({ "agent": agent, "usage": usage }));
+        self.post("requested", json!({ "agent": agent, "usage": usage }));
         let (tool, input, shown) = match prompt.split_once(' ') {
             Some(("read", file)) => ("Read", json!({ "file_path": file }), format!("1\t{}", self.file(file))),
             Some(("cat", file)) => ("Bash", json!({ "command": prompt }), self.file(file)),

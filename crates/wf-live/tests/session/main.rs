@@ -164,6 +164,18 @@ fn running_agents_make_no_request_once_the_limit_is_spent() {
 }
 
 #[test]
+fn a_request_is_counted_once_if_its_transcript_is_read_before_its_event() {
+    let mut project = Project::new();
+    project.events_are_late = true;
+    let seen = project.launch("await agent('talk')\nawait agent('die')", Policy::default());
+    assert!(
+        matches!(&seen.notices[..], [Notice::Ended(progress)] if progress.spent == Usd::cents(100)),
+        "{:?}",
+        seen.notices
+    );
+}
+
+#[test]
 fn a_full_window_pauses_a_launch() {
     let mut project = Project::new();
     project.window_percent = 85.0;
