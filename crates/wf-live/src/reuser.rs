@@ -185,6 +185,7 @@ impl Reuser {
         }
         let mut writers = asking.waits.to_vec();
         writers.extend(self.later_writers(paid, activity, asking, claims).cloned());
+        writers.extend(self.rivals(paid, activity).cloned());
         self.project.judge(&Candidate {
             junk: self.stock.junk(paid),
             model: Some(&model),
@@ -205,6 +206,20 @@ impl Reuser {
             None => *there == here,
         };
         (!is_same && !activity.steps.is_empty()).then(|| there.clone())
+    }
+
+    /// Agents of later launches that ran in this result's place, or wrote a file that it wrote.
+    fn rivals<'a>(&'a self, paid: &'a Paid, activity: &'a Activity) -> impl Iterator<Item = &'a AgentId> {
+        let mut groups = Vec::from_iter(self.stock.by_label.get(&paid.question.name.label));
+        for step in &activity.steps {
+            if let Act::Wrote { path, .. } = &step.act {
+                groups.extend(self.writers.get(path));
+            }
+        }
+        let worked_later = |agent: &&AgentId| {
+            self.stock.activities.get(*agent).is_some_and(|rival| rival.ended_at > Some(paid.period.end))
+        };
+        groups.into_iter().flatten().filter(move |agent| **agent != paid.agent).filter(worked_later)
     }
 
     /// Calls that came after this result and changed what it is known to have seen, as a fix does after a review. If

@@ -33,6 +33,8 @@ pub(crate) struct Stock {
     payers: FxHashMap<AgentId, AgentId>,
     /// Of every agent that worked, whether or not it gave a result.
     pub activities: FxHashMap<AgentId, Arc<Activity>>,
+    /// Those agents, by their calls' labels.
+    pub by_label: FxHashMap<Arc<str>, Vec<AgentId>>,
     pub depths: FxHashMap<AgentId, usize>,
     /// The hashes of the commands that the client marked read-only.
     pub read_only: FxHashSet<String>,
@@ -108,6 +110,9 @@ impl Stock {
                 map_in_parallel(&agents, |agent| Activity::read_parts(&run.location.transcript_parts(agent)));
             let times = || activities.iter().flatten().flat_map(|it| [it.started_at, it.ended_at]).flatten();
             let (Some(start), Some(end)) = (launch.started_at.or(times().min()), times().max()) else { continue };
+            // An agent that a later launch took up again ended in that one.
+            let next = run.launches.get(launch.number.offset() + 1).and_then(|next| next.started_at);
+            let end = next.map_or(end, |next| end.min(next));
             for (agent, activity) in agents.into_iter().zip(activities) {
                 self.activities.extend(activity.map(|activity| (agent.clone(), Arc::new(activity))));
             }
@@ -124,7 +129,10 @@ impl Stock {
                 self.results.push(Paid { agent, result, question, period: start..end, launch: launch.number, run });
             }
         }
-        self.depths.extend(questions.into_iter().map(|(agent, question)| (agent, question.depth)));
+        for (agent, question) in questions {
+            self.by_label.entry(question.name.label).or_default().push(agent.clone());
+            self.depths.insert(agent, question.depth);
+        }
         drop(history);
         self.runs.push(run);
     }

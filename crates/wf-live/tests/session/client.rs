@@ -1,6 +1,6 @@
 //! A stand-in for Claude Code and the relay. It sends the events, and writes the rows, that recorded clients do.
 //!
-//! An agent costs $1 a request. Its prompt may start with `read FILE`, `cat FILE`, `dig` (five requests) or `die`.
+//! An agent costs $1 a request. Its prompt may start with `read FILE`, `cat FILE`, `write TEXT`, `dig` (five requests) or `die`.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::{self, OpenOptions};
@@ -248,6 +248,10 @@ impl Client<'_> {
         let (tool, input, shown) = match prompt.split_once(' ') {
             Some(("read", file)) => ("Read", json!({ "file_path": file }), format!("1\t{}", self.file(file))),
             Some(("cat", file)) => ("Bash", json!({ "command": prompt }), self.file(file)),
+            Some(("write", text)) => {
+                fs::write(self.project.folder().join("out"), text).unwrap();
+                ("Write", json!({ "file_path": "out", "content": text }), String::new())
+            }
             _ => ("TodoWrite", json!({}), String::new()),
         };
         let tool_use = json!({ "type": "tool_use", "id": "t", "name": tool, "input": input });

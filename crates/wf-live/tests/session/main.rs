@@ -74,6 +74,15 @@ fn a_removed_file_is_a_change_even_where_its_folder_no_longer_shows_it() {
 }
 
 #[test]
+fn a_result_whose_output_a_later_launch_replaced_runs_again() {
+    let mut project = Project::new();
+    let mut served = |launch, text| {
+        project.launch(&after_live_call(launch, &format!("[['write {text}']]")), Policy::default()).served.len()
+    };
+    assert_eq!([served(1, "one"), served(2, "two"), served(3, "two"), served(4, "one")], [0, 0, 1, 0]);
+}
+
+#[test]
 fn a_result_that_is_served_twice_names_the_agent_that_was_paid() {
     let mut project = Project::new();
     for launch in 1..=3 {

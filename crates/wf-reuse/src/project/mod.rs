@@ -12,6 +12,7 @@
 //! | `work` | What the workflow's own agents did, by file and by time |
 //! | `agent` | Whether the model and the definition are the same |
 //! | `named` | The files that an agent is known to have read or written |
+//! | `overwritten` | Its outputs that another agent has replaced |
 //! | `removals` | Files that are gone, as the plugin noted them |
 //! | `walk`, `changes` | Everything else in the project, for agents that ran commands |
 
@@ -20,6 +21,7 @@ mod changes;
 mod git;
 mod layout;
 mod named;
+mod overwritten;
 mod removals;
 mod stamps;
 #[cfg(all(test, unix))]
@@ -147,7 +149,7 @@ impl Project {
         let declared = candidate.reads.and_then(|reads| self.layout.declared(reads));
         let mut facts = Facts {
             other_agent: agent::other_model(candidate).or_else(|| self.other_definition(candidate)),
-            lost_output: self.lost_output(candidate),
+            lost_output: self.lost_output(candidate).or_else(|| self.overwritten_output(candidate)),
             changed_input: self.changed_read(candidate).or_else(|| self.changed_among(candidate, declared.as_ref()?)),
             reach: candidate.activity.map_or(Reach::Anything, Reach::of),
             declares_reads: declared.is_some(),
