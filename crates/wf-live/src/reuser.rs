@@ -161,10 +161,12 @@ impl Reuser {
         for result in offered {
             match self.judge(&self.stock.results[result], asking, claims) {
                 Verdict::Good => return Choice::Serve { result },
-                Verdict::GoodIfSame { looks, reason } if !matches!(choice, Choice::Check { .. }) => {
+                Verdict::GoodIfSame { looks, reason }
+                    if !matches!(choice, Choice::Check { .. }) && looks.iter().all(stays_in_its_folder) =>
+                {
                     choice = Choice::Check { result, looks, reason };
                 }
-                Verdict::Stale(reason) if matches!(choice, Choice::Nothing) => {
+                Verdict::Stale(reason) | Verdict::GoodIfSame { reason, .. } if matches!(choice, Choice::Nothing) => {
                     choice = Choice::Stale { result, reason }
                 }
                 _ => {}
@@ -248,4 +250,25 @@ impl Reuser {
             is_deeper && self.stock.activities[*writer].started_at >= activity.ended_at
         })
     }
+}
+
+/// A command is repeated in the main conversation's shell, which would stay wherever a `cd` took it.
+fn stays_in_its_folder(look: &Look) -> bool {
+    let command = look.input["command"].as_str().unwrap_or_default();
+    let after_cd = |quote| command.strip_prefix(&format!("cd {quote}{}{quote} && ", look.cwd));
+    let moves_on = |rest: &str| ["cd", "pushd", "popd"].iter().any(|word| rest.contains(word));
+    !look.changes_folder || ["", "\"", "'"].into_iter().filter_map(after_cd).any(|rest| !moves_on(rest))
+}
+
+#[test]
+fn a_command_may_only_change_to_the_folder_that_it_is_in() {
+    let stays = |command: &str| {
+        let (input, output) = (serde_json::json!({ "command": command }), wf_core::files::transcript::Digest::of(""));
+        let (tool, cwd) = ("Bash".into(), "/p".into());
+        stays_in_its_folder(&Look { tool, input, cwd, changes_folder: true, found: Vec::new(), output })
+    };
+    assert_eq!(
+        ["cd /p && ls", "cd '/p' && ls", "cd /p/src && ls", "cd /p && cd src"].map(stays),
+        [true, true, false, false]
+    );
 }

@@ -37,6 +37,7 @@ pub struct Session {
     untold: Vec<(Timestamp, Notice)>,
     status_at: Timestamp,
     has_quit: bool,
+    has_misread: bool,
     orders: Vec<Order>,
 }
 
@@ -50,6 +51,7 @@ impl Session {
             untold: Vec::new(),
             status_at: Timestamp::UNIX_EPOCH,
             has_quit: false,
+            has_misread: false,
             orders: Vec::new(),
         }
     }
@@ -69,7 +71,9 @@ impl Session {
             }
             Err(error) => {
                 self.orders.extend(serde_json::from_str(line).map(|Numbered { id }| Order::Reply(id, Reply::Go)));
-                self.orders.push(Order::Show(Notice::Unreadable(error.to_string())));
+                if !std::mem::replace(&mut self.has_misread, true) {
+                    self.orders.push(Order::Show(Notice::Unreadable(error.to_string())));
+                }
             }
         }
         std::mem::take(&mut self.orders)

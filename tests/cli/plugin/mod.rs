@@ -1,9 +1,12 @@
 //! The plugin, loaded into released clients. docs/plugin.md says how to run these.
 
+mod commands;
 mod failures;
 mod limits;
 mod reuse;
 mod terminal;
+
+use std::time::Duration;
 
 use wf_record::{Case, Observed, Recorder, Status};
 
@@ -23,7 +26,7 @@ fn case(body: &str, rest: &str) -> Case {
 }
 
 fn record(case: &Case, release: &str) -> Vec<Observed> {
-    let recorder = Recorder { wfx: Some(WFX.into()), ..Recorder::default() };
+    let recorder = Recorder { wfx: Some(WFX.into()), time_limit: Duration::from_secs(300), ..Recorder::default() };
     let steps = recorder.record("test", case, release.parse().unwrap(), tempfile::tempdir().unwrap().path()).unwrap();
     steps.into_iter().map(|step| step.observed).collect()
 }

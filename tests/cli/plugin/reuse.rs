@@ -104,7 +104,7 @@ fn only_read_only_commands_are_repeated_and_a_folder_change_stays_out_of_the_ses
          [[step]]\nargs = '{{\"n\": 2}}'\nfiles = {{ 'notes/b.txt' = 'new' }}\nafter = 'cat ../count; basename $(cat ../where)'"
     );
     let resumed = record(&case(&script, &steps), NEWEST).remove(1);
-    assert_eq!(paid(&resumed), ["begin", "other output", "program", "where"]);
+    assert_eq!(paid(&resumed), ["begin", "other output", "in a folder", "program", "where"]);
     assert_eq!(resumed.after_output.unwrap(), "ran\nran\nproject\n");
 }
 
@@ -154,7 +154,9 @@ fn a_resume_works_in_another_session_after_an_upgrade_and_of_a_run_made_without_
          [[step]]\nargs = '{{\"$resume\": {{\"$append\": [\"c\"]}}}}'\nnew_session = true
          [[step]]\nargs = '[\"b\", \"c\", \"a\"]'\nnew_session = true\nbefore = 'rm -r \"$CLAUDE_CONFIG_DIR/wfx/live/progress\"'"
     );
-    let launches = record(&case(FAN_OUT, &steps), NEWEST);
+    // The two releases have different default models.
+    let pinned = FAN_OUT.replace("label: name", "label: name, model: 'claude-haiku-4-5'");
+    let launches = record(&case(&pinned, &steps), NEWEST);
     assert_eq!((paid(&launches[1]), &launches[1].result), (vec![], &launches[0].result));
     assert_eq!(paid(&launches[2]), ["c"]);
     assert_says(&launches[2].told, &format!("so it goes on as {}", launches[2].run_id));

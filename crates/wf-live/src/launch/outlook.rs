@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
-use wf_core::engine::{Engine, Stub, WorkflowFiles};
+use wf_core::engine::{Engine, MAX_CALLS, Stub, WorkflowFiles};
 use wf_core::files::Store;
 use wf_core::files::transcript::Closing;
+use wf_core::trace::Ending;
 use wf_core::{Call, CallIndex, Key, Limits, RunId, Trace, Usage};
 use wf_cost::estimate::{Basis, Precedents};
 use wf_cost::{Estimate, Evidence, Sample, Usd};
@@ -158,6 +159,10 @@ impl Launch {
         estimate
             .calls
             .retain(|call| repeats.get(&call.index).is_none_or(|(_, how)| matches!(how, Prospect::Stale { .. })));
+        // A loop that goes on until an agent says "done" may never hear that from a made-up result.
+        if projection.trace.calls.len() >= MAX_CALLS && !matches!(projection.trace.ending, Ending::Returned(_)) {
+            estimate.calls.clear();
+        }
         self.outlook.later = estimate.calls.iter().map(|call| (call.index, call.range.expected.usd)).collect();
         let next_at = Instant::now() + BETWEEN_PROJECTIONS.max(began.elapsed() * TIME_BETWEEN_PROJECTIONS);
         self.outlook.projected = Some(Projected { ends, next_at });

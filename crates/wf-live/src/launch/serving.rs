@@ -83,17 +83,10 @@ impl Launch {
     }
 
     fn order_to_repeat(&self, event: EventId, look: &Look) -> Order {
-        let mut input = look.input.clone();
-        let mut was_marked = look.tool != "Bash";
-        if let Some(command) = look.input["command"].as_str() {
-            if look.changes_folder {
-                // It runs in the main conversation's shell, which would stay where it was taken.
-                input["command"] = format!("({command})").into();
-            } else {
-                was_marked |= self.reuser.stock.read_only.contains(&*hash_of(command));
-            }
-        }
-        Order::Look { look: event.0, tool: look.tool.clone(), input, cwd: look.cwd.clone(), was_marked }
+        let is_marked = |command| self.reuser.stock.read_only.contains(&*hash_of(command));
+        let was_marked = look.tool != "Bash" || look.input["command"].as_str().is_some_and(is_marked);
+        let Look { tool, input, cwd, .. } = look.clone();
+        Order::Look { look: event.0, tool, input, cwd, was_marked }
     }
 
     pub fn looked(&mut self, look: EventId, text: Option<&str>, now: Timestamp) {

@@ -215,6 +215,14 @@ fn with_no_limit_a_person_is_asked_once_and_nobody_else_is_ever_stopped() {
 }
 
 #[test]
+fn a_loop_that_made_up_results_never_end_is_no_reason_to_ask() {
+    let mut project = Project::new();
+    project.answer = Some("Pause");
+    let seen = project.launch("while (!(await agent('talk')).includes('saw'));", Policy::default());
+    assert_eq!((seen.dollars, seen.questions.len()), (1, 0));
+}
+
+#[test]
 fn a_watcher_counts_the_same_from_the_files_as_the_plugin_did() {
     let mut project = Project::new();
     let seen = project.launch(&after_live_call(1, "[['talk'], ['die']]"), Policy::default());
