@@ -131,9 +131,9 @@ fn a_run_is_refused_only_while_the_client_that_launched_it_lives() {
     ended.wait().unwrap();
     let (before_the_run, after_the_run) = (0, 4_000_000_000_000);
     assert_eq!(status(std::process::id(), before_the_run), 2);
-    assert!(scene.text(&["plan"]).contains("the run is still going"));
+    assert!(scene.text(&["plan"]).contains("if the run were stopped now"));
     assert_eq!(status(ended.id(), before_the_run), 0);
-    assert!(!scene.text(&["plan"]).contains("the run is still going"));
+    assert!(!scene.text(&["plan"]).contains("if the run were stopped now"));
     assert_eq!(status(std::process::id(), after_the_run), 0);
 }
 
