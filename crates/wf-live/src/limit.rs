@@ -43,8 +43,6 @@ pub struct Ahead {
     pub expected: Usd,
     /// The low end of that estimate.
     pub low: Usd,
-    /// The high end.
-    pub high: Usd,
     /// What the calls that are running are expected to cost from here on.
     pub running: Usd,
     /// What the calls that the script has not made yet are expected to cost.
@@ -185,15 +183,14 @@ impl Breach {
         self.choices().into_iter().map(Choice::label).collect()
     }
 
-    /// A whole number of dollars under which the launch should finish.
-    pub fn enough_usd(&self) -> Usd {
-        let Ahead { running, high, later, .. } = self.ahead;
-        let needed = self.spent + running + running + high + later;
-        Usd::cents((needed.to_f64().floor() as u64 + 1).saturating_mul(100))
+    /// What the launch is expected to spend in all, and half as much again of what is left, in whole dollars.
+    fn enough_usd(&self) -> Usd {
+        let needed = self.spent.to_f64() + 1.5 * self.ahead.total().to_f64();
+        Usd::cents((needed.floor() as u64 + 1).saturating_mul(100))
     }
 
     /// The paid calls that are certain.
-    pub fn enough_calls(&self) -> usize {
+    fn enough_calls(&self) -> usize {
         self.paid_calls + self.ahead.calls
     }
 

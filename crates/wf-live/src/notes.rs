@@ -1,7 +1,7 @@
 //! What the plugin keeps, under `<config>/wfx/live/`. Only its owner can read it, and any of it may be deleted.
 //!
 //! ```text
-//! calls/<run>.jsonl     what each agent was asked, and the runs that this one shares results with
+//! calls/<run>.jsonl     what each agent was asked and used, and the runs that this one shares results with
 //! served/<run>.jsonl    which agents were served, and who paid
 //! progress/<run>.json   the status line's figures, for `wfx watch`
 //! listings/<hash>.json  a project's files, and those that have gone
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 use wf_core::files::served::{Served, ServedRow};
 use wf_core::files::{entries_of, read_text};
-use wf_core::{AgentId, RunId};
+use wf_core::{AgentId, RunId, Usage};
 
 use crate::listing::Listing;
 use crate::question::{Question, hash_of};
@@ -48,6 +48,8 @@ pub struct Notes {
 pub(crate) enum Note {
     /// An agent's call, proven by its key.
     Asked { agent: AgentId, question: Question },
+    /// What an agent used. Its transcript may lack the final count of a request.
+    Used { agent: AgentId, usage: Usage },
     /// The client marked the command with this hash read-only.
     ReadOnly(String),
     /// One of the two runs went on with the other in another session.

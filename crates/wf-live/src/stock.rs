@@ -35,6 +35,7 @@ pub(crate) struct Stock {
     pub activities: FxHashMap<AgentId, Arc<Activity>>,
     /// Those agents, by their calls' labels.
     pub by_label: FxHashMap<Arc<str>, Vec<AgentId>>,
+    noted_usage: FxHashMap<AgentId, Usage>,
     pub depths: FxHashMap<AgentId, usize>,
     /// The hashes of the commands that the client marked read-only.
     pub read_only: FxHashSet<String>,
@@ -90,6 +91,7 @@ impl Stock {
             for note in notes.of_run(run.id()) {
                 match note {
                     Note::Asked { agent, question } => _ = questions.insert(agent, question),
+                    Note::Used { agent, usage } => _ = self.noted_usage.insert(agent, usage),
                     Note::ReadOnly(command) => _ = self.read_only.insert(command),
                     Note::SharesWith(other) if seen.contains(&other) => {}
                     Note::SharesWith(other) => wanted.extend(store.locate(&other, None)),
@@ -193,7 +195,11 @@ impl Stock {
     }
 
     pub fn usage(&self, paid: &Paid) -> Option<&Usage> {
-        self.runs[paid.run].closing(&paid.agent).map(|closing| &closing.usage)
+        let transcribed = self.runs[paid.run].closing(&paid.agent).map(|closing| &closing.usage);
+        match (transcribed, self.noted_usage.get(&paid.agent)) {
+            (Some(usage), Some(noted)) if noted.tokens().total() > usage.tokens().total() => Some(noted),
+            (transcribed, noted) => transcribed.or(noted),
+        }
     }
 
     pub fn source(&self, paid: &Paid) -> Source {

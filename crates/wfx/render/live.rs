@@ -106,7 +106,6 @@ pub fn notice(wfx: &Wfx, notice: &Notice, reader: Reader) -> String {
         ),
         Notice::Ended(progress) => closing_lines(progress),
         Notice::Paused { breach, progress, script } => {
-            let finished = words::count(progress.done + progress.served, "finished call");
             let script = script.as_ref().map(|path| format!("scriptPath: {}, ", Value::from(path.to_string_lossy())));
             let way_on = match reader {
                 Reader::User => format!("{}, then ask Claude to resume it.", remedy(breach)),
@@ -118,7 +117,11 @@ pub fn notice(wfx: &Wfx, notice: &Notice, reader: Reader) -> String {
                     progress.run
                 ),
             };
-            format!("Paused {}: {}.\nNothing is lost ({finished} kept). {way_on}", progress.run, why(breach))
+            format!(
+                "Paused {}: {}.\nNothing is lost: every finished result is kept. {way_on}",
+                progress.run,
+                why(breach)
+            )
         }
         Notice::CannotStop { task, breach, error } => format!(
             "The workflow's calls are held: {}. It could not be stopped ({}), so stop task {task}, and resume it later.",
@@ -194,7 +197,7 @@ fn why(Breach { limit, spent, paid_calls, ahead }: &Breach) -> String {
 fn remedy(breach: &Breach) -> String {
     match breach.limit {
         Limit::UsdSpent(_) | Limit::UsdAhead(_) => {
-            format!("To go on, raise max_usd in .claude/wfx.toml ({:.0} should do)", breach.enough_usd().to_f64())
+            format!("To go on, raise max_usd in .claude/wfx.toml (about {} is still to come)", breach.ahead.total())
         }
         Limit::UsdUnknown(_) => "To go on, put max_calls in place of max_usd in .claude/wfx.toml".into(),
         Limit::Calls(_) => {

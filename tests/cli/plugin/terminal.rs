@@ -33,7 +33,7 @@ fn with_no_limit_a_person_is_asked_once() {
 #[test]
 #[ignore = "runs a real client"]
 fn a_question_can_wait_and_a_dismissed_one_pauses() {
-    let launch = asked("max_usd = 20", "{ wait_ms = 45000 }, { press = 'Escape' }, { wait_for = 'Nothing is lost' }");
+    let launch = asked("max_usd = 20", "{ wait_ms = 42000 }, { press = 'Escape' }, { wait_for = 'Nothing is lost' }");
     assert_eq!((launch.status, launch.live_prompts.len()), (Status::Killed, 3));
 }
 

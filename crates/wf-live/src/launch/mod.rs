@@ -162,6 +162,9 @@ impl Launch {
             return;
         }
         (call.last_sign, call.completion) = (now, Some(reason));
+        if call.is_paid() && reason == Completion::Answer {
+            self.notes.add(&self.location.id, &Note::Used { agent: agent.clone(), usage: call.usage.clone() });
+        }
         if call.stage == Stage::Done {
             self.outlook.forget_estimate();
         }

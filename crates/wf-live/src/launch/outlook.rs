@@ -94,7 +94,6 @@ impl Launch {
             name: shared_stem(labels.map(|call| &*self.follower.trace[call.index].label)),
             expected: queued.range.expected.usd,
             low: queued.range.low.usd.max(least),
-            high: queued.range.high.usd,
             ..Ahead::default()
         };
         let site_of = |call: &LiveCall| self.follower.trace[call.made?].site;
@@ -133,7 +132,7 @@ impl Launch {
         evidence.use_models(self.reuser.models.clone());
         evidence.look_in(&self.outlook.precedents);
         for call in &trace.calls {
-            if let Some(usage) = usage_of(call) {
+            if let Some(usage) = usage_of(call).filter(|usage| !usage.is_lower_bound) {
                 evidence.add_own(call, Sample::stored(call, usage), true);
             }
         }
