@@ -17,6 +17,8 @@ fn checker(args: &str, gates: &[&str]) -> Checker<'static> {
     Checker {
         args: if args.is_empty() { GivenArgs::Unknown } else { GivenArgs::Known(Some(args.parse().unwrap())) },
         gates: gates.iter().map(|gate| gate.parse().unwrap()).collect(),
+        // How long a test takes depends on what else the machine does.
+        deadline: std::time::Duration::MAX,
         ..Checker::new(ClientVersion::NEWEST_TESTED)
     }
 }

@@ -70,8 +70,7 @@ fn most_calls_of_long_scripts_are_reached() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/check/long");
     let paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     let reach_of = |path: &std::path::PathBuf| {
-        let patient = wf_check::check::Checker { deadline: std::time::Duration::MAX, ..checker("", &[]) };
-        let report = patient.check(&Script::read(path).unwrap()).unwrap();
+        let report = checker("", &[]).check(&Script::read(path).unwrap()).unwrap();
         println!("{}: {:?}", path.display(), report.reach);
         assert_eq!(report.count(Level::Error), 0, "{}: {:?}", path.display(), report.findings);
         report.reach

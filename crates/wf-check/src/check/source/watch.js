@@ -186,7 +186,7 @@ function __wfxLookUp(probe, owner, key, isByKey = true) {
   if (typeof owner !== 'object' || owner === null || !['string', 'number'].includes(typeof key)) return
   const isKeyed = owner instanceof Map || owner instanceof Set
   const isSearched = Array.isArray(owner) && !isByKey
-  if (isKeyed ? owner.has(key) : isSearched ? owner.includes(key) : key in owner) return
+  if (__wfxTest(probe, '', isKeyed ? owner.has(key) : isSearched ? owner.includes(key) : key in owner)) return
   const keys = isKeyed ? [...owner.keys()] : isSearched ? owner : Array.isArray(owner) ? [...owner.keys()] : Object.keys(owner)
   __wfxTell(probe, 'unfound', { key, among: keys.filter(it => typeof it !== 'object').slice(0, 40) })
 }
