@@ -37,6 +37,7 @@ mod salvage;
 mod salvage_project;
 mod salvage_rule;
 mod sandbox;
+mod shortcuts;
 mod simulate;
 mod slips;
 mod special_files;

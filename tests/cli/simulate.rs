@@ -197,3 +197,12 @@ fn plan_takes_the_limit_from_the_run_only_if_the_run_shows_it() {
         assert_eq!((&expected["concurrency"], &expected["guessed_calls"]), (&limit, &4.into()));
     }
 }
+
+#[test]
+fn the_concurrency_variable_is_advised_only_where_the_release_has_it() {
+    let scene = Scene::after("timed-barriers", "2.1.296", 1);
+    assert!(scene.text(&["simulate"]).contains("MAX_CONCURRENT_AGENTS="));
+    scene.edit(scene.conversation(), "2.1.296", "2.1.268");
+    let text = scene.text(&["simulate"]);
+    assert!(text.contains("no setting") && !text.contains("MAX_CONCURRENT_AGENTS"), "{text}");
+}

@@ -12,8 +12,7 @@ use wf_core::files::RunSelector;
 use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
 use wf_core::trace::Ending;
-use wf_core::{
-    AgentId, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId,
+use wf_core::{AgentId, History, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId,
 };
 use wf_cost::{Cost, Figures, Ledger};
 
@@ -147,7 +146,7 @@ impl Wfx {
 
         let mut launches = Vec::new();
         for (launch, books) in run.launches.iter().zip(&ledger.launches) {
-            launches.push(LaunchRow::of(launch, history.launch(launch.number), books.figures));
+            launches.push(LaunchRow::of(&history, launch, books.figures));
         }
         let calls = &replay.trace.calls;
         let mut phases = Vec::new();
@@ -197,10 +196,14 @@ fn ending_of(launch: &Launch, replay: &Replay) -> (Option<Json>, Option<String>)
     }
 }
 
-impl LaunchRow {
-    fn of(launch: &Launch, replay: &Replay, figures: Figures) -> Self {
+/// How many calls a launch had cached, and how many live, as far as its files tell.
+fn cached_and_live(history: &History<'_>, launch: &Launch) -> (Option<usize>, Option<usize>) {
+        if let Some(continuation) = history.continuation(launch) {
+            return (Some(continuation.served.len()), Some(continuation.live.len()));
+        }
+        let replay = history.launch(launch.number);
         let counts = replay.trace.counts();
-        let (cached, live) = match &launch.record {
+        match &launch.record {
             Some(record) if !replay.keys_are_proven() => {
                 let cached = record.calls.iter().filter(|call| call.cached).count();
                 (Some(cached), Some(record.calls.len() - cached))
@@ -208,7 +211,12 @@ impl LaunchRow {
             _ if !launch.rows_are_known && !launch.may_be_several => (None, None),
             None if launch.is_resume && !replay.keys_are_proven() => (None, Some(counts.live)),
             _ => (Some(counts.cached), Some(counts.live)),
-        };
+        }
+}
+
+impl LaunchRow {
+    fn of(history: &History<'_>, launch: &Launch, figures: Figures) -> Self {
+        let (cached, live) = cached_and_live(history, launch);
         Self {
             launch: launch.number,
             status: launch.status,

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::History;
 use crate::files::journal::Row;
 use crate::files::record::Status;
-use crate::trace::{CallCounts, Lane, Step};
+use crate::trace::{Lane, Step};
 use crate::{AgentId, Call, Key, Launch, Trace};
 
 /// A launch that was served every result so far, and went on from there. It paid for nothing again.
@@ -17,19 +17,11 @@ use crate::{AgentId, Call, Key, Launch, Trace};
 pub struct Continuation {
     /// The agent behind each cached call.
     pub served: Vec<Option<AgentId>>,
-    /// How many calls it ran, each to a result.
-    pub live: usize,
+    /// The keys of the calls that it ran, each to a result.
+    pub live: FxHashSet<Key>,
 }
 
 impl History<'_> {
-    /// How many calls a launch had in each state. This replays it only if it was no [`Continuation`].
-    pub fn counts(&self, launch: &Launch) -> CallCounts {
-        match self.continuation(launch) {
-            Some(Continuation { served, live }) => CallCounts { cached: served.len(), live, held_back: 0 },
-            None => self.launch(launch.number).trace.counts(),
-        }
-    }
-
     /// `None` if the keys do not prove that the launch was one. Then only [`Self::launch`] can say what it did.
     pub fn continuation(&self, launch: &Launch) -> Option<Continuation> {
         let run = self.run;
@@ -54,15 +46,12 @@ impl History<'_> {
         if last.script.is_none() || !is_hashed_from_all_before(&last.trace, newest) {
             return None;
         }
-        let mut continuation = Continuation { served: Vec::new(), live: 0 };
-        for call in &last.trace.calls[..=newest.index.offset()] {
-            if ran.contains(&call.key) {
-                continuation.live += 1;
-            } else {
-                continuation.served.push(unserved.remove(&call.key)?);
-            }
+        let calls = &last.trace.calls[..=newest.index.offset()];
+        let mut served = Vec::new();
+        for call in calls.iter().filter(|call| !ran.contains(&call.key)) {
+            served.push(unserved.remove(&call.key)?);
         }
-        (unserved.is_empty() && continuation.live == ran.len()).then_some(continuation)
+        (unserved.is_empty() && served.len() + ran.len() == calls.len()).then_some(Continuation { served, live: ran })
     }
 }
 

@@ -179,7 +179,10 @@ impl LaunchLedger {
 
     /// How many agents belong to none of [`Self::calls`], and what they spent.
     pub fn unattributed(&self, history: &History<'_>) -> (usize, Cost) {
-        let keys: FxHashSet<Key> = history.launch(self.launch).trace.calls.iter().map(|call| call.key).collect();
+        let keys: FxHashSet<Key> = match history.continuation(&history.run.launches[self.launch.offset()]) {
+            Some(continuation) => continuation.live,
+            None => history.launch(self.launch).trace.calls.iter().map(|call| call.key).collect(),
+        };
         let strays = self.charges.iter().filter(|charge| charge.key.is_none_or(|key| !keys.contains(&key)));
         (strays.clone().count(), strays.map(|charge| charge.cost).sum())
     }
