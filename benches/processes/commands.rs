@@ -1,5 +1,7 @@
 //! Every command, as text and as JSON, at three sizes of one script.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::json;
 use wf_record::Step;
 
@@ -7,9 +9,10 @@ use crate::inputs::Inputs;
 use crate::timing::{Process, heading, side_by_side};
 
 const SIZES: [usize; 3] = [10, 100, 1000];
-const COMMANDS: [&str; 17] = [
+pub const COMMANDS: [&str; 19] = [
     "runs",
     "show",
+    "watch --once",
     "replay",
     "plan",
     "plan --set 'focus=\"locks\"'",
@@ -23,6 +26,7 @@ const COMMANDS: [&str; 17] = [
     "test fixture.toml",
     "salvage --dry-run --set 'focus=\"locks\"'",
     "hook",
+    "doctor",
     "simulate",
     "report -o report.html",
 ];
@@ -42,21 +46,24 @@ fn process(step: &Step, line: &str) -> Process {
     if line != "hook" {
         return process;
     }
-    // A resume that the hook has to plan, price and explain.
-    let session = &step.observed.session_id;
+    process.reading(write_wasteful_resume(&step.folder, &step.observed.session_id, &step.observed.run_id))
+}
+
+/// Gives the file of an event that the hook has to plan, price and explain.
+pub fn write_wasteful_resume(folder: &Path, session: &str, run: &str) -> PathBuf {
     let event = json!({
         "hook_event_name": "PreToolUse",
         "tool_name": "Workflow",
         "session_id": session,
-        "transcript_path": step.folder.join(format!("projects/-project/{session}.jsonl")),
-        "cwd": step.project(),
+        "transcript_path": folder.join(format!("projects/-project/{session}.jsonl")),
+        "cwd": folder.join("project"),
         "tool_input": {
-            "scriptPath": step.script(),
-            "resumeFromRunId": step.observed.run_id,
+            "scriptPath": folder.join("project/workflow.js"),
+            "resumeFromRunId": run,
             "args": { "$resume": { "focus": "locks" } },
         },
     });
-    let path = step.folder.join("event.json");
+    let path = folder.join("event.json");
     std::fs::write(&path, event.to_string()).unwrap();
-    process.reading(path)
+    path
 }

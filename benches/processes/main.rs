@@ -2,10 +2,13 @@
 //!
 //! It records its inputs on a real client, so it needs what `cargo record` needs, and Node and GNU time.
 //! After `--`, name sections to run only those, and pass `--reuse` to keep the last run's recordings.
+//! To time another build than this one, name its binary in `WFX`.
 
 mod commands;
+mod generated;
 mod inputs;
 mod peers;
+mod real_size;
 mod store;
 mod timing;
 
@@ -18,8 +21,8 @@ fn main() {
     }
     let inputs = inputs::Inputs::new(has("--reuse"));
     type Section = fn(&inputs::Inputs);
-    let sections: [(&str, Section); 3] =
-        [("peers", peers::compare), ("commands", commands::time), ("store", store::time)];
+    let sections: [(&str, Section); 4] =
+        [("peers", peers::compare), ("real-size", real_size::time), ("commands", commands::time), ("store", store::time)];
     let runs_all = !sections.iter().any(|(name, _)| has(name));
     for (_, section) in sections.into_iter().filter(|(name, _)| runs_all || has(name)) {
         section(&inputs);

@@ -26,18 +26,23 @@ fn row(work: &str, own: String, peer: &str, theirs: String, ratio: f64) {
     println!("| {work} | {own} | {peer} | {theirs} | {ratio:.1} |");
 }
 
-fn keys(answer: &Value) -> Vec<&str> {
+pub fn keys(answer: &Value) -> Vec<&str> {
     let mut keys: Vec<_> =
         answer["calls"].as_array().unwrap().iter().map(|call| call["key"].as_str().unwrap()).collect();
     keys.sort_unstable();
     keys
 }
 
+/// `files` are the journal, the script and the args.
+pub fn baseline(config_dir: &Path, files: impl IntoIterator<Item = PathBuf>) -> Process {
+    let baseline = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/processes/baseline.mjs");
+    Process::new(config_dir, "node").args([baseline]).args([RELEASE]).args(files)
+}
+
 fn replay(step: &Step) {
     let own = Process::wfx(&step.folder, "replay --json");
-    let baseline = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/processes/baseline.mjs");
     let files = [step.run_folder().join("journal.jsonl"), step.script()].into_iter().chain(step.args_file());
-    let peer = Process::new(&step.folder, "node").args([baseline]).args([RELEASE]).args(files);
+    let peer = baseline(&step.folder, files);
     let answer = own.json();
     assert_eq!((&answer["verified"], keys(&answer)), (&true.into(), keys(&peer.json())), "{}", step.case);
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-const FEWEST_ROUNDS: usize = 7;
+const FEWEST_ROUNDS: usize = 5;
 const MOST_ROUNDS: usize = 41;
 const ENOUGH: Duration = Duration::from_millis(600);
 
@@ -26,7 +26,8 @@ impl Process {
     }
 
     pub fn wfx(config_dir: &Path, line: &str) -> Self {
-        Self::new(config_dir, env!("CARGO_BIN_EXE_wfx")).args(shlex::split(line).unwrap())
+        let binary = std::env::var_os("WFX").unwrap_or(env!("CARGO_BIN_EXE_wfx").into());
+Self::new(config_dir, binary).args(shlex::split(line).unwrap())
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
