@@ -30,7 +30,8 @@ pub struct Shape {
 
 impl Shape {
     pub fn has_files(&self) -> bool {
- self.files > 0 }
+        self.files > 0
+    }
 }
 
 /// A wide pipeline with long lists of findings, then nine resumes that each answer a gate.
@@ -142,7 +143,7 @@ impl Generated {
     pub fn edit_a_file(&self) {
         let mut file = OpenOptions::new().append(true).open(self.source_file(2900)).unwrap();
         file.write_all(b"// Edited\n").unwrap();
-        file.set_modified(self.now.into()).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + self.now.as_duration().unsigned_abs()).unwrap();
     }
 
     fn session(&self) -> PathBuf {
@@ -168,9 +169,11 @@ impl Generated {
             input["resumeFromRunId"] = RUN.into();
         }
         let asked = json!({ "model": MODEL, "content": [{ "type": "tool_use", "id": id, "name": "Workflow", "input": input }] });
-        let mut answered = self.row("user", Millis(0), json!({ "content": [{ "type": "tool_result", "tool_use_id": id }] }));
+        let mut answered =
+            self.row("user", Millis(0), json!({ "content": [{ "type": "tool_result", "tool_use_id": id }] }));
         answered["toolUseResult"] = json!({ "runId": RUN, "taskId": id, "scriptPath": self.script() });
-        let ended = json!({ "content": format!("<task-notification><task-id>{id}</task-id><status>completed</status>") });
+        let ended =
+            json!({ "content": format!("<task-notification><task-id>{id}</task-id><status>completed</status>") });
         let (asked, ended) = (self.row("assistant", Millis(0), asked), self.row("user", trace.ended_at, ended));
         append(&self.session().with_extension("jsonl"), &format!("{asked}\n{answered}\n{ended}\n"));
     }
@@ -178,14 +181,13 @@ impl Generated {
     fn write_transcript(&self, call: &Call, files: usize) {
         let (agent, started, ended) = (call.agent.as_ref().unwrap(), call.started_at.unwrap(), call.ended_at.unwrap());
         let usage = json!({ "input_tokens": 10, "cache_creation_input_tokens": 8000, "cache_read_input_tokens": 20_000, "output_tokens": 1000 });
-        let reply = |turn: usize, content: Value, stop: &str| {
-            json!({ "id": format!("msg_{agent}_{turn}"), "model": MODEL, "content": [content], "stop_reason": stop, "usage": usage })
-        };
+        let reply = |turn: usize, content: Value, stop: &str| json!({ "id": format!("msg_{agent}_{turn}"), "model": MODEL, "content": [content], "stop_reason": stop, "usage": usage });
         let mut rows = vec![self.row("user", started, json!({ "content": call.prompt }))];
         for turn in 0..files.min(3) {
             let (id, path) = (format!("toolu_{turn}"), self.source_file(call.index.offset() * 3 + turn));
             let read = json!({ "type": "tool_use", "id": id, "name": "Read", "input": { "file_path": path } });
-            let text = json!({ "type": "tool_result", "tool_use_id": id, "content": fs::read_to_string(path).unwrap() });
+            let text =
+                json!({ "type": "tool_result", "tool_use_id": id, "content": fs::read_to_string(path).unwrap() });
             rows.push(self.row("assistant", started, reply(turn, read, "tool_use")));
             rows.push(self.row("user", started, json!({ "content": [text] })));
         }

@@ -21,8 +21,12 @@ fn main() {
     }
     let inputs = inputs::Inputs::new(has("--reuse"));
     type Section = fn(&inputs::Inputs);
-    let sections: [(&str, Section); 4] =
-        [("peers", peers::compare), ("real-size", real_size::time), ("commands", commands::time), ("store", store::time)];
+    let sections: [(&str, Section); 4] = [
+        ("peers", peers::compare),
+        ("real-size", real_size::time),
+        ("commands", commands::time),
+        ("store", store::time),
+    ];
     let runs_all = !sections.iter().any(|(name, _)| has(name));
     for (_, section) in sections.into_iter().filter(|(name, _)| runs_all || has(name)) {
         section(&inputs);

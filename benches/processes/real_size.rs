@@ -23,7 +23,10 @@ pub fn time(inputs: &Inputs) {
             let mut process = Process::wfx(&run.folder, line);
             if line == "hook" {
                 process = process.reading(run.wasteful_resume());
-                assert!(process.json()["hookSpecificOutput"]["permissionDecision"].is_string(), "the hook has no verdict");
+                assert!(
+                    process.json()["hookSpecificOutput"]["permissionDecision"].is_string(),
+                    "the hook has no verdict"
+                );
             }
             row(&format!("`{line}`"), process);
         }

@@ -27,7 +27,7 @@ impl Process {
 
     pub fn wfx(config_dir: &Path, line: &str) -> Self {
         let binary = std::env::var_os("WFX").unwrap_or(env!("CARGO_BIN_EXE_wfx").into());
-Self::new(config_dir, binary).args(shlex::split(line).unwrap())
+        Self::new(config_dir, binary).args(shlex::split(line).unwrap())
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {

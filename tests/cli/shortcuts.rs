@@ -2,7 +2,7 @@
 
 use wf_core::files::{RunSelector, Store};
 use wf_core::history::Settings;
-use wf_core::{History, Run};
+use wf_core::{History, Run, Trace};
 
 use crate::support::{NEWEST, Scene, corpus};
 
@@ -11,8 +11,11 @@ fn a_continuation_has_the_calls_that_its_replay_has() {
     let mut proven = 0;
     for step in corpus().steps().unwrap().iter().filter(|step| step.folder.ends_with("step3")) {
         let store = Store::new(step.folder.clone(), step.project());
-        let Ok(run) = store.find(&RunSelector::default(), None).and_then(|found| Run::open(found, &store)) else { continue };
+        let Ok(run) = store.find(&RunSelector::default(), None).and_then(|found| Run::open(found, &store)) else {
+            continue;
+        };
         let history = History::new(&run, Settings::default());
+        let shortened = History::new(&run, Settings { only_calls_matter: true, ..Settings::default() });
         for launch in &run.launches {
             let Some(continuation) = history.continuation(launch) else { continue };
             let trace = &history.launch(launch.number).trace;
@@ -21,6 +24,13 @@ fn a_continuation_has_the_calls_that_its_replay_has() {
             assert_eq!(continuation.served.len(), served.len(), "{whose}");
             assert!(served.iter().all(|agent| continuation.served.contains(agent)), "{whose}");
             assert_eq!(continuation.live, trace.live_calls().map(|call| call.key).collect(), "{whose}");
+            let calls = |trace: &Trace| -> Vec<_> {
+                let mut calls: Vec<_> =
+                    trace.calls.iter().map(|call| (call.key, call.is_cached(), call.agent.clone())).collect();
+                calls.sort();
+                calls
+            };
+            assert_eq!(calls(&shortened.launch(launch.number).trace), calls(trace), "{whose}");
             proven += usize::from(!served.is_empty());
         }
     }

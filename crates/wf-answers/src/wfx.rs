@@ -97,6 +97,7 @@ impl Wfx {
 
     pub(crate) fn history_settings(&self, changes: &Changes) -> history::Settings {
         history::Settings {
+            only_calls_matter: false,
             limits: self.limits,
             budget: self.budget,
             track_waits: false,

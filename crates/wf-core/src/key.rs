@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use twox_hash::XxHash3_128;
 
 use crate::{AgentId, Json};
 
@@ -177,22 +178,27 @@ impl Default for Options {
     }
 }
 
-/// Equal for two calls with the same prompt and keyed options, wherever they stand.
+/// Equal for two calls with the same prompt and keyed options, wherever they stand. It is quick to work out, and only
+/// for use in memory: what is stored has a [`digest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Identity(blake3::Hash);
+pub struct Identity([u128; 2]);
 
 impl Identity {
     /// Of a call with this prompt and these options.
     pub fn new(prompt: &str, options: &Options) -> Self {
-        // Options come first: JSON holds no NUL, so the two parts cannot run into each other.
-        Self(blake3::Hasher::new().update(options.text().as_bytes()).update(&[0]).update(prompt.as_bytes()).finalize())
+        Self([prompt, options.text()].map(|text| XxHash3_128::oneshot(text.as_bytes())))
     }
 }
 
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
+/// A BLAKE3 of a prompt and its keyed options, in hex. It is the same in every release.
+pub fn digest(prompt: &str, options: &Options) -> String {
+    // Options come first: JSON holds no NUL, so the two parts cannot run into each other.
+    blake3::Hasher::new()
+        .update(options.text().as_bytes())
+        .update(&[0])
+        .update(prompt.as_bytes())
+        .finalize()
+        .to_string()
 }
 
 /// Text that does not read as a key or a hash.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wf_core::{Call, Identity, Options};
+use wf_core::{Call, Options};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Question {
@@ -31,7 +31,7 @@ pub(crate) struct CallName {
 pub(crate) struct Namer(FxHashMap<CallName, usize>);
 
 pub(crate) fn hash_of(text: &str) -> Arc<str> {
-    Identity::new(text, &Options::default()).to_string().into()
+    wf_core::key::digest(text, &Options::default()).into()
 }
 
 impl Namer {

@@ -127,7 +127,10 @@ fn note_launches(caveats: &mut Caveats, launches: &[LaunchLedger], history: &His
             caveats.note(Caveat::LaunchHasNoEnd(launch));
         }
         let is_earlier_resume = (1..launches.len() - 1).contains(&launch.offset());
-        if is_earlier_resume && history.continuation(&history.run.launches[launch.offset()]).is_none() && !history.launch(launch).keys_are_proven() {
+        if is_earlier_resume
+            && history.continuation(&history.run.launches[launch.offset()]).is_none()
+            && !history.launch(launch).keys_are_proven()
+        {
             caveats.note(Caveat::SavingInferred(launch));
         }
     }

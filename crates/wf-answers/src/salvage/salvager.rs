@@ -62,7 +62,7 @@ impl Wfx {
         exempt: &Exempt,
         then: impl FnOnce(&Salvager<'_>) -> Result<T>,
     ) -> Result<T> {
-        let settings = HistorySettings { track_waits: true, ..self.history_settings(changes) };
+        let settings = HistorySettings { track_waits: true, only_calls_matter: true, ..self.history_settings(changes) };
         let history = History::new(run, settings.clone());
         let resume = history.resume(changes)?;
         if let Some(Mismatch::ChildGone(child)) = &history.last().mismatch
@@ -77,6 +77,7 @@ impl Wfx {
             None => history.plan(&resume),
         };
         predict::ensure_it_ran(&plain)?;
+        history.replay_ahead(&run.launches.iter().rev().map(|launch| launch.number).collect::<Vec<_>>());
         let inspector = Inspector::new(&history, &source_runs, &plain, resume.inputs.client, exempt)?;
         let (history, resume, plain) = (&history, &resume, &plain);
         then(&Salvager { wfx: self, history, resume, plain, inspector: &inspector, sources: &sources })

@@ -12,7 +12,8 @@ use wf_core::files::RunSelector;
 use wf_core::files::record::Status;
 use wf_core::history::{Changes, Replay};
 use wf_core::trace::Ending;
-use wf_core::{AgentId, History, Call, CallIndex, ClientVersion, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId,
+use wf_core::{
+    AgentId, Call, CallIndex, ClientVersion, History, Json, Junk, Launch, LaunchNumber, Millis, Outcome, Run, SessionId,
 };
 use wf_cost::{Cost, Figures, Ledger};
 
@@ -198,20 +199,20 @@ fn ending_of(launch: &Launch, replay: &Replay) -> (Option<Json>, Option<String>)
 
 /// How many calls a launch had cached, and how many live, as far as its files tell.
 fn cached_and_live(history: &History<'_>, launch: &Launch) -> (Option<usize>, Option<usize>) {
-        if let Some(continuation) = history.continuation(launch) {
-            return (Some(continuation.served.len()), Some(continuation.live.len()));
+    if let Some(continuation) = history.continuation(launch) {
+        return (Some(continuation.served.len()), Some(continuation.live.len()));
+    }
+    let replay = history.launch(launch.number);
+    let counts = replay.trace.counts();
+    match &launch.record {
+        Some(record) if !replay.keys_are_proven() => {
+            let cached = record.calls.iter().filter(|call| call.cached).count();
+            (Some(cached), Some(record.calls.len() - cached))
         }
-        let replay = history.launch(launch.number);
-        let counts = replay.trace.counts();
-        match &launch.record {
-            Some(record) if !replay.keys_are_proven() => {
-                let cached = record.calls.iter().filter(|call| call.cached).count();
-                (Some(cached), Some(record.calls.len() - cached))
-            }
-            _ if !launch.rows_are_known && !launch.may_be_several => (None, None),
-            None if launch.is_resume && !replay.keys_are_proven() => (None, Some(counts.live)),
-            _ => (Some(counts.cached), Some(counts.live)),
-        }
+        _ if !launch.rows_are_known && !launch.may_be_several => (None, None),
+        None if launch.is_resume && !replay.keys_are_proven() => (None, Some(counts.live)),
+        _ => (Some(counts.cached), Some(counts.live)),
+    }
 }
 
 impl LaunchRow {

@@ -6,10 +6,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::History;
+use super::{History, Replay};
 use crate::files::journal::Row;
 use crate::files::record::Status;
-use crate::trace::{Lane, Step};
+use crate::trace::{CallState, Ending, Lane, MissReason, Step};
 use crate::{AgentId, Call, Key, Launch, Trace};
 
 /// A launch that was served every result so far, and went on from there. It paid for nothing again.
@@ -52,6 +52,34 @@ impl History<'_> {
             served.push(unserved.remove(&call.key)?);
         }
         (unserved.is_empty() && served.len() + ran.len() == calls.len()).then_some(Continuation { served, live: ran })
+    }
+
+    /// A continuation's calls as the last launch made them, if [only those matter](super::Settings::only_calls_matter).
+    pub(super) fn cut_from_last(&self, launch: &Launch) -> Option<Replay> {
+        // A launch's own script says more of what each call waited for than one that only gives the same keys.
+        if !self.settings.only_calls_matter || launch.script.is_some() {
+            return None;
+        }
+        let Continuation { served, live } = self.continuation(launch)?;
+        let attempts = self.run.attempts(launch);
+        let agents: FxHashSet<_> = served.iter().flatten().chain(attempts.iter().filter_map(|it| it.agent)).collect();
+        let mut replay = Replay { args: launch.args.clone(), mismatch: None, ..self.last().clone() };
+        let (trace, count) = (&mut replay.trace, served.len() + live.len());
+        trace.calls.truncate(count);
+        for call in &mut trace.calls {
+            // The last launch may have another result under the same key.
+            if call.outcome.result().is_none() || !agents.contains(call.agent.as_ref()?) {
+                return None;
+            }
+            call.state =
+                if live.contains(&call.key) { CallState::Live(MissReason::UnknownKey) } else { CallState::Cached };
+        }
+        trace.steps.retain(|step| match step {
+            Step::Made(call) | Step::Ended(call) | Step::Replaced(call) => call.offset() < count,
+            Step::Forked(_) | Step::Joined(_) => true,
+        });
+        (trace.ending, trace.logs, trace.reuse_ended) = (Ending::Unknown, Vec::new(), None);
+        Some(replay)
     }
 }
 

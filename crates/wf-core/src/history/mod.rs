@@ -58,6 +58,9 @@ pub struct Settings {
     pub budget: Option<u64>,
     /// Whether traces say which calls each call waited for.
     pub track_waits: bool,
+    /// The trace of a [`Continuation`] may be cut from the last launch's. It then has the right calls, results and
+    /// waits, but no times, logs or ending.
+    pub only_calls_matter: bool,
     /// Tried for a launch whose script no file holds.
     pub likely_script: Option<Script>,
     /// Tried for a launch whose args no file holds.
@@ -111,7 +114,8 @@ impl<'r> History<'r> {
 
     /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.
     pub fn launch(&self, number: LaunchNumber) -> &Replay {
-        self.past[number.offset()].get_or_init(|| self.recover(&self.run.launches[number.offset()]))
+        let launch = &self.run.launches[number.offset()];
+        self.past[number.offset()].get_or_init(|| self.cut_from_last(launch).unwrap_or_else(|| self.recover(launch)))
     }
 
     /// Replays these launches side by side, so that [`Self::launch`] finds them done.

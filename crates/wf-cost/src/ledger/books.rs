@@ -29,6 +29,11 @@ struct Books<'a> {
 impl Ledger {
     pub(crate) fn without(history: &History<'_>, launches: &[Launch], prices: &Prices, counted: &Counted) -> Self {
         let run = history.run;
+        let needs_replay = |launch: &&Launch| {
+            launch.rows.start > 0 && !launch.rows.is_empty() && history.continuation(launch).is_none()
+        };
+        history
+            .replay_ahead(&launches.iter().rev().filter(needs_replay).map(|launch| launch.number).collect::<Vec<_>>());
         let (unpriced_models, finished) = Default::default();
         let mut books = Books { history, prices, payers: Payers::of(run), unpriced_models, finished };
         let mut charges: Vec<_> = launches.iter().map(|launch| books.journaled(launch, counted)).collect();

@@ -58,7 +58,8 @@ impl Stub {
 
     /// The answer to a call: a text, unless the call has a schema.
     pub fn result_for(&self, call: &Call) -> Json {
-        let identity = u64::from_str_radix(&call.identity().to_string()[..16], 16).expect("an identity is hex");
+        let digest = crate::key::digest(&call.prompt, &call.options);
+        let identity = u64::from_str_radix(&digest[..16], 16).expect("a digest is hex");
         let schema = call.options.schema().unwrap_or(Value::Bool(true));
         Json::of(&Self { seed: self.seed ^ identity, ..*self }.value_for(&schema))
     }
