@@ -48,6 +48,10 @@ function pack(out, manifest, fill) {
  */
 function addPlugin(folder, version) {
   fs.cpSync(path.join(repository, 'plugin'), folder, { recursive: true })
+  // Claude Code writes these into a checkout's plugin when it loads it.
+  for (const written of ['tsconfig.json', '.claude-plugin/types']) {
+    fs.rmSync(path.join(folder, written), { recursive: true, force: true })
+  }
 
   const hooksFile = path.join(folder, 'hooks/hooks.json')
   const settings = readJson(hooksFile)
