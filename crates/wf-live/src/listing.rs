@@ -34,13 +34,20 @@ impl Listing {
     /// Takes in the files that there were at a later time. Says whether they are the same.
     pub fn update<'a>(&mut self, files: impl Iterator<Item = &'a Path>, at: Timestamp) -> bool {
         // JSON cannot hold a name that is not text.
-        let files: BTreeSet<PathBuf> = files.filter(|path| path.to_str().is_some()).map(Path::to_owned).collect();
+        let is_kept = |path: &&Path| path.to_str().is_some_and(|path| !is_draft(path));
+        let files: BTreeSet<PathBuf> = files.filter(is_kept).map(Path::to_owned).collect();
         let gone = self.files.difference(&files).filter(|path| path.symlink_metadata().is_err());
         self.removals.extend(gone.map(|path| Removal { path: path.clone(), after: self.at, by: at }));
         self.removals.drain(..self.removals.len().saturating_sub(MOST_REMOVALS));
         self.at = at;
         std::mem::replace(&mut self.files, files) == self.files
     }
+}
+
+/// Claude Code writes a file as `NAME.tmp.PID.RANDOM`, and then moves it into place.
+fn is_draft(path: &str) -> bool {
+    let ending = path.rsplit_once(".tmp.").and_then(|(_, ending)| ending.split_once('.'));
+    ending.is_some_and(|(pid, random)| pid.parse::<u32>().is_ok() && random.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// Lists the project on a thread of its own, so that no call waits for it.

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wf_core::files::Places;
 use wf_core::files::agents::AgentTypes;
-use wf_core::files::transcript::{Act, Activity, Look};
+use wf_core::files::transcript::{Act, Activity, Look, ToolUse};
 use wf_core::models::{Model, Models};
 use wf_core::{AgentId, Options};
 use wf_reuse::rule::Reach;
@@ -28,6 +28,8 @@ const TIME_BETWEEN_WALKS: u32 = 20;
 pub(crate) struct Reuser {
     pub stock: Stock,
     pub models: Models,
+    /// The time of the last event. What running agents have done since is not known yet.
+    pub heard_until: Option<Timestamp>,
     places: Places,
     agent_types: AgentTypes,
     project: Project,
@@ -112,8 +114,18 @@ impl Reuser {
             listing = Notes::new(&places.config_dir).listing(places.working_dir());
         }
         let (fresh_until, unseen_writers) = (Instant::now(), FxHashSet::default());
-        let mut reuser =
-            Self { stock, models, places, agent_types, project, listing, fresh_until, unseen_writers, writers };
+        let mut reuser = Self {
+            stock,
+            models,
+            heard_until: None,
+            places,
+            agent_types,
+            project,
+            listing,
+            fresh_until,
+            unseen_writers,
+            writers,
+        };
         reuser.look_at_project();
         Ok(reuser)
     }
@@ -139,6 +151,10 @@ impl Reuser {
         if !self.stock.results.is_empty() {
             let at = Timestamp::now();
             self.project.walk_now();
+            if let Some(from) = self.heard_until {
+                let steps = vec![ToolUse { from, until: Timestamp::now(), act: Act::Ran }];
+                self.project.add_agent("unheard".into(), Arc::new(Activity { steps, ..Activity::default() }));
+            }
             self.listing.update(self.project.files(), at);
             self.project.note_removals(self.listing.removals.clone());
         }

@@ -1,6 +1,7 @@
 //! The calls that the client has started, or is about to.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -132,8 +133,18 @@ impl LiveCall {
     }
 
     /// What the events show of its work. Its transcript shows more, but is written late.
-    pub fn activity(&self) -> Activity {
-        Activity { steps: self.changes.iter().map(|(_, step)| step.clone()).collect(), ..Activity::default() }
+    pub fn activity(&self, cwd: &Path) -> Activity {
+        let mut steps = Vec::new();
+        for (_, step) in &self.changes {
+            let mut act = step.act.clone();
+            if let Act::Wrote { path, .. } = &mut act {
+                *path = wf_core::save::tidy(&cwd.join(&path)).to_string_lossy().into_owned();
+                // The client writes a file under another name first.
+                steps.extend((step.until == Timestamp::MAX).then_some(ToolUse { act: Act::Ran, ..*step }));
+            }
+            steps.push(ToolUse { act, ..*step });
+        }
+        Activity { steps, ..Activity::default() }
     }
 }
 

@@ -81,6 +81,7 @@ impl Launch {
         }
         self.calls.all.insert(index, LiveCall::new(prompt, label, now));
         self.lister.iter().for_each(Lister::list_soon);
+        self.reuser.heard_until = Some(now);
         self.find_in_script(index, now);
         self.hold(event, index, Point::Spawn, now);
     }
@@ -113,6 +114,7 @@ impl Launch {
         let is_first = step == 0 && call.model.is_none();
         call.model.get_or_insert(model);
         if is_first {
+            self.reuser.heard_until = Some(now);
             self.offer_result(event, index, now);
         } else {
             self.hold(event, index, Point::Request, now);
@@ -152,7 +154,7 @@ impl Launch {
         if let Some(agent) = &call.agent
             && (had_changes || call.may_have_changed_files())
         {
-            self.reuser.note_work(agent, call.activity());
+            self.reuser.note_work(agent, call.activity(&self.course.places.cwd));
         }
     }
 

@@ -249,7 +249,13 @@ impl Client<'_> {
             Some(("read", file)) => ("Read", json!({ "file_path": file }), format!("1\t{}", self.file(file))),
             Some(("cat", file)) => ("Bash", json!({ "command": prompt }), self.file(file)),
             Some(("write", text)) => {
+                let tool = json!({ "agent": agent, "id": "w", "tool": "Write", "path": "out" });
+                self.send("tool-started", tool.clone());
                 fs::write(self.project.folder().join("out"), text).unwrap();
+                if text == "slowly" {
+                    std::thread::sleep(std::time::Duration::from_millis(1200));
+                }
+                self.send("tool-ended", tool);
                 ("Write", json!({ "file_path": "out", "content": text }), String::new())
             }
             _ => ("TodoWrite", json!({}), String::new()),

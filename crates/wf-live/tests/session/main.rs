@@ -83,6 +83,18 @@ fn a_result_whose_output_a_later_launch_replaced_runs_again() {
 }
 
 #[test]
+fn what_a_sibling_writes_meanwhile_is_no_change() {
+    let mut project = Project::new();
+    project.write("a", "old");
+    let script = |text| {
+        format!("await parallel([() => agent('write {text}'), () => agent('talk {text}').then(() => agent('cat a'))])")
+    };
+    project.launch(&script("quickly"), Policy::default());
+    let second = project.launch(&script("slowly"), Policy::default());
+    assert_eq!((second.served, second.looks), (vec!["cat a".to_owned()], 0));
+}
+
+#[test]
 fn a_result_that_is_served_twice_names_the_agent_that_was_paid() {
     let mut project = Project::new();
     for launch in 1..=3 {
