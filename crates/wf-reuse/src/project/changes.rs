@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use rustc_hash::FxHashMap;
 use wf_core::AgentId;
 use wf_core::files::entries_of;
 use wf_core::files::transcript::{Act, Content};
@@ -23,10 +24,10 @@ const SAVING: SignedDuration = SignedDuration::from_secs(1);
 pub(super) enum Finding {
     /// The run did it, or the user said to ignore it.
     Nothing,
-    /// Somebody else wrote this file, or moved this folder into place.
-    Written,
-    /// The transcripts show that the file has held the same since this time.
-    SameSince(Timestamp),
+    /// Somebody else moved this folder into place.
+    Moved,
+    /// Somebody else wrote this file, and it holds what transcripts show it to have held at these times.
+    SameAsAt(Vec<Timestamp>),
     /// Somebody else removed this file from the folder, or one whose name is not known.
     Removed(Option<PathBuf>),
     /// The folder's time is that of a new file or of the run's work, and hides when this file went, or whether any did.
@@ -102,8 +103,11 @@ impl Project {
     fn changes<'a>(&'a self, candidate: &'a Candidate<'_>, walk: &'a Walk) -> impl Iterator<Item = Change<'a>> {
         let (since, launch_end) = (candidate.since(), candidate.or_when_checked(candidate.launch.end));
         let touched = walk.touched_after(since).iter().filter_map(move |entry| match self.finding(walk, entry) {
-            Finding::Written => Some(Change::File(&entry.path)),
-            Finding::SameSince(time) if *time > launch_end => Some(Change::File(&entry.path)),
+            Finding::Moved => Some(Change::File(&entry.path)),
+            // What it held in another launch says nothing of this one: it may have changed, and changed back.
+            Finding::SameAsAt(times) if !times.iter().any(|time| candidate.is_in_its_launch(*time)) => {
+                Some(Change::File(&entry.path))
+            }
             Finding::Removed(Some(path)) => Some(Change::File(path)),
             Finding::Removed(None) => Some(Change::Folder(&entry.path)),
             Finding::Hidden(Some(path)) if entry.touched > launch_end => Some(Change::File(path)),
@@ -125,10 +129,14 @@ impl Project {
         }
         let uses = self.work.uses_of(path);
         let from_last_write = &uses[uses.iter().rposition(|it| it.is_write).unwrap_or(0)..];
-        match from_last_write.iter().find(|it| it.content.is_complete()) {
-            Some(first) if holds(path, first.content) => Finding::SameSince(first.period.from),
-            _ => Finding::Written,
+        let mut known = FxHashMap::default();
+        let mut times = Vec::new();
+        for used in from_last_write.iter().filter(|it| it.content.is_complete()) {
+            if *known.entry(used.content).or_insert_with(|| holds(path, used.content)) {
+                times.push(used.period.from);
+            }
         }
+        Finding::SameAsAt(times)
     }
 
     /// A folder's time is that of the last file that came or went. Those that came speak for themselves.
@@ -136,7 +144,7 @@ impl Project {
         let by_the_run = self.work.wrote_at(*touched);
         let was_moved = *path != self.layout.top && fs::metadata(path).is_ok_and(|folder| stamps::was_moved(&folder));
         if was_moved && !by_the_run && !self.layout.ignores_removal_from(path) {
-            return Finding::Written;
+            return Finding::Moved;
         }
         let mut missing = walk.missing.get(path).into_iter().flatten().filter(|it| self.work.removal_of(it).is_none());
         let has_missing = missing.clone().next().is_some();
@@ -160,7 +168,7 @@ impl Project {
                 let is_exempt = self.layout.is_own(&path) || self.layout.is_ignored(&path);
                 let mut writes =
                     self.work.uses_of(&path).iter().filter(|it| it.is_write && it.period.from == step.from);
-                if !is_exempt && writes.any(|write| self.altered(&path, write)) {
+                if !is_exempt && writes.any(|write| self.altered(candidate, &path, write)) {
                     return Some(Reason::ProjectChanged { path: self.layout.shown(&path) });
                 }
             }
@@ -176,10 +184,12 @@ impl Project {
         None
     }
 
-    /// Unless the transcripts show that the file held the same before this write.
-    pub(super) fn altered(&self, path: &Path, write: &Use) -> bool {
+    /// Unless the transcripts show that the file held the same before this write, in the candidate's launch or since.
+    pub(super) fn altered(&self, candidate: &Candidate<'_>, path: &Path, write: &Use) -> bool {
         let before = self.work.uses_of(path).iter().take_while(|it| it.period.from < write.period.from).last();
-        !write.content.is_complete() || before.is_none_or(|before| before.content != write.content)
+        !write.content.is_complete()
+            || before
+                .is_none_or(|before| before.content != write.content || before.period.from < candidate.launch.start)
     }
 
     fn other_branch(&self, candidate: &Candidate<'_>) -> Option<Reason> {

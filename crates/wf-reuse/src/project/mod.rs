@@ -107,6 +107,10 @@ impl<'a> Candidate<'a> {
         self.or_when_checked(started_at.unwrap_or(self.launch.start))
     }
 
+    fn is_in_its_launch(&self, time: Timestamp) -> bool {
+        (self.launch.start..=self.launch.end).contains(&time)
+    }
+
     fn or_when_checked(&self, time: Timestamp) -> Timestamp {
         self.checked_at.map_or(time, |checked_at| checked_at.max(time))
     }

@@ -45,7 +45,9 @@ impl Project {
             return false;
         }
         let mut later = self.work.uses_of(path).iter().filter(|it| it.period.from > since);
-        if later.any(|it| it.is_write && candidate.writers_that_count.contains(&it.agent) && self.altered(path, it)) {
+        if later.any(|it| {
+            it.is_write && candidate.writers_that_count.contains(&it.agent) && self.altered(candidate, path, it)
+        }) {
             return true;
         }
         if !state.exists {
@@ -54,8 +56,9 @@ impl Project {
         // Any program may have been running while the user saved the file, so only the agent's own is believed.
         let by_own_program =
             candidate.activity.is_some_and(|activity| programs(activity).any(|period| period.holds(state.touched)));
-        let by_the_run =
-            by_own_program || self.work.write_at(path, state.touched).is_some() || self.holds_what_the_run_left(path);
+        let by_the_run = by_own_program
+            || self.work.write_at(path, state.touched).is_some()
+            || self.holds_what_the_run_left(path, read_at);
         !by_the_run || self.changed_between_reads(candidate, path, since)
     }
 
@@ -139,7 +142,7 @@ impl Project {
             || path.is_dir()
             || self.work.write_at(path, state.touched).is_some()
             || self.work.program_ran_at(state.touched)
-            || self.holds_what_the_run_left(path);
+            || self.holds_what_the_run_left(path, written.from);
         let is_exempt = self.layout.is_ignored(path) || self.layout.is_own_file(path);
         (!is_in_place && !is_exempt).then(|| Reason::OutputChanged { path: self.layout.shown(path) })
     }
@@ -151,11 +154,11 @@ impl Project {
             || (state.touched <= candidate.launch.end && self.work.program_ran_during(rest_of_launch))
     }
 
-    /// By the run's last write of the file, or a read that followed it.
-    fn holds_what_the_run_left(&self, path: &Path) -> bool {
+    /// By the run's last write of the file, if that was no earlier than `since`, or by the writer's read after it.
+    fn holds_what_the_run_left(&self, path: &Path, since: Timestamp) -> bool {
         let uses = self.work.uses_of(path);
-        let Some(last_write) = uses.iter().rposition(|it| it.is_write) else { return false };
-        let left = uses[last_write..].iter().find(|it| it.content.is_complete());
+        let Some(last_write) = uses.iter().rposition(|it| it.is_write && it.period.from >= since) else { return false };
+        let left = uses[last_write..].iter().find(|it| it.content.is_complete() && it.agent == uses[last_write].agent);
         left.is_some_and(|left| holds(path, left.content))
     }
 

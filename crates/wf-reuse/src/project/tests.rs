@@ -17,7 +17,7 @@ struct Stage {
     agents: Vec<(AgentId, Arc<Activity>)>,
     exempt: Exempt,
     /// Of the launch that the agents belong to.
-    ended_at: Timestamp,
+    launch: Range<Timestamp>,
 }
 
 /// What a made-up agent does, to the real files.
@@ -43,7 +43,7 @@ impl Stage {
             folder: TempDir::new().unwrap(),
             agents: Vec::new(),
             exempt: Exempt::default(),
-            ended_at: Timestamp::MIN,
+            launch: Range::default(),
         };
         fs::create_dir_all(stage.root().join("src")).unwrap();
         stage
@@ -102,7 +102,7 @@ impl Stage {
             };
             activity.steps.push(ToolUse { from, until: Timestamp::now(), act });
         }
-        self.ended_at = Timestamp::now();
+        self.launch.end = Timestamp::now();
         self.agents.push((name.into(), Arc::new(activity)));
         Arc::get_mut(&mut self.agents.last_mut().unwrap().1).unwrap()
     }
@@ -118,7 +118,7 @@ impl Stage {
             project.add_agent(agent.clone(), activity.clone());
         }
         let (agent, activity) = self.agents.iter().find(|(agent, _)| agent.as_str() == name).unwrap();
-        judge(&project, Candidate::new(agent, Some(activity), Timestamp::UNIX_EPOCH..self.ended_at))
+        judge(&project, Candidate::new(agent, Some(activity), self.launch.clone()))
     }
 
     fn said(&self, name: &str) -> String {
@@ -214,6 +214,22 @@ fn a_later_write_does_not_hide_what_the_user_did_before_it() {
     stage.user("echo two >src/a");
     stage.agent("fix", &[Does::Read("src/a"), Does::Write("src/a", "three")]);
     assert_eq!([stage.said("review"), stage.said("fix")], [READ_A, "good"]);
+}
+
+#[test]
+fn a_file_that_goes_back_to_what_an_earlier_launch_saw_has_changed() {
+    for earlier in [Does::Read("src/a"), Does::Write("src/a", "one\n")] {
+        let mut stage = Stage::new("");
+        stage.agent("earlier", &[earlier]);
+        stage.user("echo two >src/a");
+        stage.launch.start = let_time_pass();
+        stage.agent("search", &[Does::Look]);
+        stage.agent("reader", &[Does::Read("src/a")]);
+        stage.user("touch src/a");
+        assert_eq!([stage.said("search"), stage.said("reader")], ["good"; 2], "{earlier:?}");
+        stage.user("echo one >src/a");
+        assert_eq!([stage.said("search"), stage.said("reader")], [MAYBE_A, READ_A], "{earlier:?}");
+    }
 }
 
 #[test]

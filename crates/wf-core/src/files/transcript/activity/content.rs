@@ -22,7 +22,7 @@ impl Digest {
 }
 
 /// What a transcript shows of a file. Agents are not shown line ends, so those do not count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Content {
     /// Nothing.
