@@ -401,7 +401,8 @@ fn a_second_push_is_denied_at_any_price_and_named_by_every_command_that_would_ca
     client.edit("await agent('Ship it now.', { label: 'ship' }); await step('tell')");
     let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": FIRST_RUN });
     let heard = || call_in(&client.scene, &client.conversation(), &["--max-usd", "1000"], &input);
-    assert!(reason(heard()).contains("call 1 \"ship\" may have pushed"));
+    let reason = reason(heard());
+    assert!(reason.contains("call 1 \"ship\" may have pushed"), "{reason}");
     assert_eq!(heard(), Heard::Nothing);
     for command in [
         &["plan"][..],

@@ -6,6 +6,7 @@ use crate::support::{NEWEST, Scene};
 fn each_slip_is_named() {
     let scene = Scene::after("marketing-pack", NEWEST, 2);
     let session = scene.session_dir().file_name().unwrap().to_str().unwrap().to_owned();
+    scene.write("throws.js", "export const meta = { name: 't', description: 'T' }\nthrow new Error('No.')");
     let slips: [(&[&str], &str); 10] = [
         (&["plan", "workflow.js"], "is a script, and this command takes a run"),
         (&["test", "workflow.js"], "is a script, not a fixture"),
@@ -16,7 +17,7 @@ fn each_slip_is_named() {
         (&["plan", "--args", "{approved:true}"], "single quotes"),
         (&["plan", "--args", "args.json"], "--args-file FILE"),
         (&["plan", "@1"], "Leave out @1"),
-        (&["diff", "workflow.js", "workflow.js"], "--args-a and --args-b give them args"),
+        (&["diff", "throws.js", "throws.js"], "--args-a and --args-b give them args"),
     ];
     slips.iter().for_each(|(args, why)| scene.assert_trouble(args, why));
 }
