@@ -38,7 +38,8 @@ impl Audit {
     fn past_launches(&mut self, cost: &Value) {
         let show = self.answer(&["show"]).unwrap();
         for (shown, costed) in list(&show["launches"]).iter().zip(list(&cost["launches"])) {
-            self.same("cached in show and cost", &[&shown["cached"], &costed["cached_calls"]]);
+            // Where the files do not show the count, both must say so.
+            self.same("cached in show and cost", &[&json!([shown["cached"]]), &json!([costed["cached_calls"]])]);
             for figure in ["spent", "saved", "paid_again"] {
                 self.same(figure, &[&shown[figure], &costed[figure]]);
             }
@@ -58,7 +59,12 @@ impl Audit {
         let calls: u64 =
             list(&cost["launches"]).iter().map(|launch| launch["calls_paid_again"].as_u64().unwrap()).sum();
         if calls == 0 {
-            return self.says("the report", &page, "No finished call");
+            let is_in_doubt = list(&show["launches"]).iter().any(|launch| launch["cached"].is_null());
+            return self.says(
+                "the report",
+                &page,
+                if is_in_doubt { "cannot tell whether" } else { "No finished call" },
+            );
         }
         self.says("the report's filter", &page, &format!("paid again <b>{calls}</b>"));
         self.says("the report", &page, &format!("Paid again for {calls} finished call"));
@@ -95,7 +101,9 @@ impl Audit {
 
         let again = &estimate["paid_again"]["estimate"];
         let (Some(heard), true) = (self.hook(), plan["unverified"].is_null()) else { return false };
-        if heard.contains("This launch resumes") {
+        if !plan["args_fault"].is_null() {
+            self.says("the hook", &heard, "this call gives the script");
+        } else if heard.contains("This launch resumes") {
             let salvage = salvage.unwrap();
             self.says("the hook", &heard, &format!("paid again for {} result", salvage["recovered_calls"]));
             self.says("the hook", &heard, &dollars(&salvage["saved"]));
@@ -113,10 +121,17 @@ impl Audit {
     /// What the hook says of an unchanged resume, if nothing may be paid again.
     fn hook(&self) -> Option<String> {
         let call = self.answer(&["args", "--call"])?["call"].clone();
-        let (project, conversation) = (self.scene.project(), self.scene.conversation());
+        // The other commands plan a resume in the session that has the journal, with the args as they were sent.
+        let session = self.answer(&["show"])?["session_id"].as_str()?.to_owned();
+        let (project, conversation) =
+            (self.scene.project(), self.scene.conversation().with_file_name(session + ".jsonl"));
         let script = project.join(call["scriptPath"].as_str()?.strip_prefix("/project/")?);
         let mut input = call;
         input["scriptPath"] = json!(script);
+        input.as_object_mut()?.remove("args");
+        if let Some(args) = self.answer(&["args"])?.get("args") {
+            input["args"] = args.clone();
+        }
         // The hook waits for a conversation that was written a moment ago.
         let file = std::fs::File::options().append(true).open(&conversation).ok()?;
         file.set_modified(SystemTime::now() - Duration::from_secs(5)).unwrap();

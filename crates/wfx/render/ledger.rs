@@ -32,8 +32,16 @@ fn write_table<const N: usize>(page: &mut Page, headings: [&str; N], rows: &[([S
 }
 
 pub fn write_launches(page: &mut Page, launches: &[LaunchCost], total: &Figures) {
-    let row =
-        |it: &LaunchCost| ([it.launch.to_string(), it.cached_calls.to_string(), it.agents.to_string()], it.figures);
+    let row = |it: &LaunchCost| {
+        (
+            [
+                it.launch.to_string(),
+                it.cached_calls.map_or("?".into(), |calls| calls.to_string()),
+                it.agents.to_string(),
+            ],
+            it.figures,
+        )
+    };
     let sum = (launches.len() > 1).then(|| (["all", "", ""].map(String::from), *total));
     write_table(page, [">launch", ">cached", ">agents"], &launches.iter().map(row).chain(sum).collect::<Vec<_>>());
 }

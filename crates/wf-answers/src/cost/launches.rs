@@ -7,14 +7,15 @@ use wf_core::{AgentId, CallIndex, History, LaunchNumber};
 use wf_cost::{CallLedger, Cost, Figures, LaunchLedger, PaidBy};
 
 use super::in_order_of_first;
+use crate::show::cached_and_live;
 
 /// What one launch spent, saved and paid for again.
 #[derive(Clone, Debug, Serialize)]
 pub struct LaunchCost {
     /// Its number.
     pub launch: LaunchNumber,
-    /// How many calls the journal served.
-    pub cached_calls: usize,
+    /// How many calls the journal served. `None` where the files do not show that.
+    pub cached_calls: Option<usize>,
     /// How many ran although they had finished before.
     pub calls_paid_again: usize,
     /// How many the plugin served.
@@ -72,7 +73,9 @@ impl LaunchCost {
     pub(super) fn of(ledger: &LaunchLedger, calls: &[CallLedger<'_>], history: &History<'_>) -> Self {
         Self {
             launch: ledger.launch,
-            cached_calls: ledger.cached_calls,
+            cached_calls: cached_and_live(history, &history.run.launches[ledger.launch.offset()])
+                .0
+                .and(Some(ledger.cached_calls)),
             calls_paid_again: ledger.calls_paid_again,
             calls_served_by_wfx: ledger.calls_served_by_wfx(),
             agents: ledger.agents().len() - ledger.calls_served_by_wfx(),

@@ -198,7 +198,11 @@ fn ending_of(launch: &Launch, replay: &Replay) -> (Option<Json>, Option<String>)
 }
 
 /// How many calls a launch had cached, and how many live, as far as its files tell.
-fn cached_and_live(history: &History<'_>, launch: &Launch) -> (Option<usize>, Option<usize>) {
+pub(crate) fn cached_and_live(history: &History<'_>, launch: &Launch) -> (Option<usize>, Option<usize>) {
+    // A salvage only prepares results, and the resume after it is served them.
+    if launch.status == Status::Salvaged {
+        return (Some(0), Some(0));
+    }
     if let Some(continuation) = history.continuation(launch) {
         return (Some(continuation.served.len()), Some(continuation.live.len()));
     }
