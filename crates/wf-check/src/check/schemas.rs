@@ -29,23 +29,38 @@ pub fn whole_schema_of(options: &Options) -> Result<Option<Value>, TooDeep> {
     }
     match options.schema() {
         Some(schema) => Ok(Some(schema)),
-        None => Ok(read_deep(options.text(), 0)?.get_mut("schema").map(Value::take).filter(|it| !it.is_null())),
+        None if depth_of(options.text()) > MOST_DEPTH => Err(TooDeep),
+        None => Ok(read_deep(options.text()).get_mut("schema").map(Value::take).filter(|it| !it.is_null())),
     }
 }
 
 /// serde_json builds no value of more than 128 levels, but it finds the end of one at any depth.
-fn read_deep(json: &str, depth: usize) -> Result<Value, TooDeep> {
-    if depth > MOST_DEPTH {
-        return Err(TooDeep);
+fn read_deep(json: &str) -> Value {
+    if let Ok(shallow) = serde_json::from_str(json) {
+        return shallow;
     }
     if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
-        let fields = fields.into_iter().map(|(name, field)| Ok((name, read_deep(field.get(), depth + 1)?)));
-        return Ok(Value::Object(fields.collect::<Result<_, _>>()?));
+        return Value::Object(fields.into_iter().map(|(name, field)| (name, read_deep(field.get()))).collect());
     }
-    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
-        return items.iter().map(|item| read_deep(item.get(), depth + 1)).collect();
+    let items = serde_json::from_str::<Vec<&RawValue>>(json);
+    items.map(|items| items.iter().map(|item| read_deep(item.get())).collect()).unwrap_or_default()
+}
+
+/// How many objects and arrays deep valid JSON goes, in one pass.
+fn depth_of(json: &str) -> usize {
+    let (mut depth, mut deepest, mut is_in_string) = (0, 0, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b'{' | b'[' if !is_in_string => depth += 1,
+            b'}' | b']' if !is_in_string => depth -= 1,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
     }
-    Ok(serde_json::from_str(json).unwrap_or_default())
+    deepest
 }
 
 /// Whether the schema leaves part of the answer's shape to the agent, or asks for more than a stub can make.

@@ -41,9 +41,9 @@ impl History<'_> {
             return None;
         }
 
-        let last = self.last();
+        let last = self.reproduced_last()?;
         let newest = last.trace.calls.iter().rfind(|call| ran.contains(&call.key))?;
-        if last.script.is_none() || !is_hashed_from_all_before(&last.trace, newest) {
+        if !is_hashed_from_all_before(&last.trace, newest) {
             return None;
         }
         let calls = &last.trace.calls[..=newest.index.offset()];
@@ -65,7 +65,7 @@ impl History<'_> {
         let Continuation { served, live } = self.continuation(launch)?;
         let attempts = self.run.attempts(launch);
         let agents: FxHashSet<_> = served.iter().flatten().chain(attempts.iter().filter_map(|it| it.agent)).collect();
-        let mut replay = Replay { args: launch.args.clone(), mismatch: None, ..self.last().clone() };
+        let mut replay = Replay { args: launch.args.clone(), mismatch: None, ..self.reproduced_last()?.clone() };
         let (trace, count) = (&mut replay.trace, served.len() + live.len());
         trace.calls.truncate(count);
         for call in &mut trace.calls {

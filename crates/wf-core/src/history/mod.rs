@@ -92,6 +92,8 @@ pub struct History<'r> {
     overruns: Overruns,
     known_calls: KnownCalls,
     past: Vec<OnceLock<Replay>>,
+    /// Kept apart, since earlier launches can be cut from it while a rebuild of the last launch asks for them.
+    last_by_script: OnceLock<Option<Replay>>,
     /// By the first launch that used the file.
     edits: Vec<OnceLock<Vec<FileEvent>>>,
 }
@@ -108,6 +110,7 @@ impl<'r> History<'r> {
             overruns: Overruns::default(),
             known_calls: KnownCalls::default(),
             past,
+            last_by_script: OnceLock::new(),
             edits,
         }
     }
@@ -115,7 +118,21 @@ impl<'r> History<'r> {
     /// What a launch did: replayed if a script reproduces it, otherwise rebuilt from its transcripts.
     pub fn launch(&self, number: LaunchNumber) -> &Replay {
         let launch = &self.run.launches[number.offset()];
-        self.past[number.offset()].get_or_init(|| self.cut_from_last(launch).unwrap_or_else(|| self.recover(launch)))
+        let known = &self.past[number.offset()];
+        if number != self.run.last_launch().number {
+            return known.get_or_init(|| self.cut_from_last(launch).unwrap_or_else(|| self.recover(launch)));
+        }
+        let rebuilt = || known.get_or_init(|| rebuild::rebuild(self, launch, self.last_by_script().cloned()));
+        self.reproduced_last().unwrap_or_else(rebuilt)
+    }
+
+    /// The last launch, if a script reproduces its keys. This asks nothing of the other launches.
+    fn reproduced_last(&self) -> Option<&Replay> {
+        self.last_by_script().filter(|replay| replay.mismatch.as_ref().is_none_or(Mismatch::keys_agree))
+    }
+
+    fn last_by_script(&self) -> Option<&Replay> {
+        self.last_by_script.get_or_init(|| self.replay(self.run.last_launch(), &Changes::default()).ok()).as_ref()
     }
 
     /// Replays these launches side by side, so that [`Self::launch`] finds them done.

@@ -57,6 +57,8 @@ pub struct Survey {
     sides: FxHashSet<(Test, bool)>,
     questions: FxHashSet<Question>,
     repairs: FxHashSet<Change>,
+    /// The fields that the script read in vain. A new one shows that it got past the one before.
+    missing: FxHashSet<String>,
     /// For each comparison of numbers, by its names, how near the two have come.
     nearest: FxHashMap<String, f64>,
     tries: FxHashMap<Change, usize>,
@@ -113,11 +115,12 @@ impl Survey {
 
     /// Says whether the route showed anything new.
     fn learn_from(&mut self, route: &Route) -> bool {
-        let known = (self.sides.len(), self.questions.len(), self.repairs.len());
+        let known = (self.sides.len(), self.questions.len(), self.repairs.len(), self.missing.len());
         let mut is_nearer = false;
         for event in &route.events {
             match event {
                 Event::Side { test, side, .. } => drop(self.sides.insert((*test, *side))),
+                Event::Missing { name, .. } => drop(self.missing.insert(name.clone())),
                 Event::Compared { left, right, names } => {
                     let Some((left, right)) = left.as_f64().zip(right.as_f64()) else { continue };
                     let nearest = self.nearest.entry(names.clone()).or_insert(f64::INFINITY);
@@ -132,7 +135,9 @@ impl Survey {
         let is_furthest =
             |other: &Route| (route.returns, route.questions.len()) > (other.returns, other.questions.len());
         let is_best = route.steering.is_untroubled() && self.sound_routes().all(is_furthest);
-        is_nearer || is_best || known != (self.sides.len(), self.questions.len(), self.repairs.len())
+        is_nearer
+            || is_best
+            || known != (self.sides.len(), self.questions.len(), self.repairs.len(), self.missing.len())
     }
 
     /// The names in those tests of a route that have only ever gone one way.
