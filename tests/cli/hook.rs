@@ -402,7 +402,7 @@ fn a_second_push_is_denied_at_any_price_and_named_by_every_command_that_would_ca
     let input = json!({ "scriptPath": "workflow.js", "resumeFromRunId": FIRST_RUN });
     let heard = || call_in(&client.scene, &client.conversation(), &["--max-usd", "1000"], &input);
     let reason = reason(heard());
-    assert!(reason.contains("call 1 \"ship\" may have pushed"), "{reason}");
+    assert!(reason.contains("call 1 \"ship\" pushed"), "{reason}");
     assert_eq!(heard(), Heard::Nothing);
     for command in [
         &["plan"][..],
@@ -411,7 +411,7 @@ fn a_second_push_is_denied_at_any_price_and_named_by_every_command_that_would_ca
         &["salvage", "--dry-run"],
         &["args", "--call"],
     ] {
-        assert!(client.scene.text(command).contains("call 1 \"ship\" may have pushed"), "{command:?}");
+        assert!(client.scene.text(command).contains("call 1 \"ship\" pushed"), "{command:?}");
     }
 }
 

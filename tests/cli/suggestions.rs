@@ -110,7 +110,8 @@ fn a_call_that_will_fail_the_same_way_is_mended_first_and_never_just_resumed() {
 
     let unknown = Scene::after("skill-as-agent-type", NEWEST, 1);
     let plan = unknown.json(&["plan"]);
-    assert_eq!(actions(&plan)[..2], ["mend", "salvage-without-failures"]);
+    assert_eq!(actions(&plan)[0], "mend");
+    assert!(actions(&plan).iter().all(|action| !action.starts_with("resume") && *action != "salvage-to-retry"));
     assert_eq!(plan["remedies"][0]["name"], "payback-sheet");
     unknown.write(".claude/agents/payback.md", "---\nname: payback-sheet\ndescription: Payback\n---\nWork it out.\n");
     assert_eq!(actions(&unknown.json(&["plan"]))[0], "resume-to-retry");

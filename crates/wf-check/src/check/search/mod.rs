@@ -59,6 +59,8 @@ pub struct Survey {
     repairs: FxHashSet<Change>,
     /// The fields that the script read in vain. A new one shows that it got past the one before.
     missing: FxHashSet<String>,
+    /// The comparisons, by their names, that have had a value on each side.
+    compared: FxHashSet<String>,
     /// For each comparison of numbers, by its names, how near the two have come.
     nearest: FxHashMap<String, f64>,
     tries: FxHashMap<Change, usize>,
@@ -122,6 +124,7 @@ impl Survey {
                 Event::Side { test, side, .. } => drop(self.sides.insert((*test, *side))),
                 Event::Missing { name, .. } => drop(self.missing.insert(name.clone())),
                 Event::Compared { left, right, names } => {
+                    is_nearer |= self.compared.insert(names.clone());
                     let Some((left, right)) = left.as_f64().zip(right.as_f64()) else { continue };
                     let nearest = self.nearest.entry(names.clone()).or_insert(f64::INFINITY);
                     is_nearer |= (left - right).abs() + 1.0 <= *nearest;
