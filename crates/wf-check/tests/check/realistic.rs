@@ -27,7 +27,7 @@ impl Workflows for Children {
 }
 
 /// What is wrong with the scripts as they stand: a rule, and a piece of the line where it is reported.
-const KNOWN: [(&str, Rule, &str); 5] = [
+const KNOWN: [(&str, Rule, &str); 6] = [
     // Each tries a failed call again on its way to a gate.
     ("audit.js", GateBreaksPrefix, "await agent(prompt + again"),
     ("backlog.js", GateBreaksPrefix, "  agent(prompt, options)"),
@@ -35,6 +35,8 @@ const KNOWN: [(&str, Rule, &str); 5] = [
     // Each reports that nothing was fixed when its agents have died.
     ("audit.js", SilentFailure, "        agent("),
     ("hunt.js", SilentFailure, "const reply = await agent("),
+    // It goes on with one plan when the other planner has died, and does not say so.
+    ("backlog.js", SilentFailure, "    agent("),
 ];
 
 /// A fault is a rule, the text that it replaces, its own text, and a piece of the line where it is reported.
