@@ -16,7 +16,6 @@ fn a_continuation_has_the_calls_that_its_replay_has() {
         };
         let history = History::new(&run, Settings::default());
         let shortened = History::new(&run, Settings { only_calls_matter: true, ..Settings::default() });
-        shortened.last();
         for launch in &run.launches {
             let Some(continuation) = history.continuation(launch) else { continue };
             let trace = &history.launch(launch.number).trace;

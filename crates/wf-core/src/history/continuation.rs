@@ -60,8 +60,6 @@ impl History<'_> {
         if !self.settings.only_calls_matter || launch.script.is_some() {
             return None;
         }
-        // Rebuilding the last launch asks for the one before it, which must not then wait for the last.
-        self.past.last()?.get()?;
         let Continuation { served, live } = self.continuation(launch)?;
         let attempts = self.run.attempts(launch);
         let agents: FxHashSet<_> = served.iter().flatten().chain(attempts.iter().filter_map(|it| it.agent)).collect();

@@ -58,7 +58,7 @@ pub struct Settings {
     pub budget: Option<u64>,
     /// Whether traces say which calls each call waited for.
     pub track_waits: bool,
-    /// The trace of a [`Continuation`] may be cut from the last launch's, once that is known. It then has the right calls, results and
+    /// The trace of a [`Continuation`] may be cut from the last launch's. It then has the right calls, results and
     /// waits, but no times, logs or ending.
     pub only_calls_matter: bool,
     /// Tried for a launch whose script no file holds.
