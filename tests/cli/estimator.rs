@@ -46,6 +46,8 @@ fn summary(name: &str, mut measured: Vec<Measured>) -> [f64; 3] {
 fn the_median_error_is_within_5_percent_and_nine_in_ten_are_within_25() {
     let mut resumes = corpus().steps().unwrap();
     resumes.retain(|step| step.observed.resumed.is_some() && !step.observed.live_prompts.is_empty());
+    // The estimate is of the run as the step before left it, so it says nothing of a salvage that was made in between.
+    resumes.retain(|step| step.observed.resumed.as_ref() == Some(&step.previous().unwrap().observed.run_id));
     let all: Vec<_> = resumes.par_iter().map(measure).collect();
     let [median, close, in_range] = summary("Ran whole", all.iter().copied().filter(|it| it.ran_whole).collect());
     let [median_of_all, ..] = summary("All", all);
