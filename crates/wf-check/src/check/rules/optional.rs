@@ -26,10 +26,12 @@ const FIX: &str = "Add the field to `required` in the schema, or give it a defau
 const RUNS_A_TRIAL: usize = 4;
 const MOST_FIELDS: usize = 32;
 
-/// A question, and the optional fields of its schema.
+/// The questions that one line asks with one schema, and the optional fields of that schema.
 struct Trial<'a> {
     scenario: &'a Scenario,
     asker: &'a Call,
+    schema: Value,
+    questions: Vec<Question>,
     fields: Vec<Field>,
 }
 
@@ -39,9 +41,14 @@ pub fn check(lab: &Lab<'_>, scenarios: &[Scenario]) -> Found {
     for scenario in scenarios.iter().filter(|it| it.is_usable()) {
         for asker in scenario.trace.calls.iter().filter(|call| asked.insert(Question::of(call))) {
             let Some(schema) = schema_of(&asker.options) else { continue };
+            // If only some of them left a field out, the answers of the others could crowd theirs out of a short list.
+            if let Some(trial) = trials.iter_mut().find(|it| it.asker.site == asker.site && it.schema == schema) {
+                trial.questions.push(Question::of(asker));
+                continue;
+            }
             let fields = optional_fields(&schema, &lab.outline.hints);
             if !fields.is_empty() && trials.len() < most {
-                trials.push(Trial { scenario, asker, fields });
+                trials.push(Trial { scenario, asker, schema, questions: vec![Question::of(asker)], fields });
             }
         }
     }
@@ -91,11 +98,10 @@ impl Trial<'_> {
 
     fn run(&self, lab: &Lab<'_>, leaning: Lean, left_out: &[Field]) -> Scenario {
         let Scenario { seed, args, gates_passed, steering, .. } = self.scenario;
-        let question = [Question::of(self.asker)];
-        let steering =
-            steering.overruled([Overrule { question: question[0], after: 0, manner: Manner::Leans(leaning, None) }]);
+        let leans = |&question: &Question| Overrule { question, after: 0, manner: Manner::Leans(leaning, None) };
+        let steering = steering.overruled(self.questions.iter().map(leans));
         let mut answers = lab.answers(args, &steering);
-        answers.left_out = (&question, left_out);
+        answers.left_out = (&self.questions, left_out);
         let trace = lab.run(args, &mut answers);
         Scenario::new(*seed, args.clone(), *gates_passed, steering, trace)
     }
