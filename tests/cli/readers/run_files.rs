@@ -192,7 +192,7 @@ proptest! {
     #[test]
     fn no_harm_to_the_files_beside_a_run_makes_a_command_panic(harms in harms(), file: Index, command in select(COMMANDS)) {
         let scene = Scene::after("crashed-in-flight", "2.1.358", 1);
-        let salvaged = scene.json(&["salvage"])["run_id"].as_str().unwrap().to_owned();
+        let salvaged = scene.json(&["salvage", "--rerun", "item:3"])["run_id"].as_str().unwrap().to_owned();
         let config = scene.config_dir();
         let client = json!({ "pid": u32::MAX, "sessionId": scene.session_dir().file_name().unwrap().to_str(), "cwd": "/project", "startedAt": 1 });
         let plugins = json!({ "plugins": { "kit@market": [{ "installPath": config.join("kit") }] } });
