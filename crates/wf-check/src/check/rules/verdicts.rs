@@ -10,8 +10,8 @@ const GOOD: &str = "accept accepted approve approved clean clear compliant corre
     valid verified";
 /// Names of fields in which `false` is favourable, and things of which it is good to have none.
 const BAD: &str = "aborted block blocked blocker blockers blocking broken bugs concerns defects error errors failed failing \
-    failures findings flaws gaps incomplete issues leaks problems red regressions rejected risks suspects unsafe \
-    violations vulnerabilities vulnerable vulns warnings";
+    failures findings flaws gaps halted incomplete issues leaks problems red regressions rejected risks suspects \
+    unsafe violations vulnerabilities vulnerable vulns warnings";
 const NEGATIONS: &str = "no not cannot dont never without";
 
 /// A part of the result that is favourable, and was not.
