@@ -62,8 +62,10 @@ impl Scenario {
     }
 }
 
+/// The routes that the plain seeds do not follow.
 fn steered_routes(survey: &Survey) -> Vec<&Steering> {
-    survey.covering().into_iter().map(|route| &route.steering).filter(|steering| !steering.is_plain()).collect()
+    let has_a_plain_seed = |steering: &Steering| steering.is_plain() && steering.style < PLAIN_SEEDS;
+    survey.covering().into_iter().map(|route| &route.steering).filter(|it| !has_a_plain_seed(it)).collect()
 }
 
 /// How many seeds it takes to follow each route that the search found.
