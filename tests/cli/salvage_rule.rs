@@ -239,10 +239,26 @@ fn predecessors(shape: &Shape) -> BTreeMap<&str, Vec<&str>> {
     found
 }
 
+/// The agents that answered a label after these very agents, oldest first.
+type Paid = BTreeMap<(String, BTreeSet<String>), Vec<String>>;
+
+/// The agent that each call is served, if each takes its newest result.
+fn newest_results(shape: &Shape, paid: &Paid) -> BTreeMap<String, String> {
+    let (before, mut served) = (predecessors(shape), BTreeMap::<String, String>::new());
+    for label in shape.iter().flatten().flatten() {
+        let waited: Option<_> = before[&**label].iter().map(|label| served.get(*label).cloned()).collect();
+        if let Some(agent) = waited.and_then(|waited| paid.get(&(label.clone(), waited))?.last()) {
+            served.insert(label.clone(), agent.clone());
+        }
+    }
+    served
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(16))]
 
-    /// The rule again, written plainly: the newest attempt with this label that came after these very attempts.
+    /// The rule again, written plainly: an attempt with this label that came after these very attempts, and the newest
+    /// ones unless others save more.
     #[test]
     fn a_salvage_serves_exactly_what_the_plain_rule_does(
         release in prop::sample::select(&[FLAT, LANES, NEWEST][..]),
@@ -250,7 +266,7 @@ proptest! {
         turns in prop::collection::vec((0..7usize, 0..6u8, 0..21usize, 0..21usize, 0..3usize, any::<bool>()), 2..6),
     ) {
         let (mut client, mut order) = (MockClient::new(release), [0, 1, 2, 3, 4, 5, 6]);
-        let mut newest = BTreeMap::<(String, BTreeSet<String>), String>::new();
+        let mut paid = Paid::new();
         for (number, (edited, joint, swapped, victim, mishap, salvages)) in turns.into_iter().enumerate() {
             joints[edited] = joint;
             order.swap(edited, if swapped < 7 { swapped } else { edited });
@@ -263,14 +279,20 @@ proptest! {
             let trace = client.launch(&[(&format!("c{victim}"), [Fails, Hangs, Slow][mishap])]);
             let agent_of = |label: &&str| trace.calls.iter().find(|call| *call.label == **label).unwrap().agent.clone();
             let before = predecessors(&shape);
+            if salvages {
+                let agents = trace.cached_calls().map(|call| (call.label.to_string(), call.agent.as_ref().unwrap().to_string()));
+                let (served, newest) = (BTreeMap::from_iter(agents), newest_results(&shape, &paid));
+                prop_assert!(served == newest || served.len() > newest.len(), "{:?}, not {:?}, in {:?}", served, newest, shape);
+            }
             for call in &trace.calls {
                 let waited = before[&*call.label].iter().map(|label| agent_of(label).unwrap().to_string());
                 let (place, agent) = ((call.label.to_string(), waited.collect()), call.agent.as_ref().unwrap().to_string());
                 if salvages {
-                    prop_assert_eq!(call.is_cached().then_some(&agent), newest.get(&place), "{:?} in {:?}", call.label, shape);
+                    let is_right = paid.get(&place).map_or(!call.is_cached(), |agents| agents.contains(&agent));
+                    prop_assert!(is_right, "{:?} has {} in {:?}", call.label, agent, shape);
                 }
                 if !call.is_cached() && call.outcome.result().is_some() {
-                    newest.insert(place, agent);
+                    paid.entry(place).or_default().push(agent);
                 }
             }
         }
