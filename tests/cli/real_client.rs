@@ -225,7 +225,7 @@ fn stored_args_reach_the_script_and_the_next_resume() {
 #[test]
 #[ignore = "runs a real client"]
 fn without_the_plugins_reuse_the_hook_switches_a_resume_to_a_salvage() {
-    for release in ["2.1.246", NEWEST] {
+    for release in ["2.1.246", LANES] {
         let launches = record(&hooked(corpus_case("wide-fan-out")), release);
         assert_eq!(live(&launches[1]), ["review:src/part4.rs", "summary"], "{release}");
         assert_ne!(launches[0].run_id, launches[1].run_id);
