@@ -31,14 +31,25 @@ fn live(launch: &Observed) -> Vec<&str> {
     labels
 }
 
-/// The case up to launch `number`, which resumes a salvage.
-fn salvaged(mut case: Case, release: &str, number: usize, options: &str) -> Observed {
+/// The case up to launch `number`, which resumes the run that `wfx salvage` names.
+fn after_salvage(mut case: Case, release: &str, number: usize, options: &str) -> Vec<Observed> {
     case.launches.truncate(number);
     let launch = &mut case.launches[number - 1];
     let args = launch.args.as_ref().map(|args| format!("--args '{args}'")).unwrap_or_default();
     launch.before = Some(format!(r#""$WFX" salvage "$RUN_ID" --client {release} {args} {options}"#));
-    let mut launches = record(&case, release);
+    record(&case, release)
+}
+
+fn salvaged(case: Case, release: &str, number: usize, options: &str) -> Observed {
+    let mut launches = after_salvage(case, release, number, options);
     assert_ne!(launches[0].run_id, launches[number - 1].run_id);
+    launches.pop().unwrap()
+}
+
+fn with_nothing_to_salvage(case: Case, release: &str, number: usize) -> Observed {
+    let mut launches = after_salvage(case, release, number, "");
+    assert_eq!(launches[0].run_id, launches[number - 1].run_id);
+    assert!(launches[number - 1].before_output.as_ref().unwrap().contains("A salvage gains nothing"));
     launches.pop().unwrap()
 }
 
@@ -82,7 +93,7 @@ fn an_upgrade_and_a_race_cost_nothing() {
 #[test]
 #[ignore = "runs a real client"]
 fn what_follows_an_edit_in_sequence_still_runs() {
-    assert_eq!(live(&salvaged(corpus_case("trailing-space"), NEWEST, 2, "")).len(), 3);
+    assert_eq!(live(&with_nothing_to_salvage(corpus_case("trailing-space"), NEWEST, 2)).len(), 3);
 }
 
 const BUILD_THEN_REVIEW: &str = "await agent('Build it.', { label: 'build' })
@@ -93,7 +104,7 @@ return await agent('Review the code.', { label: 'review' })";
 fn a_review_runs_live_if_its_build_ran_again_in_an_earlier_launch() {
     let steps = "[[step]]\n[[step]]\nedit = [['Build it', 'Build it well']]\nstop_at = 'Review'\nagent = [{ match = 'Review', fail = 'hang' }]\n[[step]]";
     for release in [FLAT, NEWEST] {
-        assert_eq!(live(&salvaged(case(BUILD_THEN_REVIEW, steps), release, 3, "")), ["review"]);
+        assert_eq!(live(&with_nothing_to_salvage(case(BUILD_THEN_REVIEW, steps), release, 3)), ["review"]);
     }
 }
 
@@ -102,7 +113,7 @@ fn a_review_runs_live_if_its_build_ran_again_in_an_earlier_launch() {
 fn two_calls_that_swapped_places_run_live() {
     let body = "for (const step of args) await agent(`Do ${step}.`, { label: step })";
     let steps = "[[step]]\nargs = '[\"a\",\"b\"]'\n[[step]]\nargs = '[\"b\",\"a\"]'";
-    assert_eq!(live(&salvaged(case(body, steps), NEWEST, 2, "")), ["b", "a"]);
+    assert_eq!(live(&with_nothing_to_salvage(case(body, steps), NEWEST, 2)), ["b", "a"]);
 }
 
 #[test]
