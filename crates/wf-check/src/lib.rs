@@ -30,3 +30,8 @@ mod memory_run;
 pub use check::count;
 pub use failure::Failure;
 pub use memory_run::MemoryRun;
+
+/// Whether `word` is one of the words in `list`.
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
+}

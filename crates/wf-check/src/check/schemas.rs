@@ -6,6 +6,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use wf_core::Options;
 
+use crate::is_among;
+
 /// How many objects and arrays deep a schema is read.
 pub const MOST_DEPTH: usize = 1000;
 
@@ -75,10 +77,6 @@ pub fn is_vague(schema: &Value) -> bool {
             || (lacks(it, &["$ref", "anyOf", "oneOf", "allOf"]) && (says_nothing || lacks_parts))
     };
     subschemas(schema).iter().any(is_open)
-}
-
-fn is_among(keywords: &str, keyword: &str) -> bool {
-    keywords.split(' ').any(|known| known == keyword)
 }
 
 pub fn is_keyword(word: &str) -> bool {

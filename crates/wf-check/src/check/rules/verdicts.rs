@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::check::finding::clipped;
+use crate::is_among;
 
 /// Words that a favourable verdict starts with, and the names of fields in which `true` is one.
 const GOOD: &str = "accept accepted approve approved clean clear compliant correct go good green healthy lgtm merge \
@@ -34,10 +35,6 @@ fn words_of(text: &str) -> Vec<String> {
         spaced.extend(c.to_lowercase());
     }
     spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
 }
 
 /// Whether the first few words say that all is well, that something is wrong, or neither.
